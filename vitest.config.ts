@@ -21,7 +21,7 @@ export default defineConfig({
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 180_000 } },
       built("gateway", 180_000),
-      built("claude-code", 300_000),
+      built("agents", 300_000),
       built("browser", 240_000),
       built("package", 600_000),
       built("faults", 900_000),

@@ -2,7 +2,7 @@ import { rm, writeFile } from "node:fs/promises";
 import { builtinModules } from "node:module";
 import { basename, join } from "node:path";
 import { type BuildOptions, build, type Metafile } from "esbuild";
-import { MANIFEST_FILE } from "../client/local/manifest.ts";
+import { MANIFEST_FILE } from "../client/serve/manifest.ts";
 import { buildConsole } from "../workers/console/build.ts";
 import { manifestOf } from "./manifest.ts";
 import { ROOT, readWranglerConfigs } from "./wrangler-config.ts";
@@ -27,7 +27,7 @@ export async function bundle(): Promise<string[]> {
   const metafiles = await Promise.all([
     bundleClient({ cli: "client/cli/main.ts", ...SDK_ENTRIES }, "chunks"),
     // Every session waits for the forwarder. Sharing chunks with the CLI would spread it over a dozen files.
-    bundleClient({ "hookyard-forwarder": "client/claude-code/forwarder.ts" }, "chunks/forwarder"),
+    bundleClient({ "hookyard-forwarder": "client/agents/claude-code/forwarder.ts" }, "chunks/forwarder"),
     buildConsole().then(bundleWorkers),
     bundleLocal(),
   ]);

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { homePath } from "../client/cli/profile.ts";
-import { readFileIfPresent, writePrivateFile } from "../client/local/private-file.ts";
-import { type GatewaySecrets, newSecret } from "../client/local/secrets.ts";
+import { readFileIfPresent, writePrivateFile } from "../client/base/files.ts";
+import { homePath } from "../client/base/profile.ts";
+import { type GatewaySecrets, newSecret } from "../client/serve/secrets.ts";
 
 /**
  * Another encryption key would make every tenant's data unreadable. Cloudflare never shows a secret's value, but it

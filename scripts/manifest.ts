@@ -1,4 +1,4 @@
-import type { WorkerManifest } from "../client/local/manifest.ts";
+import type { WorkerManifest } from "../client/serve/manifest.ts";
 import type { WranglerConfig } from "./wrangler-config.ts";
 
 /** Restates a wrangler file for the local launcher, so that an installed package needs no wrangler. */

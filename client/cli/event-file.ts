@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { printParseErrorCode, visit } from "jsonc-parser";
-import type { EventRow } from "../../shared/dialects/dialect.ts";
-import { findEvent, unknownEventMessage } from "../../shared/dialects/events.ts";
-import { isObject } from "../../shared/json/raw.ts";
+import type { EventRow } from "../../shared/core/formats/dialect.ts";
+import { findEvent, unknownEventMessage } from "../../shared/core/formats/events.ts";
 import { MAX_JSON_DEPTH } from "../../shared/protocol/limits.ts";
+import { isObject } from "../../shared/util/json/raw.ts";
 
 /** Finds which event a saved payload is. The body is the file's own text, so its numbers and key order survive. */
 export function readEventFile(file: string, bytes: Uint8Array, named?: string): { row: EventRow; body: string } {

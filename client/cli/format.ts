@@ -1,7 +1,7 @@
 import type { ListedTrace } from "../../shared/protocol/activity.ts";
 import type { Origin } from "../../shared/protocol/hook.ts";
 import type { TraceSummary } from "../../shared/protocol/trace.ts";
-import type { Columns } from "./output.ts";
+import type { Columns } from "../base/output.ts";
 
 const CELL_CHARS = 60;
 

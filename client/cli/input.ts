@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { InvalidArgumentError } from "commander";
 import { MAX_BODY_BYTES } from "../../shared/protocol/limits.ts";
-import { hasCode } from "../local/private-file.ts";
+import { hasCode } from "../base/files.ts";
 
 /** The bytes of a file that is to be sent to the gateway, or of standard input for `-`. */
 export async function readInput(file: string): Promise<Buffer> {

@@ -1,8 +1,9 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { description, version } from "../../package.json";
-import { hasCode } from "../local/private-file.ts";
-import { ApiError } from "./api.ts";
+import { ApiError } from "../base/api.ts";
+import { hasCode } from "../base/files.ts";
+import { findingLine, warn } from "../base/output.ts";
 import * as claudeCode from "./commands/claude-code.ts";
 import * as consoleLink from "./commands/console.ts";
 import * as deliveries from "./commands/deliveries.ts";
@@ -23,7 +24,6 @@ import * as tenants from "./commands/tenants.ts";
 import * as traces from "./commands/traces.ts";
 import * as versions from "./commands/versions.ts";
 import { refuseUnknownSubcommands } from "./options.ts";
-import { findingLine, warn } from "./output.ts";
 
 // Every command pays for what these files import, so each loads its libraries inside its action.
 const COMMANDS = [

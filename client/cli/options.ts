@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { JSON_OPTION } from "../base/output.ts";
 import { integerBetween } from "./input.ts";
-import { JSON_OPTION } from "./output.ts";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 

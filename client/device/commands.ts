@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { Limiter } from "../../shared/limiter.ts";
 import type { CallFrame, CallResult } from "../../shared/protocol/device-frames.ts";
 import { messageOf } from "../../shared/protocol/errors.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import { type Failure, failed } from "../../shared/protocol/outcome.ts";
-import { hasCode } from "../local/private-file.ts";
+import { Limiter } from "../../shared/util/limiter.ts";
+import { hasCode } from "../base/files.ts";
 import { EXPIRED, type Run } from "./calls.ts";
 import { throughShell } from "./exec-form.ts";
 import { HookProcess, type Launch } from "./hook-process.ts";

@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import { hostname, userInfo } from "node:os";
 import * as z from "zod";
 import type { NewKey, WhoAmI } from "../../shared/protocol/key.ts";
-import { Api } from "../cli/api.ts";
-import { homePath, type Profile } from "../cli/profile.ts";
-import { readFileIfPresent, writePrivateFile } from "../local/private-file.ts";
+import { Api } from "../base/api.ts";
+import { readFileIfPresent, writePrivateFile } from "../base/files.ts";
+import { homePath, type Profile } from "../base/profile.ts";
 
 const SavedKeySchema = z.object({ url: z.string(), tenantId: z.string(), name: z.string(), key: z.string() });
 export type DeviceKey = z.infer<typeof SavedKeySchema>;

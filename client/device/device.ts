@@ -1,6 +1,5 @@
 import { hostname } from "node:os";
 import { version } from "../../package.json";
-import { Lru } from "../../shared/lru.ts";
 import {
   type CallFrame,
   type CallResult,
@@ -10,6 +9,7 @@ import {
   RegistrationSchema,
 } from "../../shared/protocol/device-frames.ts";
 import { describeFinding, findingsOf } from "../../shared/protocol/errors.ts";
+import { Lru } from "../../shared/util/lru.ts";
 import { Calls, type Run } from "./calls.ts";
 import { Commands } from "./commands.ts";
 import { DeviceError } from "./errors.ts";

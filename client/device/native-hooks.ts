@@ -1,7 +1,7 @@
-import { Lru } from "../../shared/lru.ts";
 import { isAsync } from "../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
-import { reasonsToSkip } from "../claude-code/skipped-file.ts";
+import { Lru } from "../../shared/util/lru.ts";
+import { reasonsToSkip } from "../agents/claude-code/skipped-file.ts";
 import { stampOf } from "./file-watch.ts";
 import { identityOf, readSource } from "./owner-hooks.ts";
 

@@ -3,12 +3,12 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { parse } from "jsonc-parser";
 import * as z from "zod";
-import { duplicateKey } from "../../shared/dialects/claude-code/import/duplicates.ts";
-import { readSettingsFile, type SettingsFile } from "../../shared/dialects/claude-code/import/index.ts";
+import { duplicateKey } from "../../shared/core/formats/claude-code/import/duplicates.ts";
+import { readSettingsFile, type SettingsFile } from "../../shared/core/formats/claude-code/import/index.ts";
 import type { HookPolicy } from "../../shared/protocol/config.ts";
 import { describeFinding, type Finding, messageOf } from "../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
-import { hasCode } from "../local/private-file.ts";
+import { hasCode } from "../base/files.ts";
 
 export interface SettingsSource {
   path: string;

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { digestOf } from "../../shared/protocol/device-digest.ts";
 import type { CallFrame } from "../../shared/protocol/device-frames.ts";
-import type { LocalSession } from "../claude-code/local-sessions.ts";
-import { homePath } from "../cli/profile.ts";
+import type { LocalSession } from "../agents/claude-code/local-sessions.ts";
+import { homePath } from "../base/profile.ts";
 import type { Surroundings } from "./launch.ts";
 import type { LocalHook } from "./local-hook.ts";
 

@@ -2,9 +2,9 @@ import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { DigestSchema } from "../../shared/protocol/device.ts";
-import { tryParseJson } from "../../shared/text.ts";
-import { homePath } from "../cli/profile.ts";
-import { readFileIfPresent, writePrivateFile } from "../local/private-file.ts";
+import { tryParseJson } from "../../shared/util/text.ts";
+import { readFileIfPresent, writePrivateFile } from "../base/files.ts";
+import { homePath } from "../base/profile.ts";
 
 const ApprovalSchema = z.object({
   approvedAt: z.string(),

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isObject } from "../json/raw.ts";
+import { isObject } from "../util/json/raw.ts";
 
 /** The SHA-256 of a value's JSON with the keys sorted, so that a gateway and a device always come to the same one. */
 export function digestOf(value: unknown): string {

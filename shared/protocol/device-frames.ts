@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { clip } from "../text.ts";
+import { clip } from "../util/text.ts";
 import { ClientInfoSchema, DigestSchema } from "./device.ts";
 import { FindingSchema } from "./errors.ts";
 import { HookDefinitionSchema } from "./hook.ts";

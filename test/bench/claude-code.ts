@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Machine } from "../claude-code/support/machine.ts";
-import { bash, type Session, startSession } from "../claude-code/support/session.ts";
+import { Machine } from "../agents/support/machine.ts";
+import { bash, type Session, startSession } from "../agents/support/session.ts";
 import type { Contender } from "./scenario.ts";
 
 const MIN_PAIRS = 10;

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { availableParallelism, loadavg } from "node:os";
 import { Argument, Command } from "commander";
+import { print } from "../../client/base/output.ts";
 import { integerBetween } from "../../client/cli/input.ts";
-import { print } from "../../client/cli/output.ts";
 import { bundle } from "../../scripts/bundle.ts";
 import { useScratchRoot } from "../support/scratch.ts";
 import { Bench } from "./bench.ts";

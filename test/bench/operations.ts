@@ -2,8 +2,8 @@
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { print } from "../../client/cli/output.ts";
-import { MANIFEST_FILE, readManifest } from "../../client/local/manifest.ts";
+import { print } from "../../client/base/output.ts";
+import { MANIFEST_FILE, readManifest } from "../../client/serve/manifest.ts";
 import { bundle } from "../../scripts/bundle.ts";
 import { alteredWorkers } from "../support/altered-workers.ts";
 import { feed } from "../support/deliveries.ts";

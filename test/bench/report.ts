@@ -1,4 +1,4 @@
-import { print, printTable } from "../../client/cli/output.ts";
+import { print, printTable } from "../../client/base/output.ts";
 import { quantile, type Round } from "./measure.ts";
 import type { Ratio } from "./scenario.ts";
 

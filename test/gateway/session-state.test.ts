@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import WebSocket from "ws";
-import { WAKE } from "../../shared/dialects/claude-code/forwarder.ts";
+import { WAKE } from "../../shared/core/formats/claude-code/forwarder.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import { deviceFor, hooksOn } from "../support/device.ts";
 import { sharedGateway, startGateway } from "../support/gateway.ts";

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { Api } from "../../client/cli/api.ts";
-import type { LocalGatewayOptions } from "../../client/local/gateway.ts";
+import { Api } from "../../client/base/api.ts";
+import type { LocalGatewayOptions } from "../../client/serve/gateway.ts";
 import type { NewTenant, Quotas } from "../../shared/protocol/tenant.ts";
 import { type CliOptions, startCli } from "./cli.ts";
 import { reservePort } from "./ports.ts";
@@ -40,7 +40,7 @@ export function sharedGateway() {
 
 /** A gateway of the test's own, launched from this process so that it can take `vars`. */
 export async function startGateway(options: Partial<LocalGatewayOptions> = {}) {
-  const { startLocalGateway } = await import("../../client/local/gateway.ts");
+  const { startLocalGateway } = await import("../../client/serve/gateway.ts");
   const { dataDir = scratchDir() } = options;
   const { url, stop } = await startLocalGateway({
     host: "127.0.0.1",

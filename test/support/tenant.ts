@@ -1,5 +1,5 @@
-import { Api } from "../../client/cli/api.ts";
-import { findEvent } from "../../shared/dialects/events.ts";
+import { Api } from "../../client/base/api.ts";
+import { findEvent } from "../../shared/core/formats/events.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import type { Hook, HookDefinition } from "../../shared/protocol/hook.ts";
 import type { NewKey, Scope } from "../../shared/protocol/key.ts";

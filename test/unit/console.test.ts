@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { mergePatch } from "../../shared/json/merge-patch.ts";
 import { prettyJson, visible } from "../../workers/console/app/lib/json-text.ts";
 import { patchBetween } from "../../workers/console/app/lib/patch.ts";
+import { mergePatch } from "../../workers/management/merge-patch.ts";
 
 const SEEDED = { seed: 1, numRuns: 300 };
 

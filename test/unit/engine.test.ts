@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { CLAUDE_CODE_EVENTS } from "../../shared/dialects/claude-code/events.ts";
-import { findEvent } from "../../shared/dialects/events.ts";
-import { resolveHook } from "../../shared/dialects/hooks.ts";
-import { DIALECTS } from "../../shared/dialects/index.ts";
-import { runChain } from "../../shared/engine/chain.ts";
-import { compileHook, Plan } from "../../shared/engine/plan.ts";
-import { JsonDocument } from "../../shared/json/document.ts";
+import { runChain } from "../../shared/core/engine/chain.ts";
+import { compileHook, Plan } from "../../shared/core/engine/plan.ts";
+import { CLAUDE_CODE_EVENTS } from "../../shared/core/formats/claude-code/events.ts";
+import { findEvent } from "../../shared/core/formats/events.ts";
+import { resolveHook } from "../../shared/core/formats/hooks.ts";
+import { DIALECTS } from "../../shared/core/formats/index.ts";
+import { JsonDocument } from "../../shared/protocol/document.ts";
 import { blockOf, expectValidAnswer, specific } from "../support/answers.ts";
 import { payload } from "../support/payloads.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readSettingsFile } from "../../shared/dialects/claude-code/import/index.ts";
-import { checkHook } from "../../shared/dialects/hooks.ts";
+import { readSettingsFile } from "../../shared/core/formats/claude-code/import/index.ts";
+import { checkHook } from "../../shared/core/formats/hooks.ts";
 import { HookDefinitionSchema } from "../../shared/protocol/hook.ts";
 
 const command = (text = "true", more = {}) => ({ type: "command", command: text, ...more });

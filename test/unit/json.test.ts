@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { JsonDocument } from "../../shared/json/document.ts";
-import { RawJson } from "../../shared/json/raw.ts";
-import { compact, measure } from "../../shared/json/scan.ts";
+import { JsonDocument } from "../../shared/protocol/document.ts";
+import { RawJson } from "../../shared/util/json/raw.ts";
+import { compact, measure } from "../../shared/util/json/scan.ts";
 
 const SETTINGS = { seed: 7, numRuns: 500 };
 

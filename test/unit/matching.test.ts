@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { compileIfRule } from "../../shared/dialects/claude-code/if-rule/index.ts";
-import { compileMatcher, matcherWarnings } from "../../shared/dialects/claude-code/matcher.ts";
-import type { EventRow } from "../../shared/dialects/dialect.ts";
-import { findEvent } from "../../shared/dialects/events.ts";
-import { JsonDocument } from "../../shared/json/document.ts";
-import { PatternError } from "../../shared/patterns/regex.ts";
+import { compileIfRule } from "../../shared/core/formats/claude-code/if-rule/index.ts";
+import { compileMatcher, matcherWarnings } from "../../shared/core/formats/claude-code/matcher.ts";
+import type { EventRow } from "../../shared/core/formats/dialect.ts";
+import { findEvent } from "../../shared/core/formats/events.ts";
+import { PatternError } from "../../shared/core/match/regex.ts";
+import { JsonDocument } from "../../shared/protocol/document.ts";
 
 const SEEDED = { seed: 34, numRuns: 300 };
 const FACTS = { projectRoot: "/home/dev/app", home: "/home/dev" };

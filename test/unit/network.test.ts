@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { addressFault, isLoopbackUrl } from "../../shared/network/address.ts";
-import { urlIsAllowed, urlPatternFault } from "../../shared/network/url-patterns.ts";
+import { addressFault, isLoopbackUrl } from "../../shared/core/network/address.ts";
+import { urlIsAllowed, urlPatternFault } from "../../shared/core/network/url-patterns.ts";
 
 const LOOPBACK_HOSTS = [
   ...["127.0.0.1", "127.1", "2130706433", "0x7f.0.0.1", "0177.0.0.1", "127.0.0.1.", "%31%32%37.0.0.1", "１２７.0.0.1"],

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { compileProjectGlob } from "../../shared/patterns/project.ts";
-import { compileRegex, PatternError } from "../../shared/patterns/regex.ts";
+import { compileProjectGlob } from "../../shared/core/match/project.ts";
+import { compileRegex, PatternError } from "../../shared/core/match/regex.ts";
 
 describe("regular expressions", () => {
   it.each([

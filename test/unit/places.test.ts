@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
-import type { HookCall } from "../../shared/engine/call.ts";
-import type { HandlerContext } from "../../shared/handlers/handler.ts";
-import { withPlace } from "../../shared/handlers/model/places.ts";
+import type { HookCall } from "../../shared/core/engine/call.ts";
+import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
+import { withPlace } from "../../shared/core/handlers/model/places.ts";
 import { PLACE_LEASE_MS, type PlaceTicket } from "../../shared/protocol/places.ts";
 import { Places } from "../../workers/state/session/places.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { scrubberFor } from "../../shared/tenancy/scrub.ts";
+import { scrubberFor } from "../../shared/platform/tenancy/scrub.ts";
 
 const scrubberOf = (values) => scrubberFor({ secrets: values.map((value) => ({ value })), hooks: [], mcpServers: [] });
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { addDuration, addTally, countsOf, durationsUpTo, emptyTally } from "../../shared/traces/tally.ts";
+import { addDuration, addTally, countsOf, durationsUpTo, emptyTally } from "../../shared/platform/traces/tally.ts";
 
 const durations = fc.array(fc.integer({ min: 1, max: 600_000 }), { minLength: 1, maxLength: 200 });
 

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { serializeConfig } from "miniflare";
 import { expect, it } from "vitest";
-import { withV8Flag } from "../../client/local/v8-flag.ts";
+import { withV8Flag } from "../../client/serve/v8-flag.ts";
 
 const workerd = createRequire(import.meta.url)("workerd").default;
 

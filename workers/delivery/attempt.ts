@@ -1,18 +1,18 @@
-import { rowOf } from "../../shared/dialects/hooks.ts";
-import { callHook, type HandlerResult } from "../../shared/engine/call.ts";
-import type { HandlerContext } from "../../shared/handlers/handler.ts";
-import { runHandler } from "../../shared/handlers/index.ts";
-import { JsonDocument } from "../../shared/json/document.ts";
-import type { Limiter } from "../../shared/limiter.ts";
-import type { Env } from "../../shared/objects/env.ts";
-import type { Parcel, Report } from "../../shared/objects/outbox.ts";
-import { sessionOf } from "../../shared/objects/session.ts";
+import { callHook, type HandlerResult } from "../../shared/core/engine/call.ts";
+import { rowOf } from "../../shared/core/formats/hooks.ts";
+import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
+import { runHandler } from "../../shared/core/handlers/index.ts";
+import type { Env } from "../../shared/platform/objects/env.ts";
+import type { Parcel, Report } from "../../shared/platform/objects/outbox.ts";
+import { sessionOf } from "../../shared/platform/objects/session.ts";
+import type { TenantView } from "../../shared/platform/tenancy/view.ts";
 import { type Attempt, RESPONSE_EXCERPT_CHARS } from "../../shared/protocol/delivery.ts";
+import { JsonDocument } from "../../shared/protocol/document.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
 import { timeOfId } from "../../shared/protocol/ids.ts";
 import { BACKGROUND_TIMEOUT_MS } from "../../shared/protocol/limits.ts";
 import { failed } from "../../shared/protocol/outcome.ts";
-import type { TenantView } from "../../shared/tenancy/view.ts";
+import type { Limiter } from "../../shared/util/limiter.ts";
 import { afterFailure } from "./schedule.ts";
 
 const TOO_SLOW = failed("timeout", `No answer within the ${BACKGROUND_TIMEOUT_MS / 1000} s that an attempt may take.`);

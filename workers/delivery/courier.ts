@@ -1,6 +1,5 @@
-import { resolveHook } from "../../shared/dialects/hooks.ts";
-import { Limiter } from "../../shared/limiter.ts";
-import type { Env } from "../../shared/objects/env.ts";
+import { resolveHook } from "../../shared/core/formats/hooks.ts";
+import type { Env } from "../../shared/platform/objects/env.ts";
 import {
   type Courier,
   type LargeParcel,
@@ -9,12 +8,13 @@ import {
   ROUND_MS,
   type Round,
   SHIFT_MS,
-} from "../../shared/objects/outbox.ts";
+} from "../../shared/platform/objects/outbox.ts";
+import { loadTenant } from "../../shared/platform/tenancy/cache.ts";
+import { unseal } from "../../shared/platform/tenancy/seal.ts";
+import type { TenantView } from "../../shared/platform/tenancy/view.ts";
 import type { WakeMessage } from "../../shared/protocol/delivery.ts";
 import type { Hook, StoredHook } from "../../shared/protocol/hook.ts";
-import { loadTenant } from "../../shared/tenancy/cache.ts";
-import { unseal } from "../../shared/tenancy/seal.ts";
-import type { TenantView } from "../../shared/tenancy/view.ts";
+import { Limiter } from "../../shared/util/limiter.ts";
 import { attempt, undeliverable } from "./attempt.ts";
 import { freePlace, reservePlace } from "./hold.ts";
 

@@ -1,4 +1,4 @@
-import type { LargeParcel } from "../../shared/objects/outbox.ts";
+import type { LargeParcel } from "../../shared/platform/objects/outbox.ts";
 import { MAX_BODY_BYTES } from "../../shared/protocol/limits.ts";
 
 /** Of 128 MB. A parcel stays in memory until its receiver has answered, and is copied as it arrives. */

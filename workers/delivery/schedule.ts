@@ -1,5 +1,5 @@
-import type { HandlerResult } from "../../shared/engine/call.ts";
-import type { Report } from "../../shared/objects/outbox.ts";
+import type { HandlerResult } from "../../shared/core/engine/call.ts";
+import type { Report } from "../../shared/platform/objects/outbox.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
 import type { Failure, FailureCause } from "../../shared/protocol/outcome.ts";
 

@@ -1,8 +1,8 @@
-import type { Verdict } from "../../shared/dialects/dialect.ts";
-import type { CompiledHook } from "../../shared/engine/plan.ts";
-import { sift } from "../../shared/engine/sift.ts";
-import { RAN_ONCE, type RunContext, skippedRun } from "../../shared/engine/step.ts";
-import type { JsonDocument } from "../../shared/json/document.ts";
+import type { CompiledHook } from "../../shared/core/engine/plan.ts";
+import { sift } from "../../shared/core/engine/sift.ts";
+import { RAN_ONCE, type RunContext, skippedRun } from "../../shared/core/engine/step.ts";
+import type { Verdict } from "../../shared/core/formats/dialect.ts";
+import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
 import type { HookRun } from "../../shared/protocol/trace.ts";

@@ -1,17 +1,17 @@
 import { createHash } from "node:crypto";
-import { cached } from "../../shared/cached.ts";
-import { addresseeOf, newDeliveryId, submit } from "../../shared/delivery/submit.ts";
-import type { Verdict } from "../../shared/dialects/dialect.ts";
-import { skippedRun } from "../../shared/engine/step.ts";
-import type { JsonDocument } from "../../shared/json/document.ts";
-import { type Addressee, type Envelope, outboxAt, shardCount, shardOf } from "../../shared/objects/outbox.ts";
+import { skippedRun } from "../../shared/core/engine/step.ts";
+import type { Verdict } from "../../shared/core/formats/dialect.ts";
+import { addresseeOf, newDeliveryId, submit } from "../../shared/platform/delivery/submit.ts";
+import { type Addressee, type Envelope, outboxAt, shardCount, shardOf } from "../../shared/platform/objects/outbox.ts";
+import { seal } from "../../shared/platform/tenancy/seal.ts";
+import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
 import { skipped } from "../../shared/protocol/outcome.ts";
 import { DEFAULT_PENDING_BYTES } from "../../shared/protocol/tenant.ts";
 import type { HookRun } from "../../shared/protocol/trace.ts";
-import { seal } from "../../shared/tenancy/seal.ts";
+import { cached } from "../../shared/util/cached.ts";
 import { type Arrival, type IncomingEvent, traceparentOf } from "./event.ts";
 
 export interface Stored {

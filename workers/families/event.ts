@@ -1,13 +1,13 @@
-import type { EventRow } from "../../shared/dialects/dialect.ts";
-import type { Plan } from "../../shared/engine/plan.ts";
-import type { JsonDocument } from "../../shared/json/document.ts";
-import type { Env } from "../../shared/objects/env.ts";
+import type { Plan } from "../../shared/core/engine/plan.ts";
+import type { EventRow } from "../../shared/core/formats/dialect.ts";
+import type { Env } from "../../shared/platform/objects/env.ts";
+import type { Caller } from "../../shared/platform/tenancy/cache.ts";
+import type { JsonDocument } from "../../shared/protocol/document.ts";
 import type { GatewayError } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import type { StoredHook } from "../../shared/protocol/hook.ts";
 import type { SessionRef } from "../../shared/protocol/session.ts";
 import type { HookRun, Roster, TraceVerdict } from "../../shared/protocol/trace.ts";
-import type { Caller } from "../../shared/tenancy/cache.ts";
 import type { Room } from "./room.ts";
 
 /** A request for one event, before anything in it is trusted. */

@@ -1,17 +1,21 @@
-import type { Effect, Reading } from "../../shared/dialects/dialect.ts";
-import { type ChainResult, runChain } from "../../shared/engine/chain.ts";
-import type { CompiledHook } from "../../shared/engine/plan.ts";
-import { type RunContext, runStep, skippedRun } from "../../shared/engine/step.ts";
-import { interpret } from "../../shared/inbound/interpreters.ts";
-import { PREPROCESSOR_ID, type PreprocessorReply, readPreprocessorReply } from "../../shared/inbound/preprocessor.ts";
-import { inboxOf } from "../../shared/objects/inbox.ts";
+import { type ChainResult, runChain } from "../../shared/core/engine/chain.ts";
+import type { CompiledHook } from "../../shared/core/engine/plan.ts";
+import { type RunContext, runStep, skippedRun } from "../../shared/core/engine/step.ts";
+import type { Effect, Reading } from "../../shared/core/formats/dialect.ts";
+import { interpret } from "../../shared/core/inbound/interpreters.ts";
+import {
+  PREPROCESSOR_ID,
+  type PreprocessorReply,
+  readPreprocessorReply,
+} from "../../shared/core/inbound/preprocessor.ts";
+import { inboxOf } from "../../shared/platform/objects/inbox.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import { newId } from "../../shared/protocol/ids.ts";
 import { MAX_STORED_MESSAGE_BYTES } from "../../shared/protocol/inbound.ts";
 import { type Failure, failed, type Reply, skipped } from "../../shared/protocol/outcome.ts";
 import type { HookRun } from "../../shared/protocol/trace.ts";
-import { clip } from "../../shared/text.ts";
+import { clip } from "../../shared/util/text.ts";
 import type { IncomingEvent } from "./event.ts";
 
 const LABEL_CHARS = 200;

@@ -1,4 +1,4 @@
-import { blockForError } from "../../shared/dialects/index.ts";
+import { blockForError } from "../../shared/core/formats/index.ts";
 import type { GatewayError } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import { noteMissedEvent } from "./deliveries.ts";

@@ -1,4 +1,4 @@
-import type { Reserve } from "../../shared/body.ts";
+import type { Reserve } from "../../shared/protocol/body.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import { MAX_BODY_BYTES } from "../../shared/protocol/limits.ts";
 

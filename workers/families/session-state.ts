@@ -1,16 +1,16 @@
 import { posix } from "node:path";
-import { digestWithoutGates, factsIn, STALE_NOTICE } from "../../shared/dialects/claude-code/forwarder.ts";
-import { planForwarding } from "../../shared/dialects/claude-code/forwarding-plan.ts";
-import { MAX_TEXT_CHARS } from "../../shared/dialects/claude-code/join.ts";
-import type { Effect, Verdict } from "../../shared/dialects/dialect.ts";
-import type { Plan } from "../../shared/engine/plan.ts";
-import type { OnceStore } from "../../shared/engine/step.ts";
-import type { Stub } from "../../shared/objects/env.ts";
-import { type SessionApi, sessionOf } from "../../shared/objects/session.ts";
+import type { Plan } from "../../shared/core/engine/plan.ts";
+import type { OnceStore } from "../../shared/core/engine/step.ts";
+import { digestWithoutGates, factsIn, STALE_NOTICE } from "../../shared/core/formats/claude-code/forwarder.ts";
+import { planForwarding } from "../../shared/core/formats/claude-code/forwarding-plan.ts";
+import { MAX_TEXT_CHARS } from "../../shared/core/formats/claude-code/join.ts";
+import type { Effect, Verdict } from "../../shared/core/formats/dialect.ts";
+import type { Stub } from "../../shared/platform/objects/env.ts";
+import { type SessionApi, sessionOf } from "../../shared/platform/objects/session.ts";
+import { activeHooks } from "../../shared/platform/tenancy/active-hooks.ts";
 import type { HeldResult } from "../../shared/protocol/claude-code.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import type { SessionFacts } from "../../shared/protocol/session.ts";
-import { activeHooks } from "../../shared/tenancy/active-hooks.ts";
 import type { IncomingEvent } from "./event.ts";
 
 /** One event's way to its session. Nothing here calls the Session object unless it has to. */

@@ -1,8 +1,8 @@
-import { type Env, isOverloaded } from "../../shared/objects/env.ts";
-import { logOf, MAX_BATCH_DELAY_MS, retentionOf, type TraceBatch } from "../../shared/objects/log.ts";
+import { type Env, isOverloaded } from "../../shared/platform/objects/env.ts";
+import { logOf, MAX_BATCH_DELAY_MS, retentionOf, type TraceBatch } from "../../shared/platform/objects/log.ts";
+import { charsOf, type PackedTrace, packTrace, toChunks } from "../../shared/platform/traces/chunk.ts";
 import type { TenantConfig } from "../../shared/protocol/config.ts";
 import type { Roster, TraceRecord } from "../../shared/protocol/trace.ts";
-import { charsOf, type PackedTrace, packTrace, toChunks } from "../../shared/traces/chunk.ts";
 
 /** One tenant's traces that this isolate has not sent yet. */
 interface Batch {

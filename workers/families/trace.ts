@@ -1,8 +1,8 @@
-import type { JsonDocument } from "../../shared/json/document.ts";
+import type { Scrub } from "../../shared/platform/tenancy/scrub.ts";
+import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { TRACE_PAYLOAD_CHARS, TRACE_REPLY_CHARS } from "../../shared/protocol/limits.ts";
 import { senderOf } from "../../shared/protocol/session.ts";
 import type { HookRun, Roster, TraceRecord } from "../../shared/protocol/trace.ts";
-import type { Scrub } from "../../shared/tenancy/scrub.ts";
 import type { IncomingEvent, Judgement, Known } from "./event.ts";
 import { recordTrace } from "./trace-batches.ts";
 

@@ -1,7 +1,7 @@
+import { authenticate, readTenant } from "../../shared/platform/tenancy/cache.ts";
+import { bearerOf, requireSecret, sameSecret, tenantIdIn } from "../../shared/platform/tenancy/keys.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import type { Scope } from "../../shared/protocol/key.ts";
-import { authenticate, readTenant } from "../../shared/tenancy/cache.ts";
-import { bearerOf, requireSecret, sameSecret, tenantIdIn } from "../../shared/tenancy/keys.ts";
 import type { Call, OperatorCall } from "./endpoint.ts";
 
 export async function tenantCall(request: Request, base: OperatorCall, scopes: readonly Scope[]): Promise<Call> {

@@ -1,6 +1,6 @@
-import { findEvent, unknownEventMessage } from "../../shared/dialects/events.ts";
-import type { Env } from "../../shared/objects/env.ts";
-import { logOf, MAX_BATCH_DELAY_MS, retentionOf } from "../../shared/objects/log.ts";
+import { findEvent, unknownEventMessage } from "../../shared/core/formats/events.ts";
+import type { Env } from "../../shared/platform/objects/env.ts";
+import { logOf, MAX_BATCH_DELAY_MS, retentionOf } from "../../shared/platform/objects/log.ts";
 import type { LivePage, LiveQuery, TraceFilter, TracePage, TraceQuery } from "../../shared/protocol/activity.ts";
 import type { TenantConfig } from "../../shared/protocol/config.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";

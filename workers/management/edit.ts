@@ -1,7 +1,7 @@
-import type { Env } from "../../shared/objects/env.ts";
-import { logOf, retentionOf } from "../../shared/objects/log.ts";
-import { outboxesOf } from "../../shared/objects/outbox.ts";
-import { tenantOf } from "../../shared/objects/tenant.ts";
+import type { Env } from "../../shared/platform/objects/env.ts";
+import { logOf, retentionOf } from "../../shared/platform/objects/log.ts";
+import { outboxesOf } from "../../shared/platform/objects/outbox.ts";
+import { tenantOf } from "../../shared/platform/objects/tenant.ts";
 import type { TenantConfig } from "../../shared/protocol/config.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import { MAX_HOOKS, MAX_KEYS, MAX_SECRETS } from "../../shared/protocol/limits.ts";

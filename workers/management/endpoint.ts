@@ -1,7 +1,7 @@
 import type * as z from "zod";
-import type { Env } from "../../shared/objects/env.ts";
+import type { Env } from "../../shared/platform/objects/env.ts";
+import type { Caller } from "../../shared/platform/tenancy/cache.ts";
 import type { Scope } from "../../shared/protocol/key.ts";
-import type { Caller } from "../../shared/tenancy/cache.ts";
 
 export interface ManagementEnv extends Env {
   /** A secret. Whoever has it can create and delete tenants. */

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
-import { discardBody, readDocument } from "../../shared/body.ts";
-import { rootDirectory } from "../../shared/objects/directory.ts";
+import { rootDirectory } from "../../shared/platform/objects/directory.ts";
+import { bearerOf, requireSecret } from "../../shared/platform/tenancy/keys.ts";
+import { discardBody, readDocument } from "../../shared/protocol/body.ts";
 import { GatewayError, parseInput } from "../../shared/protocol/errors.ts";
-import { bearerOf, requireSecret } from "../../shared/tenancy/keys.ts";
 import { operatorCall, tenantCall } from "./access.ts";
 import type { Endpoint, ManagementEnv, OperatorCall } from "./endpoint.ts";
 import { hooksSectionSchema } from "./mcp/hooks-section.ts";

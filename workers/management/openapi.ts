@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { EventRow } from "../../shared/dialects/dialect.ts";
-import { EVENTS } from "../../shared/dialects/events.ts";
+import type { EventRow } from "../../shared/core/formats/dialect.ts";
+import { EVENTS } from "../../shared/core/formats/events.ts";
 import { ErrorBodySchema } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import type { Endpoint } from "./endpoint.ts";

@@ -1,6 +1,6 @@
-import type { EventRow, Family } from "../../shared/dialects/dialect.ts";
-import { blockForError } from "../../shared/dialects/index.ts";
-import { eventInUrl } from "../../shared/dialects/url.ts";
+import type { EventRow, Family } from "../../shared/core/formats/dialect.ts";
+import { blockForError } from "../../shared/core/formats/index.ts";
+import { eventInUrl } from "../../shared/core/formats/url.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 
 type RouterEnv = Record<`${Uppercase<Family>}_FAMILY` | "MANAGEMENT" | "CONSOLE", Fetcher>;

@@ -1,6 +1,11 @@
 import { DurableObject } from "cloudflare:workers";
-import { type DirectoryApi, directoryOf, type ObjectKind, rootDirectory } from "../../shared/objects/directory.ts";
-import { type Env, type Erasable, partsOfName, type Stub } from "../../shared/objects/env.ts";
+import {
+  type DirectoryApi,
+  directoryOf,
+  type ObjectKind,
+  rootDirectory,
+} from "../../shared/platform/objects/directory.ts";
+import { type Env, type Erasable, partsOfName, type Stub } from "../../shared/platform/objects/env.ts";
 
 export interface StateEnv extends Env {
   DELIVERY_QUEUE: Queue;

@@ -1,16 +1,16 @@
 import { Argument, type Command } from "commander";
+import { JSON_OPTION } from "../../base/output.ts";
 import { collect } from "../input.ts";
-import { JSON_OPTION } from "../output.ts";
 
 const agent = (): Argument => new Argument("<agent>", "the agent to connect").choices(["claude-code"]);
-const installer = () => import("../../claude-code/cli/install.ts");
+const installer = () => import("../claude-code/install.ts");
 
 export function register(program: Command): void {
   program
     .command("login")
     .description("save a gateway's address and your key, read from HOOKYARD_KEY or standard input")
     .argument("[url]", "the gateway (default: HOOKYARD_URL)")
-    .action(async (url) => (await import("../../claude-code/cli/login.ts")).login(url));
+    .action(async (url) => (await import("./login.ts")).login(url));
 
   program
     .command("install")
@@ -46,5 +46,5 @@ export function register(program: Command): void {
     .description("check the path from Claude Code to the hooks, for the project in this directory")
     .option("--settings <file>", "a further settings file that you start Claude Code with (repeatable)", collect)
     .option(...JSON_OPTION)
-    .action(async (options) => (await import("../../claude-code/cli/doctor.ts")).doctor(options));
+    .action(async (options) => (await import("../claude-code/doctor.ts")).doctor(options));
 }

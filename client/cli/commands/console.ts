@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Ticket } from "../../../shared/protocol/key.ts";
-import { Api } from "../api.ts";
-import { JSON_OPTION, type OutputOptions, printResult } from "../output.ts";
+import { Api } from "../../base/api.ts";
+import { JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
 
 export function register(program: Command): void {
   program

@@ -9,10 +9,10 @@ import type {
 } from "../../../shared/protocol/delivery.ts";
 import type { Hook } from "../../../shared/protocol/hook.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { count, type OutputOptions, printResult, printTable, tableLines, warn } from "../../base/output.ts";
 import { integerBetween } from "../input.ts";
 import { moment, pick, subcommand } from "../options.ts";
-import { count, type OutputOptions, printResult, printTable, tableLines, warn } from "../output.ts";
 
 interface Range extends OutputOptions {
   hook?: string;

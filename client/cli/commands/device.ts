@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { JSON_OPTION } from "../../base/output.ts";
 import { collect } from "../input.ts";
-import { JSON_OPTION } from "../output.ts";
 
 const NAME_OPTION = ["--name <name>", "the device's name, when an admin key is to make or find its key"] as const;
 
@@ -14,7 +14,7 @@ export function register(program: Command): void {
     .option("--partial", "run the sound hooks of settings files that have faults")
     .option("--project-tools", "let the tenant's prompt and agent hooks read the project and the transcript")
     .option(...NAME_OPTION)
-    .action(async (options) => (await import("../../device/cli/run.ts")).run(options));
+    .action(async (options) => (await import("../device/run.ts")).run(options));
 
   device
     .command("trust")
@@ -23,23 +23,23 @@ export function register(program: Command): void {
     .option("--plugin-root <dir>", "the value of CLAUDE_PLUGIN_ROOT for the hooks that are approved now")
     .option("--list", "show the hooks and their digests, and approve nothing")
     .option(...JSON_OPTION)
-    .action(async (_, command) => (await import("../../device/cli/trust.ts")).trust(command.optsWithGlobals()));
+    .action(async (_, command) => (await import("../device/trust.ts")).trust(command.optsWithGlobals()));
 
   device
     .command("untrust")
     .description("withdraw approvals")
     .argument("<digest...>")
-    .action(async (digests) => (await import("../../device/cli/trust.ts")).untrust(digests));
+    .action(async (digests) => (await import("../device/trust.ts")).untrust(digests));
 
   device
     .command("list")
     .description("list the tenant's devices, or with a device key its own")
     .option(...JSON_OPTION)
-    .action(async (options) => (await import("../../device/cli/manage.ts")).list(options));
+    .action(async (options) => (await import("../device/manage.ts")).list(options));
 
   device
     .command("release")
     .description("end a device's lease, so that its hooks stop applying")
     .argument("[name]", "the device (default: this machine's)")
-    .action(async (name) => (await import("../../device/cli/manage.ts")).release(name));
+    .action(async (name) => (await import("../device/manage.ts")).release(name));
 }

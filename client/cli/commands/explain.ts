@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { ExplainedHook, ExplainQuery, Explanation } from "../../../shared/protocol/explanation.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { type Columns, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../../base/output.ts";
 import { originText } from "../format.ts";
 import { readInput } from "../input.ts";
-import { type Columns, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../output.ts";
 
 interface ExplainOptions extends ExplainQuery, OutputOptions {
   event?: string;

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { HookView } from "../../../shared/protocol/hook-input.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { type Columns, type OutputOptions, printJson, printResult, printTable, warn } from "../../base/output.ts";
 import { originText, shorten } from "../format.ts";
 import { readInput } from "../input.ts";
 import { patchOf, pick, subcommand } from "../options.ts";
-import { type Columns, type OutputOptions, printJson, printResult, printTable, warn } from "../output.ts";
 
 const COLUMNS: Columns<HookView> = {
   id: ({ id }) => id,

@@ -2,9 +2,9 @@ import { realpathSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import type { Command } from "commander";
 import type { ImportResult } from "../../../shared/protocol/import.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { count, findingLine, JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
 import { readInput } from "../input.ts";
-import { count, findingLine, JSON_OPTION, type OutputOptions, printResult } from "../output.ts";
 
 interface ImportOptions extends OutputOptions {
   source?: string;

@@ -1,9 +1,9 @@
 import { Argument, type Command } from "commander";
 import type { Key, KeyInput, NewKey, Scope } from "../../../shared/protocol/key.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { type Columns, type OutputOptions, printResult, printTable, warn } from "../../base/output.ts";
 import { localTime } from "../format.ts";
 import { pick, subcommand } from "../options.ts";
-import { type Columns, type OutputOptions, printResult, printTable, warn } from "../output.ts";
 
 const COLUMNS: Columns<Key> = {
   id: ({ id }) => id,

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { Secret } from "../../../shared/protocol/secret.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { type Columns, type OutputOptions, printResult, printTable } from "../../base/output.ts";
 import { localTime } from "../format.ts";
 import { readInput } from "../input.ts";
 import { subcommand } from "../options.ts";
-import { type Columns, type OutputOptions, printResult, printTable } from "../output.ts";
 import { askUnseen } from "../prompt.ts";
 
 const COLUMNS: Columns<Secret> = { name: ({ name }) => name, updated: ({ updatedAt }) => localTime(updatedAt) };

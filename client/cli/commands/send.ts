@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { HEADER } from "../../../shared/protocol/headers.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "../../../shared/protocol/limits.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { count, JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
 import { readInput } from "../input.ts";
-import { count, JSON_OPTION, type OutputOptions, printResult } from "../output.ts";
 import { verdictOf } from "../verdict.ts";
 
 interface SendOptions extends OutputOptions {

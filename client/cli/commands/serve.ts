@@ -2,12 +2,12 @@ import { join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
 import type { NewTenant } from "../../../shared/protocol/tenant.ts";
-import type { LocalGateway } from "../../local/gateway.ts";
-import { readFileIfPresent, writePrivateFile } from "../../local/private-file.ts";
-import { Api, ApiError } from "../api.ts";
+import { Api, ApiError } from "../../base/api.ts";
+import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
+import { print, shellWord, warn } from "../../base/output.ts";
+import { homePath, profilePath, readSavedProfile, saveProfile } from "../../base/profile.ts";
+import type { LocalGateway } from "../../serve/gateway.ts";
 import { collect, integerBetween } from "../input.ts";
-import { print, shellWord, warn } from "../output.ts";
-import { homePath, profilePath, readSavedProfile, saveProfile } from "../profile.ts";
 import { signInLink } from "./console.ts";
 
 interface ServeOptions {
@@ -39,7 +39,7 @@ export function register(program: Command): void {
 async function serve({ data = homePath("data"), ...options }: ServeOptions): Promise<void> {
   const interrupted = firstSignal();
 
-  const { startLocalGateway } = await import("../../local/gateway.ts");
+  const { startLocalGateway } = await import("../../serve/gateway.ts");
   const dataDir = resolve(data);
   const operatorToken = process.env.HOOKYARD_OPERATOR_TOKEN || undefined;
   const gateway = await startLocalGateway({ ...options, dataDir, operatorToken, log: warn });

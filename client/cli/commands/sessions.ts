@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { type OutputOptions, printResult } from "../../base/output.ts";
 import { subcommand } from "../options.ts";
-import { type OutputOptions, printResult } from "../output.ts";
 
 export function register(program: Command): void {
   const sessions = program

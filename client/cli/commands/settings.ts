@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { Settings } from "../../../shared/protocol/config.ts";
 import { MAX_RETENTION_DAYS } from "../../../shared/protocol/limits.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { type OutputOptions, printResult } from "../../base/output.ts";
 import { fieldLines } from "../format.ts";
 import { patchOf, subcommand } from "../options.ts";
-import { type OutputOptions, printResult } from "../output.ts";
 
 const EXAMPLES = `
 Examples:

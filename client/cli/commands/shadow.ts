@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { ListedTrace, ShadowReport, StatsRange } from "../../../shared/protocol/activity.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { count, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../../base/output.ts";
 import { duration, localTime, shorten, subjectText } from "../format.ts";
 import { rangeOption } from "../options.ts";
-import { count, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../output.ts";
 
 const NONE = 'No hook is in shadow mode. "hookyard hooks set HOOK mode=shadow" puts one there.';
 

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { HookStats, Stats, StatsRange } from "../../../shared/protocol/activity.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { type Columns, count, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../../base/output.ts";
 import { duration } from "../format.ts";
 import { rangeOption } from "../options.ts";
-import { type Columns, count, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../output.ts";
 
 const COLUMNS: Columns<HookStats> = {
   hook: ({ name }) => name,

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import type { ListedTrace, LivePage, TraceFilter, TracePage } from "../../../shared/protocol/activity.ts";
-import { Api, ApiError } from "../api.ts";
+import { Api, ApiError } from "../../base/api.ts";
+import { type OutputOptions, print, warn } from "../../base/output.ts";
 import { duration, localTime, shorten, subjectText, verdictText } from "../format.ts";
 import { integerBetween } from "../input.ts";
 import { withTraceFilters } from "../options.ts";
-import { type OutputOptions, print, warn } from "../output.ts";
 
 interface TailOptions extends TraceFilter, OutputOptions {
   last: number;

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import type { NewKey } from "../../../shared/protocol/key.ts";
 import type { NewTenant, Tenant } from "../../../shared/protocol/tenant.ts";
-import { readFileIfPresent } from "../../local/private-file.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { readFileIfPresent } from "../../base/files.ts";
+import { type Columns, type OutputOptions, printResult, printTable, warn } from "../../base/output.ts";
+import { gatewayUrl, homePath, readSavedProfile } from "../../base/profile.ts";
 import { localTime } from "../format.ts";
 import { patchOf, pick, subcommand } from "../options.ts";
-import { type Columns, type OutputOptions, printResult, printTable, warn } from "../output.ts";
-import { gatewayUrl, homePath, readSavedProfile } from "../profile.ts";
 import { printNewKey } from "./keys.ts";
 
 const COLUMNS: Columns<Tenant> = {

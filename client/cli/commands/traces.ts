@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import type { ListedTrace, TraceFilter } from "../../../shared/protocol/activity.ts";
 import type { Trace } from "../../../shared/protocol/trace.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { JSON_OPTION, type OutputOptions, printResult, printTable } from "../../base/output.ts";
 import {
   blockLines,
   duration,
@@ -13,7 +14,6 @@ import {
   verdictText,
 } from "../format.ts";
 import { limitOption, moment, withTraceFilters } from "../options.ts";
-import { JSON_OPTION, type OutputOptions, printResult, printTable } from "../output.ts";
 
 interface TracesOptions extends TraceFilter, OutputOptions {
   limit: number;

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { ConfigChange, Rollback, Version, VersionDiff } from "../../../shared/protocol/version.ts";
-import { Api } from "../api.ts";
+import { Api } from "../../base/api.ts";
+import { type Columns, JSON_OPTION, type OutputOptions, printResult, printTable } from "../../base/output.ts";
 import { fieldLines, localTime } from "../format.ts";
 import { integerBetween } from "../input.ts";
 import { limitOption } from "../options.ts";
-import { type Columns, JSON_OPTION, type OutputOptions, printResult, printTable } from "../output.ts";
 
 const COLUMNS: Columns<Version> = {
   version: ({ version }) => version,

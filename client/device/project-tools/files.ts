@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type * as z from "zod";
-import { globSource } from "../../../shared/patterns/glob.ts";
-import { compileRegex } from "../../../shared/patterns/regex.ts";
+import { globSource } from "../../../shared/core/match/glob.ts";
+import { compileRegex } from "../../../shared/core/match/regex.ts";
 import type { PROJECT_TOOLS } from "../../../shared/protocol/project-tools.ts";
 import type { Project } from "./project.ts";
 

@@ -3,7 +3,7 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import * as z from "zod";
-import { tryParseJson } from "../../../shared/text.ts";
+import { tryParseJson } from "../../../shared/util/text.ts";
 import { shorten } from "./files.ts";
 
 /** A long session's file reaches hundreds of megabytes, and a check before stopping is about its end. */

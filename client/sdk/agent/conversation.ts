@@ -1,4 +1,4 @@
-import { boundContext, type Turn, turnOf } from "../../../shared/dialects/agentheya/context.ts";
+import { boundContext, type Turn, turnOf } from "../../../shared/core/formats/agentheya/context.ts";
 import { Blocked, messageOf, type TurnResult } from "./errors.ts";
 import type { GateEvent, Gates, Message, NoticeEvent, Notices, Verdict } from "./events.ts";
 import type { Gateway } from "./gateway.ts";

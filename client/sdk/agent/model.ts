@@ -1,4 +1,4 @@
-import { turnOf } from "../../../shared/dialects/agentheya/context.ts";
+import { turnOf } from "../../../shared/core/formats/agentheya/context.ts";
 import type { Gates } from "./events.ts";
 import { applyToRequest, type ModelRequest } from "./prompt.ts";
 import type { ModelReply, Query } from "./query.ts";

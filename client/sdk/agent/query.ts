@@ -1,4 +1,4 @@
-import type { Turn } from "../../../shared/dialects/agentheya/context.ts";
+import type { Turn } from "../../../shared/core/formats/agentheya/context.ts";
 import type { ContentBlock, Gates, Message, Verdict } from "./events.ts";
 
 /** A finished message, in the form of the Messages API. */

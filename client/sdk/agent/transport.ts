@@ -1,5 +1,5 @@
 import { HEADER } from "../../../shared/protocol/headers.ts";
-import { tryParseJson } from "../../../shared/text.ts";
+import { tryParseJson } from "../../../shared/util/text.ts";
 import { messageOf, SendError } from "./errors.ts";
 import type { Verdict } from "./events.ts";
 

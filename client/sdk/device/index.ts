@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { Api } from "../../cli/api.ts";
-import { currentProfile, gatewayUrl } from "../../cli/profile.ts";
+import { Api } from "../../base/api.ts";
+import { currentProfile, gatewayUrl } from "../../base/profile.ts";
 import { RunningDevice } from "../../device/device.ts";
 import { deviceProfile } from "../../device/device-key.ts";
 import type { DeviceError } from "../../device/errors.ts";

@@ -1,5 +1,5 @@
-import { Machine } from "../../claude-code/support/machine.ts";
-import { command, group, install, startDevice } from "../../claude-code/support/setup.ts";
+import { Machine } from "../../agents/support/machine.ts";
+import { command, group, install, startDevice } from "../../agents/support/setup.ts";
 import { addedToTurn } from "../claude-code.ts";
 import { python } from "../python.ts";
 import type { Scenario } from "../scenario.ts";

@@ -1,5 +1,5 @@
-import { Machine } from "../../claude-code/support/machine.ts";
-import { install } from "../../claude-code/support/setup.ts";
+import { Machine } from "../../agents/support/machine.ts";
+import { install } from "../../agents/support/setup.ts";
 import { addedToStart, addedToTurn } from "../claude-code.ts";
 import type { Scenario } from "../scenario.ts";
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { print } from "../../../client/cli/output.ts";
+import { print } from "../../../client/base/output.ts";
 import { feed, notify, upTo } from "../../support/deliveries.ts";
 import type { TestTenant } from "../../support/gateway.ts";
 import { inspectorEnv, peakMemoryDuring } from "../../support/isolates.ts";

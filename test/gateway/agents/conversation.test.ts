@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { Webhook } from "standardwebhooks";
 import { describe, expect, it } from "vitest";
-import { CONVERSATION_EVENTS } from "../../../shared/dialects/agentheya/events.ts";
+import { CONVERSATION_EVENTS } from "../../../shared/core/formats/agentheya/events.ts";
 import { tenantWith } from "../../support/conversation.ts";
 import { reply } from "../../support/receiver.ts";
 

@@ -2,7 +2,7 @@ import { build } from "esbuild";
 import { Miniflare } from "miniflare";
 import { describe, expect, it, vi } from "vitest";
 import { Blocked, textOf } from "../../../client/sdk/agent/index.ts";
-import { CONVERSATION_EVENTS } from "../../../shared/dialects/agentheya/events.ts";
+import { CONVERSATION_EVENTS } from "../../../shared/core/formats/agentheya/events.ts";
 import { agentAt, agentOf, CONTINUE, chatWith, request, say, text } from "../../support/agent.ts";
 import { tenantWith } from "../../support/conversation.ts";
 import { startReceiver } from "../../support/receiver.ts";

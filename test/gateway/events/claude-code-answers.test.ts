@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { CLAUDE_CODE_EVENTS } from "../../../shared/dialects/claude-code/events.ts";
+import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
 import { blockOf, expectValidAnswer, permission, specific } from "../../support/answers.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { tenantWithHooks } from "../../support/hooks.ts";

@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import type { LocalGatewayOptions } from "../../../client/local/gateway.ts";
+import type { LocalGatewayOptions } from "../../../client/serve/gateway.ts";
 import { deliveryWith, feed, notify } from "../../support/deliveries.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { bash, payload } from "../../support/payloads.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { EVENTS } from "../../../shared/dialects/events.ts";
+import { EVENTS } from "../../../shared/core/formats/events.ts";
 import { exampleBlock, examplePayload } from "../../../workers/console/app/hooks/examples.ts";
 import { workersWithClock } from "../../support/altered-workers.ts";
 import { sharedGateway, startGateway, type TestGateway } from "../../support/gateway.ts";

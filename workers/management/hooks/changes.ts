@@ -1,17 +1,17 @@
-import { matcherWarnings } from "../../../shared/dialects/claude-code/matcher.ts";
-import { checkHook, resolveHook, rowOf } from "../../../shared/dialects/hooks.ts";
-import { httpRunsOnDevice } from "../../../shared/handlers/device.ts";
-import { isReservedHeader, variablesIn } from "../../../shared/handlers/http/headers.ts";
-import { mergePatch } from "../../../shared/json/merge-patch.ts";
-import { isObject } from "../../../shared/json/raw.ts";
-import { addressFault } from "../../../shared/network/address.ts";
-import type { Env } from "../../../shared/objects/env.ts";
+import { matcherWarnings } from "../../../shared/core/formats/claude-code/matcher.ts";
+import { checkHook, resolveHook, rowOf } from "../../../shared/core/formats/hooks.ts";
+import { httpRunsOnDevice } from "../../../shared/core/handlers/device.ts";
+import { isReservedHeader, variablesIn } from "../../../shared/core/handlers/http/headers.ts";
+import { addressFault } from "../../../shared/core/network/address.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
+import { redactHandler, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
 import { type Finding, GatewayError, jsonPath, parseInput } from "../../../shared/protocol/errors.ts";
 import type { Hook, HookDefinition, StoredHook } from "../../../shared/protocol/hook.ts";
 import { type HookInput, HookInputSchema, type HookView } from "../../../shared/protocol/hook-input.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
-import { redactHandler, restoreHeaders } from "../../../shared/tenancy/secrets.ts";
+import { isObject } from "../../../shared/util/json/raw.ts";
+import { mergePatch } from "../merge-patch.ts";
 
 // The decisions behind every change to a hook, whether it comes by REST, MCP or import.
 

@@ -1,12 +1,12 @@
-import { cached } from "../../../shared/cached.ts";
-import { CLAUDE_CODE_EVENTS } from "../../../shared/dialects/claude-code/events.ts";
-import { resolveHook } from "../../../shared/dialects/hooks.ts";
+import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
+import { resolveHook } from "../../../shared/core/formats/hooks.ts";
+import { redactHandler } from "../../../shared/platform/tenancy/secrets.ts";
 import { HookPolicySchema, type TenantConfig } from "../../../shared/protocol/config.ts";
 import type { Handler } from "../../../shared/protocol/handler.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import type { Export } from "../../../shared/protocol/import.ts";
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
-import { redactHandler } from "../../../shared/tenancy/secrets.ts";
+import { cached } from "../../../shared/util/cached.ts";
 import { found } from "../edit.ts";
 import { isFromSource } from "./import.ts";
 

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
-import { cached } from "../../../shared/cached.ts";
-import { duplicateKey } from "../../../shared/dialects/claude-code/import/duplicates.ts";
-import { pathInFile } from "../../../shared/dialects/claude-code/import/handler.ts";
-import type { ImportedHook, SettingsFile } from "../../../shared/dialects/claude-code/import/index.ts";
-import type { Env } from "../../../shared/objects/env.ts";
+import { duplicateKey } from "../../../shared/core/formats/claude-code/import/duplicates.ts";
+import { pathInFile } from "../../../shared/core/formats/claude-code/import/handler.ts";
+import type { ImportedHook, SettingsFile } from "../../../shared/core/formats/claude-code/import/index.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
 import { type TenantConfig, upsert, without } from "../../../shared/protocol/config.ts";
 import { type Finding, GatewayError } from "../../../shared/protocol/errors.ts";
 import { usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import { type HookDefinition, HookDefinitionSchema, type StoredHook } from "../../../shared/protocol/hook.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
 import type { HookChange, ImportQuery, ImportResult } from "../../../shared/protocol/import.ts";
+import { cached } from "../../../shared/util/cached.ts";
 import { requestFaults, withSecretsOf } from "./changes.ts";
 
 const DEFINITION_FIELDS = HookDefinitionSchema.keyof().options;

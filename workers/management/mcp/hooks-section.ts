@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { EVENTS, findEvent } from "../../../shared/dialects/events.ts";
-import type { Env } from "../../../shared/objects/env.ts";
+import { EVENTS, findEvent } from "../../../shared/core/formats/events.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";
 import { GatewayError, parseInput } from "../../../shared/protocol/errors.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { findEvent } from "../../../shared/dialects/events.ts";
+import { findEvent } from "../../../shared/core/formats/events.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { editConfig } from "../edit.ts";
 import type { Call } from "../endpoint.ts";

@@ -1,10 +1,10 @@
-import { isObject } from "../../../shared/json/raw.ts";
-import type { Change } from "../../../shared/objects/tenant.ts";
+import type { Change } from "../../../shared/platform/objects/tenant.ts";
+import { redactHeaders } from "../../../shared/platform/tenancy/secrets.ts";
 import { jsonPath } from "../../../shared/protocol/errors.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
 import type { ConfigChange, FieldChange } from "../../../shared/protocol/version.ts";
-import { redactHeaders } from "../../../shared/tenancy/secrets.ts";
+import { isObject } from "../../../shared/util/json/raw.ts";
 
 /** Bookkeeping that no user wrote. */
 const UNLISTED_FIELDS = ["id", "previousSecret"];

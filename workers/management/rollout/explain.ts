@@ -1,9 +1,9 @@
-import { readDocument } from "../../../shared/body.ts";
-import { findEvent, unknownEventMessage } from "../../../shared/dialects/events.ts";
-import { explain } from "../../../shared/engine/explain.ts";
+import { explain } from "../../../shared/core/engine/explain.ts";
+import { findEvent, unknownEventMessage } from "../../../shared/core/formats/events.ts";
+import { deviceHooksOf } from "../../../shared/platform/tenancy/device-hooks.ts";
+import { readDocument } from "../../../shared/protocol/body.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { ExplainQuery, Explanation } from "../../../shared/protocol/explanation.ts";
-import { deviceHooksOf } from "../../../shared/tenancy/device-hooks.ts";
 import type { Call } from "../endpoint.ts";
 
 /** Plans the event in the request's body as the family Workers would. */

@@ -1,6 +1,6 @@
-import type { Totals } from "../../../shared/objects/log.ts";
+import type { Totals } from "../../../shared/platform/objects/log.ts";
+import { durationsUpTo, type Tally } from "../../../shared/platform/traces/tally.ts";
 import type { Backlog } from "../../../shared/protocol/delivery.ts";
-import { durationsUpTo, type Tally } from "../../../shared/traces/tally.ts";
 
 export const PROMETHEUS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 

@@ -1,7 +1,7 @@
+import { redactHeaders, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
 import { type TenantConfig, VERSIONED_PARTS } from "../../../shared/protocol/config.ts";
 import type { Handler } from "../../../shared/protocol/handler.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
-import { redactHeaders, restoreHeaders } from "../../../shared/tenancy/secrets.ts";
 
 type HeaderMap = Record<string, string> | undefined;
 

@@ -1,6 +1,6 @@
-import { logOf } from "../../../shared/objects/log.ts";
+import { logOf } from "../../../shared/platform/objects/log.ts";
+import { countsOf, emptyTally } from "../../../shared/platform/traces/tally.ts";
 import type { ShadowReport, StatsRange } from "../../../shared/protocol/activity.ts";
-import { countsOf, emptyTally } from "../../../shared/traces/tally.ts";
 import { listTraces } from "../activity.ts";
 import type { Call } from "../endpoint.ts";
 

@@ -1,9 +1,9 @@
-import { tenantOf, type VersionInfo } from "../../../shared/objects/tenant.ts";
+import { tenantOf, type VersionInfo } from "../../../shared/platform/objects/tenant.ts";
+import { diffEntries, toChange, toEntries } from "../../../shared/platform/tenancy/entries.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
 import type { ConfigChange, Rollback, Version, VersionDiff } from "../../../shared/protocol/version.ts";
-import { diffEntries, toChange, toEntries } from "../../../shared/tenancy/entries.ts";
 import { editConfig } from "../edit.ts";
 import type { Call } from "../endpoint.ts";
 import { describeChanges } from "./diff.ts";

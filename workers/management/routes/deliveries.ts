@@ -1,7 +1,7 @@
-import { addCounts, backlogOf } from "../../../shared/delivery/backlog.ts";
-import { addresseeOf } from "../../../shared/delivery/submit.ts";
-import { resolveHook } from "../../../shared/dialects/hooks.ts";
-import { outboxesOf, outboxOfDelivery } from "../../../shared/objects/outbox.ts";
+import { resolveHook } from "../../../shared/core/formats/hooks.ts";
+import { addCounts, backlogOf } from "../../../shared/platform/delivery/backlog.ts";
+import { addresseeOf } from "../../../shared/platform/delivery/submit.ts";
+import { outboxesOf, outboxOfDelivery } from "../../../shared/platform/objects/outbox.ts";
 import {
   BacklogSchema,
   type Delivery,

@@ -1,8 +1,8 @@
-import { resolveHook } from "../../../shared/dialects/hooks.ts";
-import { httpRunsOnDevice } from "../../../shared/handlers/device.ts";
-import { preprocessorHook } from "../../../shared/inbound/preprocessor.ts";
-import { deviceObject, KEY_ID_HEADER } from "../../../shared/objects/device.ts";
-import type { Env } from "../../../shared/objects/env.ts";
+import { resolveHook } from "../../../shared/core/formats/hooks.ts";
+import { httpRunsOnDevice } from "../../../shared/core/handlers/device.ts";
+import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
+import { deviceObject, KEY_ID_HEADER } from "../../../shared/platform/objects/device.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
 import {
   type ApprovalRequest,
   ApprovalRequestSchema,

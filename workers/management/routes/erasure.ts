@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { deviceObject } from "../../../shared/objects/device.ts";
-import { directoryOf } from "../../../shared/objects/directory.ts";
-import { partsOfName } from "../../../shared/objects/env.ts";
-import { inboxOf } from "../../../shared/objects/inbox.ts";
-import { logOf } from "../../../shared/objects/log.ts";
-import { outboxesOf } from "../../../shared/objects/outbox.ts";
-import { tenantOf } from "../../../shared/objects/tenant.ts";
+import { deviceObject } from "../../../shared/platform/objects/device.ts";
+import { directoryOf } from "../../../shared/platform/objects/directory.ts";
+import { partsOfName } from "../../../shared/platform/objects/env.ts";
+import { inboxOf } from "../../../shared/platform/objects/inbox.ts";
+import { logOf } from "../../../shared/platform/objects/log.ts";
+import { outboxesOf } from "../../../shared/platform/objects/outbox.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { type Endpoint, endpoint, operatorEndpoint } from "../endpoint.ts";
 

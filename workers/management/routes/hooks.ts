@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { EVENTS } from "../../../shared/dialects/events.ts";
+import { EVENTS } from "../../../shared/core/formats/events.ts";
+import type { TenantView } from "../../../shared/platform/tenancy/view.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import {
@@ -11,7 +12,6 @@ import {
 } from "../../../shared/protocol/hook-input.ts";
 import { MAX_HOOKS } from "../../../shared/protocol/limits.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
-import type { TenantView } from "../../../shared/tenancy/view.ts";
 import { editConfig, found } from "../edit.ts";
 import { type Endpoint, endpoint } from "../endpoint.ts";
 import { newHook, patchedHook, reordered, showHook } from "../hooks/changes.ts";

@@ -1,7 +1,7 @@
-import { readText } from "../../../shared/body.ts";
-import { readSettingsFile } from "../../../shared/dialects/claude-code/import/index.ts";
-import { patternFaults } from "../../../shared/patterns/faults.ts";
-import { compileProjectGlob } from "../../../shared/patterns/project.ts";
+import { readSettingsFile } from "../../../shared/core/formats/claude-code/import/index.ts";
+import { patternFaults } from "../../../shared/core/match/faults.ts";
+import { compileProjectGlob } from "../../../shared/core/match/project.ts";
+import { readText } from "../../../shared/protocol/body.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import {
   ExportQuerySchema,

@@ -1,9 +1,10 @@
-import { checkHook } from "../../../shared/dialects/hooks.ts";
-import { preprocessorHook } from "../../../shared/inbound/preprocessor.ts";
-import type { Env } from "../../../shared/objects/env.ts";
-import { inboxOf } from "../../../shared/objects/inbox.ts";
-import { patternFaults } from "../../../shared/patterns/faults.ts";
-import { compileRegex } from "../../../shared/patterns/regex.ts";
+import { checkHook } from "../../../shared/core/formats/hooks.ts";
+import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
+import { patternFaults } from "../../../shared/core/match/faults.ts";
+import { compileRegex } from "../../../shared/core/match/regex.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
+import { inboxOf } from "../../../shared/platform/objects/inbox.ts";
+import { redactHandler } from "../../../shared/platform/tenancy/secrets.ts";
 import { type Finding, GatewayError } from "../../../shared/protocol/errors.ts";
 import {
   type InboundSettings,
@@ -13,7 +14,6 @@ import {
   StoredMessageSummarySchema,
 } from "../../../shared/protocol/inbound.ts";
 import { pageSchema } from "../../../shared/protocol/page.ts";
-import { redactHandler } from "../../../shared/tenancy/secrets.ts";
 import { editConfig } from "../edit.ts";
 import { type Endpoint, endpoint } from "../endpoint.ts";
 import { requestFaults, withSecretsOf } from "../hooks/changes.ts";

@@ -1,3 +1,4 @@
+import { issueKey } from "../../../shared/platform/tenancy/keys.ts";
 import { without } from "../../../shared/protocol/config.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import {
@@ -11,7 +12,6 @@ import {
   WhoAmISchema,
 } from "../../../shared/protocol/key.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
-import { issueKey } from "../../../shared/tenancy/keys.ts";
 import { type Editor, editConfig, found } from "../edit.ts";
 import { type Endpoint, endpoint } from "../endpoint.ts";
 import { keyRevoked } from "./devices.ts";

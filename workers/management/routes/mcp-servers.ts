@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { isReservedHeader } from "../../../shared/handlers/http/headers.ts";
-import { addressFault } from "../../../shared/network/address.ts";
-import type { Env } from "../../../shared/objects/env.ts";
+import { isReservedHeader } from "../../../shared/core/handlers/http/headers.ts";
+import { addressFault } from "../../../shared/core/network/address.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
+import { redactHeaders, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";
 import { type Finding, GatewayError, jsonPath, parseInput } from "../../../shared/protocol/errors.ts";
 import {
@@ -13,7 +14,6 @@ import {
 } from "../../../shared/protocol/model.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
-import { redactHeaders, restoreHeaders } from "../../../shared/tenancy/secrets.ts";
 import { editConfig, found } from "../edit.ts";
 import { type Endpoint, endpoint } from "../endpoint.ts";
 

@@ -1,4 +1,4 @@
-import { addressFault } from "../../../shared/network/address.ts";
+import { addressFault } from "../../../shared/core/network/address.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { type ModelSettings, ModelSettingsSchema, ModelViewSchema } from "../../../shared/protocol/model.ts";
 import { REDACTED } from "../../../shared/protocol/redacted.ts";

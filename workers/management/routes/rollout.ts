@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { backlogOf } from "../../../shared/delivery/backlog.ts";
-import { logOf } from "../../../shared/objects/log.ts";
+import { backlogOf } from "../../../shared/platform/delivery/backlog.ts";
+import { logOf } from "../../../shared/platform/objects/log.ts";
 import { ShadowReportSchema, StatsQuerySchema } from "../../../shared/protocol/activity.ts";
 import { parseInput } from "../../../shared/protocol/errors.ts";
 import { ExplainQuerySchema, ExplanationSchema } from "../../../shared/protocol/explanation.ts";

@@ -1,12 +1,12 @@
-import { factsIn, HOOK_CHANGES } from "../../../shared/dialects/claude-code/forwarder.ts";
-import { planForwarding } from "../../../shared/dialects/claude-code/forwarding-plan.ts";
-import { sessionOf } from "../../../shared/objects/session.ts";
-import { tenantOf } from "../../../shared/objects/tenant.ts";
+import { factsIn, HOOK_CHANGES } from "../../../shared/core/formats/claude-code/forwarder.ts";
+import { planForwarding } from "../../../shared/core/formats/claude-code/forwarding-plan.ts";
+import { sessionOf } from "../../../shared/platform/objects/session.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import { activeHooks } from "../../../shared/platform/tenancy/active-hooks.ts";
+import { deviceHooksOf } from "../../../shared/platform/tenancy/device-hooks.ts";
 import { ForwardingPlanSchema } from "../../../shared/protocol/claude-code.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { senderOf } from "../../../shared/protocol/session.ts";
-import { activeHooks } from "../../../shared/tenancy/active-hooks.ts";
-import { deviceHooksOf } from "../../../shared/tenancy/device-hooks.ts";
 import { type Endpoint, endpoint } from "../endpoint.ts";
 
 export const sessionEndpoints: Endpoint[] = [

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { mergePatch } from "../../../shared/json/merge-patch.ts";
-import { urlPatternFault } from "../../../shared/network/url-patterns.ts";
+import { urlPatternFault } from "../../../shared/core/network/url-patterns.ts";
 import { SettingsSchema } from "../../../shared/protocol/config.ts";
 import { parseInput } from "../../../shared/protocol/errors.ts";
 import { editConfig } from "../edit.ts";
 import { type Endpoint, endpoint } from "../endpoint.ts";
+import { mergePatch } from "../merge-patch.ts";
 
 /** A pattern that allows no URL would fail every http hook, and most hooks fail open. */
 const CheckedSettingsSchema = SettingsSchema.superRefine(({ allowedHttpHookUrls = [] }, context) => {

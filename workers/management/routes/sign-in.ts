@@ -1,8 +1,8 @@
-import type { Env } from "../../../shared/objects/env.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
+import { bearerOf } from "../../../shared/platform/tenancy/keys.ts";
+import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { TicketSchema } from "../../../shared/protocol/key.ts";
-import { bearerOf } from "../../../shared/tenancy/keys.ts";
-import { seal, unseal } from "../../../shared/tenancy/seal.ts";
 import { type Endpoint, endpoint } from "../endpoint.ts";
 
 const TICKET_MS = 10 * 60_000;

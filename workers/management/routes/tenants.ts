@@ -1,16 +1,16 @@
 import * as z from "zod";
-import { mergePatch } from "../../../shared/json/merge-patch.ts";
-import { rootDirectory } from "../../../shared/objects/directory.ts";
-import { objectName, partsOfName } from "../../../shared/objects/env.ts";
-import { tenantOf } from "../../../shared/objects/tenant.ts";
+import { rootDirectory } from "../../../shared/platform/objects/directory.ts";
+import { objectName, partsOfName } from "../../../shared/platform/objects/env.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import { issueKey } from "../../../shared/platform/tenancy/keys.ts";
 import { GatewayError, parseInput } from "../../../shared/protocol/errors.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
 import { KeyInputSchema, NewKeySchema } from "../../../shared/protocol/key.ts";
 import { PageQuerySchema, pageSchema } from "../../../shared/protocol/page.ts";
 import { NewTenantSchema, TenantInputSchema, TenantSchema } from "../../../shared/protocol/tenant.ts";
-import { issueKey } from "../../../shared/tenancy/keys.ts";
 import { type Editor, editConfig } from "../edit.ts";
 import { type Endpoint, type OperatorCall, operatorEndpoint } from "../endpoint.ts";
+import { mergePatch } from "../merge-patch.ts";
 import { addKey } from "./keys.ts";
 
 export const tenantEndpoints: Endpoint[] = [

@@ -1,4 +1,4 @@
-import { logOf } from "../../../shared/objects/log.ts";
+import { logOf } from "../../../shared/platform/objects/log.ts";
 import {
   LivePageSchema,
   LiveQuerySchema,

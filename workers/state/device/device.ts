@@ -1,11 +1,11 @@
-import { resolveHook } from "../../../shared/dialects/hooks.ts";
+import { resolveHook } from "../../../shared/core/formats/hooks.ts";
 import {
   type CallAnswer,
   type DeviceApi,
   type DeviceCall,
   type DeviceStatus,
   KEY_ID_HEADER,
-} from "../../../shared/objects/device.ts";
+} from "../../../shared/platform/objects/device.ts";
 import { deviceOffline } from "../../../shared/protocol/device.ts";
 import {
   type DeviceFrame,
@@ -20,7 +20,7 @@ import { type Finding, findingsOf, GatewayError } from "../../../shared/protocol
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import { failed } from "../../../shared/protocol/outcome.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
-import { clip } from "../../../shared/text.ts";
+import { clip } from "../../../shared/util/text.ts";
 import { StoredObject } from "../stored-object.ts";
 import { Background } from "./background.ts";
 import { Exchange } from "./exchange.ts";

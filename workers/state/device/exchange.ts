@@ -1,4 +1,4 @@
-import type { CallAnswer, DeviceCall } from "../../../shared/objects/device.ts";
+import type { CallAnswer, DeviceCall } from "../../../shared/platform/objects/device.ts";
 import { deviceOffline } from "../../../shared/protocol/device.ts";
 import { send } from "./sockets.ts";
 

@@ -1,4 +1,4 @@
-import type { DeviceCall, ReportAddress } from "../../../shared/objects/device.ts";
+import type { DeviceCall, ReportAddress } from "../../../shared/platform/objects/device.ts";
 
 export const LEDGER_SCHEMA = `
   CREATE TABLE commands (

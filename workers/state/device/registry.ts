@@ -1,5 +1,5 @@
-import type { Env } from "../../../shared/objects/env.ts";
-import { tenantOf } from "../../../shared/objects/tenant.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { type TenantConfig, upsert, without } from "../../../shared/protocol/config.ts";
 import type { RegisterFrame, Registration } from "../../../shared/protocol/device-frames.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";

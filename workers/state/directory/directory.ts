@@ -1,6 +1,6 @@
-import type { DirectoryApi, ObjectKind } from "../../../shared/objects/directory.ts";
-import type { Erasable } from "../../../shared/objects/env.ts";
-import { tenantOf } from "../../../shared/objects/tenant.ts";
+import type { DirectoryApi, ObjectKind } from "../../../shared/platform/objects/directory.ts";
+import type { Erasable } from "../../../shared/platform/objects/env.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { StoredObject } from "../stored-object.ts";
 

@@ -1,4 +1,4 @@
-import type { InboxApi } from "../../../shared/objects/inbox.ts";
+import type { InboxApi } from "../../../shared/platform/objects/inbox.ts";
 import {
   MAX_INBOX_BYTES,
   type StoredMessage,

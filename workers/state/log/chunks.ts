@@ -1,4 +1,4 @@
-import { CHUNK_SPAN_MS, type Chunk } from "../../../shared/traces/chunk.ts";
+import { CHUNK_SPAN_MS, type Chunk } from "../../../shared/platform/traces/chunk.ts";
 import { zeros } from "../zeros.ts";
 
 /**

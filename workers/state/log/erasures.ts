@@ -1,6 +1,6 @@
+import { type Chunk, filterChunk, type TraceHead } from "../../../shared/platform/traces/chunk.ts";
 import { timeOfId } from "../../../shared/protocol/ids.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "../../../shared/protocol/limits.ts";
-import { type Chunk, filterChunk, type TraceHead } from "../../../shared/traces/chunk.ts";
 import { chunksIn, deleteChunk, rewriteChunk, wipeChunk } from "./chunks.ts";
 import { termsOfFilter } from "./filter.ts";
 

@@ -1,7 +1,7 @@
-import { fnv1a } from "../../../shared/fnv.ts";
+import type { TraceBody, TraceHead } from "../../../shared/platform/traces/chunk.ts";
 import type { ListedRun, ListedTrace, TraceFilter, TraceFlag } from "../../../shared/protocol/activity.ts";
 import type { TraceVerdict } from "../../../shared/protocol/trace.ts";
-import type { TraceBody, TraceHead } from "../../../shared/traces/chunk.ts";
+import { fnv1a } from "../../../shared/util/fnv.ts";
 import type { RosterHooks } from "./rosters.ts";
 
 /** The filters that the index answers. */

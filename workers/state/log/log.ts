@@ -1,8 +1,8 @@
-import { type LogApi, retentionOf, type Totals, type TraceBatch } from "../../../shared/objects/log.ts";
+import { type LogApi, retentionOf, type Totals, type TraceBatch } from "../../../shared/platform/objects/log.ts";
+import { readTenant } from "../../../shared/platform/tenancy/cache.ts";
 import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../../shared/protocol/activity.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import type { Roster, Trace } from "../../../shared/protocol/trace.ts";
-import { readTenant } from "../../../shared/tenancy/cache.ts";
 import { StoredObject } from "../stored-object.ts";
 import { Waiters } from "../waiters.ts";
 import { CHUNKS_SCHEMA, insertChunk, lastSeq, oldestChunks } from "./chunks.ts";

@@ -1,5 +1,5 @@
-import { Lru } from "../../../shared/lru.ts";
 import type { Roster } from "../../../shared/protocol/trace.ts";
+import { Lru } from "../../../shared/util/lru.ts";
 
 export const ROSTERS_SCHEMA = `
   CREATE TABLE rosters (digest TEXT PRIMARY KEY, usedAtMs INTEGER NOT NULL) WITHOUT ROWID;

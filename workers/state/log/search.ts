@@ -1,8 +1,8 @@
+import { headsOf, type TraceHead, unpackTrace } from "../../../shared/platform/traces/chunk.ts";
 import type { ListedTrace, LivePage, TraceFilter } from "../../../shared/protocol/activity.ts";
 import { firstIdAt, timeOfId } from "../../../shared/protocol/ids.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
 import { expandTrace, type Trace } from "../../../shared/protocol/trace.ts";
-import { headsOf, type TraceHead, unpackTrace } from "../../../shared/traces/chunk.ts";
 import { chunksAfter, chunksIn, type StoredChunk } from "./chunks.ts";
 import { headTest, listedTrace, passes, termsOfFilter, textTest } from "./filter.ts";
 import type { Rosters } from "./rosters.ts";

@@ -1,6 +1,6 @@
-import { findEvent } from "../../../shared/dialects/events.ts";
+import { findEvent } from "../../../shared/core/formats/events.ts";
+import type { TraceHead } from "../../../shared/platform/traces/chunk.ts";
 import type { Seen, Sighting } from "../../../shared/protocol/activity.ts";
-import type { TraceHead } from "../../../shared/traces/chunk.ts";
 import type { Rosters } from "./rosters.ts";
 
 export const SIGHTINGS_SCHEMA = `

@@ -1,8 +1,8 @@
-import { cached } from "../../../shared/cached.ts";
-import type { Totals } from "../../../shared/objects/log.ts";
+import type { Totals } from "../../../shared/platform/objects/log.ts";
+import { addDuration, addTally, countsOf, emptyTally, type Tally } from "../../../shared/platform/traces/tally.ts";
 import type { ListedTrace, Stats, StatsRange, TraceFlag } from "../../../shared/protocol/activity.ts";
 import { timeOfId } from "../../../shared/protocol/ids.ts";
-import { addDuration, addTally, countsOf, emptyTally, type Tally } from "../../../shared/traces/tally.ts";
+import { cached } from "../../../shared/util/cached.ts";
 import { flagsOf } from "./filter.ts";
 
 export const TALLIES_SCHEMA = `

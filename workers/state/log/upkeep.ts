@@ -1,6 +1,6 @@
-import type { Retention } from "../../../shared/objects/log.ts";
+import type { Retention } from "../../../shared/platform/objects/log.ts";
+import { headsOf, type TraceHead } from "../../../shared/platform/traces/chunk.ts";
 import type { ListedTrace } from "../../../shared/protocol/activity.ts";
-import { headsOf, type TraceHead } from "../../../shared/traces/chunk.ts";
 import { chunksAfter, deleteChunk, indexChunk, oldestChunks, wipeChunk } from "./chunks.ts";
 import { listedTrace, termsOfTraces } from "./filter.ts";
 import type { Store } from "./search.ts";

@@ -1,5 +1,5 @@
-import { type Alert, raiseAlert } from "../../../shared/delivery/alerts.ts";
-import type { Env } from "../../../shared/objects/env.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
+import { type Alert, raiseAlert } from "../raise-alert.ts";
 
 /** The first of a kind is raised at once. Those that follow it are counted, and raised together. */
 const ALERT_INTERVAL_MS = 60_000;

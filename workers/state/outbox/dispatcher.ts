@@ -1,13 +1,13 @@
-import { ALERT_EVENT, type Alert } from "../../../shared/delivery/alerts.ts";
 import {
   type Addressee,
   type Receipt,
   type Report,
   type Submission,
   shardCount,
-} from "../../../shared/objects/outbox.ts";
+} from "../../../shared/platform/objects/outbox.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import type { Attempt, WakeMessage } from "../../../shared/protocol/delivery.ts";
+import { ALERT_EVENT, type Alert } from "../raise-alert.ts";
 import type { StateEnv } from "../stored-object.ts";
 import { Alarm, HEARTBEAT_MS } from "./alarm.ts";
 import { nextAlertAtMs, noteAlert } from "./alerts.ts";

@@ -5,7 +5,7 @@ import {
   type Receipt,
   type Submission,
   streamOf,
-} from "../../../shared/objects/outbox.ts";
+} from "../../../shared/platform/objects/outbox.ts";
 import { ROWS_PER_EVENT } from "./schema.ts";
 
 /** A row holds at most 2 MB. */

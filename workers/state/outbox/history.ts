@@ -1,4 +1,4 @@
-import type { Addressee, Envelope, ResendResult } from "../../../shared/objects/outbox.ts";
+import type { Addressee, Envelope, ResendResult } from "../../../shared/platform/objects/outbox.ts";
 import type {
   Attempt,
   Delivery,

@@ -1,4 +1,4 @@
-import type { Addressee, Courier, Parcel, Report } from "../../../shared/objects/outbox.ts";
+import type { Addressee, Courier, Parcel, Report } from "../../../shared/platform/objects/outbox.ts";
 import { readEvents } from "./events.ts";
 import { handOver, hasRoom, isolateHasRoom, type Load } from "./large-parcels.ts";
 import { type Pace, restsUntilMs, roundSize, shortRoundSize } from "./pace.ts";

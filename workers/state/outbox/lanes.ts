@@ -1,5 +1,5 @@
-import { cached } from "../../../shared/cached.ts";
-import type { Addressee } from "../../../shared/objects/outbox.ts";
+import type { Addressee } from "../../../shared/platform/objects/outbox.ts";
+import { cached } from "../../../shared/util/cached.ts";
 import { type Depot, Lane } from "./lane.ts";
 import { FULL_PACE, type Pace } from "./pace.ts";
 

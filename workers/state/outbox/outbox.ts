@@ -5,7 +5,8 @@ import type {
   Receipt,
   ResendResult,
   Submission,
-} from "../../../shared/objects/outbox.ts";
+} from "../../../shared/platform/objects/outbox.ts";
+import { loadTenant, readTenant } from "../../../shared/platform/tenancy/cache.ts";
 import {
   type Backlog,
   type CommandResult,
@@ -17,7 +18,6 @@ import {
   type RecoverInput,
 } from "../../../shared/protocol/delivery.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
-import { loadTenant, readTenant } from "../../../shared/tenancy/cache.ts";
 import { StoredObject } from "../stored-object.ts";
 import { raiseDueAlerts } from "./alerts.ts";
 import { Dispatcher } from "./dispatcher.ts";

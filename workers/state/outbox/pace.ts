@@ -1,4 +1,4 @@
-import { type Report, ROUND_MS } from "../../../shared/objects/outbox.ts";
+import { type Report, ROUND_MS } from "../../../shared/platform/objects/outbox.ts";
 import type { Pause } from "../../../shared/protocol/delivery.ts";
 
 /** Over all of a hook's lanes. On Cloudflare that is six a lane, which is what one courier has. */

@@ -1,4 +1,4 @@
-import { GAP_JOIN_MS } from "../../../shared/delivery/backlog.ts";
+import { GAP_JOIN_MS } from "../../../shared/platform/delivery/backlog.ts";
 import type { DeliveryStatus, Gap } from "../../../shared/protocol/delivery.ts";
 import { ROW_BYTES } from "./schema.ts";
 

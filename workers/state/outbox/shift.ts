@@ -1,4 +1,4 @@
-import { type Courier, ROUND_MS } from "../../../shared/objects/outbox.ts";
+import { type Courier, ROUND_MS } from "../../../shared/platform/objects/outbox.ts";
 import { BACKGROUND_TIMEOUT_MS } from "../../../shared/protocol/limits.ts";
 
 /** Longer than any attempt. */

@@ -1,5 +1,5 @@
-import type { Env } from "../../../shared/objects/env.ts";
-import { type OutboxApi, outboxesOf } from "../../../shared/objects/outbox.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
+import { type OutboxApi, outboxesOf } from "../../../shared/platform/objects/outbox.ts";
 import type { Quota } from "./quota.ts";
 
 /** The tenant's other outboxes. One that misses a pause or a rest finds out from the receiver itself. */

@@ -1,4 +1,4 @@
-import { addCounts } from "../../../shared/delivery/backlog.ts";
+import { addCounts } from "../../../shared/platform/delivery/backlog.ts";
 import type { Backlog, HookBacklog } from "../../../shared/protocol/delivery.ts";
 import { type Pace, restsUntilMs } from "./pace.ts";
 import type { Quota } from "./quota.ts";

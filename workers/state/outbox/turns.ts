@@ -1,4 +1,4 @@
-import type { Report } from "../../../shared/objects/outbox.ts";
+import type { Report } from "../../../shared/platform/objects/outbox.ts";
 import { RETRYING } from "./schema.ts";
 
 /** A delivery whose turn has come. */

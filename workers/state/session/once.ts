@@ -1,4 +1,4 @@
-import type { ClaimLimits } from "../../../shared/objects/session.ts";
+import type { ClaimLimits } from "../../../shared/platform/objects/session.ts";
 
 interface Claim {
   id: string;

@@ -1,5 +1,5 @@
-import { WAKE } from "../../../shared/dialects/claude-code/forwarder.ts";
-import type { ClaimLimits, SessionApi } from "../../../shared/objects/session.ts";
+import { WAKE } from "../../../shared/core/formats/claude-code/forwarder.ts";
+import type { ClaimLimits, SessionApi } from "../../../shared/platform/objects/session.ts";
 import type { HeldResult } from "../../../shared/protocol/claude-code.ts";
 import type { PlacesApi, PlaceTicket } from "../../../shared/protocol/places.ts";
 import type { SessionFacts } from "../../../shared/protocol/session.ts";

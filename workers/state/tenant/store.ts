@@ -1,6 +1,6 @@
-import type { Author, VersionInfo } from "../../../shared/objects/tenant.ts";
+import type { Author, VersionInfo } from "../../../shared/platform/objects/tenant.ts";
+import { type Entries, type EntryChange, splitKey } from "../../../shared/platform/tenancy/entries.ts";
 import { VERSIONED_PARTS } from "../../../shared/protocol/config.ts";
-import { type Entries, type EntryChange, splitKey } from "../../../shared/tenancy/entries.ts";
 
 export const TENANT_MIGRATIONS = [
   `CREATE TABLE head (revision INTEGER NOT NULL, version INTEGER NOT NULL);

@@ -1,5 +1,4 @@
-import { HOOK_CHANGES } from "../../../shared/dialects/claude-code/forwarder.ts";
-import { Limiter } from "../../../shared/limiter.ts";
+import { HOOK_CHANGES } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import type {
   Author,
   Change,
@@ -9,11 +8,8 @@ import type {
   Snapshot,
   TenantApi,
   VersionInfo,
-} from "../../../shared/objects/tenant.ts";
-import type { TenantConfig } from "../../../shared/protocol/config.ts";
-import { GatewayError } from "../../../shared/protocol/errors.ts";
-import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
-import { Bucket } from "../../../shared/tenancy/bucket.ts";
+} from "../../../shared/platform/objects/tenant.ts";
+import { Bucket } from "../../../shared/platform/tenancy/bucket.ts";
 import {
   diffEntries,
   type Entries,
@@ -21,8 +17,12 @@ import {
   sizeOf,
   toChange,
   toEntries,
-} from "../../../shared/tenancy/entries.ts";
-import { seal, unseal } from "../../../shared/tenancy/seal.ts";
+} from "../../../shared/platform/tenancy/entries.ts";
+import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
+import type { TenantConfig } from "../../../shared/protocol/config.ts";
+import { GatewayError } from "../../../shared/protocol/errors.ts";
+import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
+import { Limiter } from "../../../shared/util/limiter.ts";
 import { StoredObject } from "../stored-object.ts";
 import { TENANT_MIGRATIONS, TenantStore } from "./store.ts";
 

@@ -1,5 +1,5 @@
-import type { ClaudeCodeRow } from "../../../../shared/dialects/claude-code/events.ts";
-import type { EventRow } from "../../../../shared/dialects/dialect.ts";
+import type { ClaudeCodeRow } from "../../../../shared/core/formats/claude-code/events.ts";
+import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
 
 const SESSION_ID = "console-test";
 

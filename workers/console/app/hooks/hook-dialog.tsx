@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { EventRow } from "../../../../shared/dialects/dialect.ts";
-import { findEvent } from "../../../../shared/dialects/events.ts";
+import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
+import { findEvent } from "../../../../shared/core/formats/events.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";
 import { draftOf } from "../lib/use-draft.ts";

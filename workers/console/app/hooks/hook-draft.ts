@@ -1,5 +1,5 @@
-import type { EventRow } from "../../../../shared/dialects/dialect.ts";
-import { findEvent } from "../../../../shared/dialects/events.ts";
+import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
+import { findEvent } from "../../../../shared/core/formats/events.ts";
 import type { HookDefinition, Mode, OnFailure } from "../../../../shared/protocol/hook.ts";
 import { patchBetween } from "../lib/patch.ts";
 import { listOf, numberOf, textOf } from "../lib/typed.ts";

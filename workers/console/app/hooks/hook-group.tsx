@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { EventRow } from "../../../../shared/dialects/dialect.ts";
+import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
 import type { Sighting } from "../../../../shared/protocol/activity.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";

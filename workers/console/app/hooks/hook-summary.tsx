@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { findEvent } from "../../../../shared/dialects/events.ts";
+import { findEvent } from "../../../../shared/core/formats/events.ts";
 import type { Handler } from "../../../../shared/protocol/handler.ts";
 import type { Mode } from "../../../../shared/protocol/hook.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { EVENTS } from "../../../../shared/dialects/events.ts";
+import { EVENTS } from "../../../../shared/core/formats/events.ts";
 import type { Seen } from "../../../../shared/protocol/activity.ts";
 import type { Settings } from "../../../../shared/protocol/config.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { TOP_LEVEL_EFFECTS } from "../../../../shared/dialects/claude-code/events.ts";
-import type { EventRow } from "../../../../shared/dialects/dialect.ts";
-import { findEvent } from "../../../../shared/dialects/events.ts";
+import { TOP_LEVEL_EFFECTS } from "../../../../shared/core/formats/claude-code/events.ts";
+import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
+import { findEvent } from "../../../../shared/core/formats/events.ts";
 import type { DialectName } from "../../../../shared/protocol/hook.ts";
 import { MODE_NAMES } from "../lib/words.ts";
 import { Code } from "../ui/code.tsx";

@@ -1,4 +1,4 @@
-import { isObject } from "../../../../shared/json/raw.ts";
+import { isObject } from "../../../../shared/util/json/raw.ts";
 
 /** The JSON merge patch from one object to another. Saving only that leaves alone what someone else has changed. */
 export function patchBetween(before: object, after: object): Record<string, unknown> {

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { findEvent } from "../../../../shared/dialects/events.ts";
+import { findEvent } from "../../../../shared/core/formats/events.ts";
 import type { Explanation } from "../../../../shared/protocol/explanation.ts";
 import { HEADER } from "../../../../shared/protocol/headers.ts";
 import { examplePayload } from "../hooks/examples.ts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { EVENTS } from "../../../../shared/dialects/events.ts";
+import { EVENTS } from "../../../../shared/core/formats/events.ts";
 import { DIALECT_NAMES } from "../lib/words.ts";
 
 /** Every event, for a `select`. */

@@ -1,0 +1,179 @@
+import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
+import { digestWithoutGates, FORWARDER_MARK } from "../../../shared/core/formats/claude-code/forwarder.ts";
+import type { ForwardedEvent } from "../../../shared/protocol/claude-code.ts";
+import { digestOf } from "../../../shared/protocol/device-digest.ts";
+import { HEADER } from "../../../shared/protocol/headers.ts";
+import { homePath } from "../../base/profile.ts";
+import { type Installation, PAUSE_MARK, waiterFilePrefix } from "./installations.ts";
+import { handlersIn, loadSettings } from "./settings.ts";
+
+export type Handler = Record<string, unknown>;
+
+/** What an installation adds to its settings file. */
+export interface Additions {
+  handlers: Map<string, Handler[]>;
+  env: Record<string, string>;
+  /** For `allowedHttpHookUrls`, if the file has that list. */
+  urlPattern: string;
+}
+
+/**
+ * The client runs no http hook on the first two. It gives only a command the directory and environment file of the
+ * third. The fourth must be able to stand aside offline, or a closed forwarder would veto `pause` itself.
+ */
+const COMMAND_EVENTS = ["Setup", "SessionStart", "CwdChanged", "ConfigChange"];
+const WAITER_TIMEOUT_SECONDS = 14 * 86_400;
+/** Most headless runs are over by then, and so start no watcher. */
+const WATCHER_DELAY_SECONDS = 5;
+
+export const LOCAL_VARIABLE_PREFIX = "HOOKYARD_LOCAL_";
+export const PAUSED_NOTICE = 'Hookyard is paused. Run "hookyard resume" to turn its hooks back on.';
+
+/** Whether `install` wrote this handler. One that somebody wrote by hand is theirs to keep. */
+export function isInstalled({ headers, command }: Handler): boolean {
+  return Object.hasOwn(Object(headers), HEADER.forwarders) || String(command).includes(FORWARDER_MARK);
+}
+
+/** False once someone has taken them out by hand, who then does not want them back. */
+export function holdsForwarders({ file }: { file: string }): boolean {
+  return handlersIn(loadSettings(file)).some(({ handler }) => isInstalled(handler));
+}
+
+export function additionsOf(installation: Installation): Additions {
+  const { url, cloud, paused, plan } = installation;
+  // A paused installation keeps one forwarder, which reminds its user.
+  const events = forwardedEvents(installation).filter(({ event }) => !paused || event === "SessionStart");
+
+  // A waiter ends when it wakes the model, and the end of that turn starts the next. That costs every turn a process.
+  const waiterEvents = plan.wakes ? ["SessionStart", "Stop"] : ["SessionStart"];
+
+  const handlers = new Map<string, Handler[]>();
+  for (const forwarded of events) {
+    const waits = !cloud && !paused && waiterEvents.includes(forwarded.event);
+    handlers.set(forwarded.event, [
+      forwarderFor(forwarded, installation),
+      ...(waits ? [waiter(forwarded.event, installation)] : []),
+    ]);
+  }
+  return { handlers, env: cloud ? {} : { [localVariable(installation)]: "1" }, urlPattern: `${url}${eventPath("*")}` };
+}
+
+export function forwardedEvents({ plan, failClosed, cloud }: Installation): ForwardedEvent[] {
+  const isGate = (event: string): boolean => CLAUDE_CODE_EVENTS.get(event)?.failureBlocks === "gate";
+  // No hook can make a worktree on a cloud session's machine.
+  const events = plan.events.filter(({ event }) => !(cloud && event.startsWith("Worktree")));
+  return events.map((each) => ({ ...each, closed: each.closed || (failClosed && isGate(each.event)) }));
+}
+
+export function closedGates(installation: Installation): string[] {
+  return forwardedEvents(installation).flatMap(({ event, closed }) => (closed ? [event] : []));
+}
+
+export function eventPath(event: string): string {
+  return `/v1/events/claude-code/${event}`;
+}
+
+/** What every forwarder tells the gateway. */
+export function headersFor({ timeoutSeconds }: ForwardedEvent, installation: Installation): Record<string, string> {
+  return { [HEADER.timeoutMs]: String(timeoutSeconds * 1000), [HEADER.forwarders]: digestFor(installation) };
+}
+
+export function digestFor({ plan, failClosed }: Installation): string {
+  return failClosed ? digestWithoutGates(plan.digest) : plan.digest;
+}
+
+function forwarderFor(forwarded: ForwardedEvent, installation: Installation): Handler {
+  const { event, timeoutSeconds, closed } = forwarded;
+  const common = { timeout: timeoutSeconds, ...(closed && { onFailure: "block" }) };
+  // `pause` does not rewrite a repository's file, so a gate that is closed there has to stand aside by itself.
+  const isCommand = COMMAND_EVENTS.includes(event) || (installation.cloud && closed);
+  if (!isCommand) return { type: "http", ...httpFields(forwarded, installation), ...common };
+
+  const command = installation.cloud ? cloudCommand(forwarded, installation) : programCommand(event, installation);
+  return { type: "command", command, ...common };
+}
+
+function httpFields(forwarded: ForwardedEvent, installation: Installation): Handler {
+  const { url, key, cloud } = installation;
+  const headers = {
+    Authorization: `Bearer ${cloud ? "$HOOKYARD_KEY" : key}`,
+    ...headersFor(forwarded, installation),
+    ...(forwarded.event === "PreToolUse" && { [HEADER.entrypoint]: "$CLAUDE_CODE_ENTRYPOINT" }),
+    ...(cloud && { [HEADER.duplicate]: `$${localVariable(installation)}` }),
+  };
+  const variables = Object.values(headers).flatMap((value) => /(?<=\$)\w+/.exec(value) ?? []);
+  return {
+    url: url + eventPath(forwarded.event) + queryOf(installation),
+    headers,
+    ...(variables.length > 0 && { allowedEnvVars: variables }),
+  };
+}
+
+/** The gateway ignores it. Of two handlers with one URL the client keeps only the later, key and all. */
+function queryOf({ cloud, sharesGateway, tenantId }: Installation): string {
+  if (cloud) return "?cloud";
+  return sharesGateway ? `?for=${tenantId}` : "";
+}
+
+/** It names no settings file, so the client runs it once however many files hold it. */
+function programCommand(job: string, { program, tenantId }: Installation): string {
+  return `exec ${[...program, job, homePath(), tenantId].map(quote).join(" ")}`;
+}
+
+/** Headless, the client would not exit before the waiter. The shell signs in at once, so waiters keep their order. */
+function waiter(event: string, installation: Installation): Handler {
+  const signIn = `echo $$ >${quote(waiterFilePrefix(installation))}"$CLAUDE_PID"`;
+  const ifHeadless = event === "SessionStart" ? `{ ${watcher(installation)} exit 0; }` : "exit 0";
+  return {
+    type: "command",
+    command: `[ "$CLAUDE_CODE_ENTRYPOINT" = cli ] || ${ifHeadless}; ${signIn} || exit 0; ${programCommand("wait", installation)} $$`,
+    asyncRewake: true,
+    rewakeMessage: "Hook feedback:",
+    rewakeSummary: "Background hook feedback",
+    timeout: WAITER_TIMEOUT_SECONDS,
+  };
+}
+
+/** In the background and with no pipe to the client, which therefore does not wait for it. */
+function watcher(installation: Installation): string {
+  const start = `sleep ${WATCHER_DELAY_SECONDS}; kill -0 "$CLAUDE_PID" && ${programCommand("watch", installation)}`;
+  return `(cd /; ${start}) </dev/null >/dev/null 2>&1 &`;
+}
+
+/** Prints the answer only once all of it has come. */
+function cloudCommand(forwarded: ForwardedEvent, installation: Installation): string {
+  const isStart = forwarded.event === "SessionStart";
+  const tell = (systemMessage: string): string => `echo ${quote(JSON.stringify({ systemMessage }))}`;
+  const trouble = `Hookyard: ${installation.url} is unreachable, or refused HOOKYARD_KEY. Its hooks are not running.`;
+  const pauseMark = `"\${HOOKYARD_HOME:-$HOME/.hookyard}/${PAUSE_MARK}"`;
+
+  const steps = [
+    `[ -z "$${localVariable(installation)}" ] || exit 0`,
+    `[ ! -e ${pauseMark} ] || ${isStart ? `{ ${tell(PAUSED_NOTICE)}; exit 0; }` : "exit 0"}`,
+    `answer=$(${curl(forwarded, installation)}) && printf %s "$answer" || ${isStart ? tell(trouble) : "exit 1"}`,
+  ];
+  return `${steps.join("; ")} # ${FORWARDER_MARK}`;
+}
+
+/** The key goes through a pipe, since every user of a machine can read a command line. */
+function curl(forwarded: ForwardedEvent, installation: Installation): string {
+  const headers = {
+    ...headersFor(forwarded, installation),
+    [HEADER.projectRoot]: "$CLAUDE_PROJECT_DIR",
+    [HEADER.home]: "$HOME",
+    ...(forwarded.event === "PreToolUse" && { [HEADER.entrypoint]: "$CLAUDE_CODE_ENTRYPOINT" }),
+  };
+  const options = Object.entries(headers).map(([name, value]) => `-H "${name}: ${value}"`);
+  const url = quote(installation.url + eventPath(forwarded.event));
+  const request = `curl -fsS --connect-timeout 5 -H @/dev/fd/4 -H Expect: ${options.join(" ")} --data-binary @- ${url}`;
+  return `exec 3<&0; echo "Authorization: Bearer $HOOKYARD_KEY" | ${request} 4<&0 <&3`;
+}
+
+/** A local installation sets it, so that a repository's forwarders to the same tenant stand aside. */
+function localVariable({ url, tenantId }: Installation): string {
+  return LOCAL_VARIABLE_PREFIX + digestOf([url, tenantId]).slice(0, 8).toUpperCase();
+}
+
+export function quote(word: string): string {
+  return /^[\w/.:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

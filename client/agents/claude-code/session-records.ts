@@ -1,0 +1,96 @@
+import { appendFileSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { digestOf } from "../../../shared/protocol/device-digest.ts";
+import { hasCode, readFileIfPresent, writePrivateFile } from "../../base/files.ts";
+import { homePath } from "../../base/profile.ts";
+
+// Sessions announce themselves in files that only their user can open. Unlike a socket, a file is still there for a
+// device that starts later, and for any number of devices.
+
+/** A record outlives its client by this long, for the hooks on its last events. */
+const AFTERLIFE_MS = 120_000;
+
+/** What a session on this machine announced. None of it comes from the gateway, or goes there. */
+export interface SessionRecord {
+  clientPid: number;
+  projectRoot: string;
+  /** Every directory that the session has stood in, the latest last. */
+  directories: string[];
+  /** What the client gave its own hooks when the session started. */
+  env: Record<string, string>;
+  /** Where the client looks for the exports of hooks. */
+  envDirectory?: string | undefined;
+  transcriptPath?: string | undefined;
+  /** The settings files whose hooks the client runs itself. */
+  settingsFiles: string[];
+  endedAtMs?: number;
+}
+
+/** The id comes from an event, so it must not be able to name a path. */
+export function sessionFile(sessionId: string, name = "record.jsonl"): string {
+  return homePath("sessions", digestOf(sessionId), name);
+}
+
+export function writeRecord(sessionId: string, record: SessionRecord): void {
+  writePrivateFile(sessionFile(sessionId), `${JSON.stringify(record)}\n`);
+}
+
+/** Appends, since the client does not wait for one forwarder before it starts the next. */
+export function addDirectory(sessionId: string, directory: string): void {
+  appendLine(sessionFile(sessionId), { directories: [directory] });
+}
+
+/** Each line adds to those before it. */
+export function readRecord(path: string): SessionRecord | undefined {
+  const lines = (readFileIfPresent(path) ?? "").split("\n").slice(0, -1);
+  try {
+    const parts: Partial<SessionRecord>[] = lines.map((line) => JSON.parse(line));
+    const directories = parts.flatMap((part) => part.directories ?? []);
+    return parts.length === 0 ? undefined : Object.assign({}, ...parts, { directories });
+  } catch {
+    return undefined;
+  }
+}
+
+/** A record holds its session's environment, secrets included, and so should not lie around. */
+export function sweepRecords(): void {
+  for (const path of recordPaths()) {
+    const record = readRecord(path);
+    if (record && record.endedAtMs === undefined) {
+      if (!isAlive(record.clientPid)) appendLine(path, { endedAtMs: Date.now() });
+      continue;
+    }
+
+    const sinceMs = record?.endedAtMs ?? statSync(dirname(path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (Date.now() - sinceMs > AFTERLIFE_MS) rmSync(dirname(path), { recursive: true, force: true });
+  }
+}
+
+export function hasRunningSession(): boolean {
+  return recordPaths().some((path) => {
+    const record = readRecord(path);
+    return record !== undefined && record.endedAtMs === undefined && isAlive(record.clientPid);
+  });
+}
+
+/** For when no forwarder is left to sweep them. */
+export function removeRecords(): void {
+  rmSync(homePath("sessions"), { recursive: true, force: true });
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return hasCode(error, "EPERM");
+  }
+}
+
+function recordPaths(): string[] {
+  const folder = homePath("sessions");
+  return existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name, "record.jsonl")) : [];
+}
+
+function appendLine(path: string, part: Partial<SessionRecord>): void {
+  if (existsSync(path)) appendFileSync(path, `${JSON.stringify(part)}\n`, { mode: 0o600 });
+}

@@ -1,0 +1,82 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { isObject } from "../../../shared/util/json/raw.ts";
+import { readFileIfPresent } from "../../base/files.ts";
+
+export const BOM = "\uFEFF";
+
+export type Settings = Record<string, unknown>;
+type Environment = Record<string, string | undefined>;
+
+/** A handler as a settings file has it, unchecked. */
+export interface HandlerEntry {
+  event: string;
+  path: ["hooks", string, number, "hooks", number];
+  handler: Record<string, unknown>;
+}
+
+const MANAGED_DIRECTORIES: Partial<Record<NodeJS.Platform, string>> = {
+  darwin: "/Library/Application Support/ClaudeCode",
+  win32: "C:\\Program Files\\ClaudeCode",
+};
+
+export function userSettingsFile(env: Environment = process.env): string {
+  return resolve(env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"), "settings.json");
+}
+
+export function projectSettingsFile(root: string): string {
+  return resolve(root, ".claude", "settings.json");
+}
+
+/** The files that a client in this project loads, weakest first. The options are those of its command line. */
+export function settingsFilesOf(root: string, options: { sources?: string[]; extra?: string } = {}): string[] {
+  const { sources = ["user", "project", "local"], extra } = options;
+  const files = [
+    sources.includes("user") && userSettingsFile(),
+    sources.includes("project") && projectSettingsFile(root),
+    sources.includes("local") && resolve(root, ".claude", "settings.local.json"),
+    extra,
+    join(MANAGED_DIRECTORIES[process.platform] ?? "/etc/claude-code", "managed-settings.json"),
+  ];
+  return [...new Set(files.filter((file) => typeof file === "string"))];
+}
+
+/** Throws an error that names the file and the line. */
+export function parseSettings(text: string, file: string): Settings {
+  const json = text.replace(BOM, " ");
+  const errors: ParseError[] = [];
+  const settings = parse(json, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+
+  const [first] = errors;
+  if (first) {
+    const line = json.slice(0, first.offset).split("\n").length;
+    throw new Error(`${file} is not valid JSON (${printParseErrorCode(first.error)} on line ${line}). Mend it first.`);
+  }
+  if (!isObject(settings)) throw new Error(`${file} must hold a JSON object. Mend it first.`);
+  return settings;
+}
+
+/** Like the client, takes a file that is missing or broken as empty. */
+export function loadSettings(file: string): Settings {
+  try {
+    return parseSettings(readFileIfPresent(file) ?? "", file);
+  } catch {
+    return {};
+  }
+}
+
+export function handlersIn({ hooks }: Settings): HandlerEntry[] {
+  const listed = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+  return Object.entries(isObject(hooks) ? hooks : {}).flatMap(([event, groups]) =>
+    listed(groups).flatMap((group, groupIndex) =>
+      listed(Object(group).hooks).map(
+        (handler, index): HandlerEntry => ({
+          event,
+          path: ["hooks", event, groupIndex, "hooks", index],
+          handler: Object(handler),
+        }),
+      ),
+    ),
+  );
+}

@@ -1,0 +1,71 @@
+import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
+import { additionsOf, eventPath, isInstalled } from "./handlers.ts";
+import type { Installation } from "./installations.ts";
+import { handlersIn, loadSettings, type Settings } from "./settings.ts";
+
+/** Something that is wrong, and what to do about it. */
+export interface Problem {
+  what: string;
+  fix: string;
+}
+
+type Loaded = { file: string; settings: Settings };
+
+/** What, in the files that a client loads, would keep it from calling the forwarders. The client says nothing of it. */
+export function silencersOf(installation: Installation, files: readonly string[]): Problem[] {
+  const loaded = files.map((file) => ({ file, settings: loadSettings(file) }));
+  return [switches, urlLists, replacements, keyVariable].flatMap((check) => check(loaded, installation));
+}
+
+function switches(loaded: Loaded[]): Problem[] {
+  return ["disableAllHooks", "allowManagedHooksOnly"].flatMap((name) => {
+    const { file, settings } = loaded.findLast(({ settings }) => name in settings) ?? {};
+    return settings?.[name] === true
+      ? [{ what: `${file} sets ${name}, so no forwarder runs.`, fix: "Remove it." }]
+      : [];
+  });
+}
+
+function urlLists(loaded: Loaded[], installation: Installation): Problem[] {
+  const { files, entries } = mergedList(loaded, "allowedHttpHookUrls");
+  if (files === "" || urlIsAllowed(installation.url + eventPath("PreToolUse"), entries)) return [];
+  const fix = `Add "${additionsOf(installation).urlPattern}" to the list.`;
+  return [{ what: `allowedHttpHookUrls in ${files} refuses the gateway.`, fix }];
+}
+
+function replacements(loaded: Loaded[], installation: Installation): Problem[] {
+  const urls = new Set([...additionsOf(installation).handlers.values()].flat().map(({ url }) => url));
+  const later = loaded.slice(loaded.findIndex(({ file }) => file === installation.file) + 1);
+
+  return later.flatMap(({ file, settings }) =>
+    handlersIn(settings)
+      .filter(({ handler }) => handler.url !== undefined && urls.has(handler.url) && !isInstalled(handler))
+      .map(({ event }) => ({
+        what: `${file} has a ${event} hook with the forwarder's URL, which replaces it, key and onFailure included.`,
+        fix: "Remove that hook.",
+      })),
+  );
+}
+
+/** Only a repository's forwarders read their key from the environment. */
+function keyVariable(loaded: Loaded[], { cloud }: Installation): Problem[] {
+  if (!cloud) return [];
+  const problems = loaded
+    .filter(({ settings }) => "HOOKYARD_KEY" in Object(settings.env))
+    .map(({ file }) => ({ what: `"env" in ${file} replaces HOOKYARD_KEY.`, fix: "Remove it from there." }));
+
+  const { files, entries } = mergedList(loaded, "httpHookAllowedEnvVars");
+  if (files !== "" && !entries.includes("HOOKYARD_KEY")) {
+    problems.push({ what: `httpHookAllowedEnvVars in ${files} hides the key.`, fix: 'Add "HOOKYARD_KEY" to it.' });
+  }
+  return problems;
+}
+
+/** The client adds up a list from every file that has it. */
+function mergedList(loaded: Loaded[], name: string): { files: string; entries: string[] } {
+  const having = loaded.filter(({ settings }) => Array.isArray(settings[name]));
+  return {
+    files: having.map(({ file }) => file).join(" and "),
+    entries: having.flatMap(({ settings }) => settings[name]).map(String),
+  };
+}

@@ -1,0 +1,48 @@
+import * as z from "zod";
+import { describeFinding } from "../../../shared/protocol/errors.ts";
+import { readFileIfPresent } from "../../base/files.ts";
+import { readSource } from "../../device/owner-hooks.ts";
+import { BOM } from "./settings.ts";
+import type { Problem } from "./silencers.ts";
+
+const object = z.looseObject({});
+const list = z.array(z.unknown());
+
+/** The common settings for whose wrong type the client drops the whole file. It has many more. */
+const CommonSettingsSchema = z
+  .object({
+    permissions: z
+      .object({ allow: list, deny: list, ask: list, additionalDirectories: list, defaultMode: z.string() })
+      .partial(),
+    env: object,
+    enabledPlugins: object,
+    sandbox: object,
+    statusLine: object,
+    model: z.string(),
+    outputStyle: z.string(),
+    apiKeyHelper: z.string(),
+    cleanupPeriodDays: z.number(),
+    includeCoAuthoredBy: z.boolean(),
+  })
+  .partial();
+
+/** What makes the client pass over a whole settings file, hooks included. Headless, it says nothing of it. */
+export function reasonsToSkip(path: string): Problem[] {
+  let settings: unknown;
+  try {
+    settings = JSON.parse(readFileIfPresent(path)?.replace(BOM, "").trim() || "{}");
+  } catch {
+    const what = `Claude Code skips all of ${path}, because it is not plain JSON.`;
+    return [{ what, fix: "Remove any comments and trailing commas." }];
+  }
+
+  const issues = CommonSettingsSchema.safeParse(settings).error?.issues ?? [];
+  const { faults } = readSource({ path, required: false }).file;
+  return [
+    ...issues.map(({ path, message }) => ({ path: path.join("."), message })),
+    ...faults.filter((fault) => fault.path.startsWith("hooks.PreToolUse")),
+  ].map((fault) => ({
+    what: `Claude Code skips all of ${path} for one invalid entry. ${describeFinding(fault)}`,
+    fix: "Mend or remove that entry.",
+  }));
+}

@@ -1,0 +1,67 @@
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
+import { addressFault } from "../../../shared/core/network/address.ts";
+import { additionsOf, isInstalled, quote } from "../../agents/claude-code/handlers.ts";
+import { type Installation, PAUSE_MARK } from "../../agents/claude-code/installations.ts";
+import { handlersIn, loadSettings } from "../../agents/claude-code/settings.ts";
+import { type Problem, silencersOf } from "../../agents/claude-code/silencers.ts";
+import { reasonsToSkip } from "../../agents/claude-code/skipped-file.ts";
+import { homePath } from "../../base/profile.ts";
+
+const LOOPBACK = "127.0.0.0/8,::1/128";
+
+/** All that can be found wrong with an installation without asking the gateway. */
+export function problemsOf(installation: Installation, files: readonly string[]): Problem[] {
+  return [
+    ...forwarderProblems(installation),
+    ...reasonsToSkip(installation.file),
+    ...unknownEvents(installation.file),
+    ...silencersOf(installation, files),
+    ...addressProblems(installation),
+    ...installation.plan.unreachable.map(({ name, event }) => ({
+      what: `The ${event} hook "${name}" gets no events, because a forwarder there would break worktrees.`,
+      fix: "Add blocking hooks that create and remove worktrees in every project, or keep this one in a settings file.",
+    })),
+  ];
+}
+
+export function reinstall({ file, cloud }: Installation): string {
+  return `Run: hookyard install claude-code${cloud ? " --cloud" : ""} --settings ${quote(file)}`;
+}
+
+function forwarderProblems(installation: Installation): Problem[] {
+  const { file, cloud, paused, program } = installation;
+  const problems: Problem[] = [];
+  const isPaused = cloud ? existsSync(homePath(PAUSE_MARK)) : paused;
+  if (isPaused) problems.push({ what: "Forwarding is paused.", fix: "Run: hookyard resume" });
+
+  const missing = cloud ? undefined : program.find((path) => !existsSync(path));
+  if (missing) problems.push({ what: `The forwarders start ${missing}, which is gone.`, fix: reinstall(installation) });
+
+  const present = handlersIn(loadSettings(file)).filter(({ handler }) => isInstalled(handler));
+  const handlersOn = (name: string): unknown[] =>
+    present.flatMap(({ event, handler }) => (event === name ? [handler] : []));
+  const altered = [...additionsOf(installation).handlers]
+    .filter(([event, expected]) => !isDeepStrictEqual(handlersOn(event), expected))
+    .map(([event]) => event);
+  if (altered.length > 0) {
+    const what = `In ${file}, the forwarders for ${altered.join(", ")} are missing or altered.`;
+    problems.push({ what, fix: reinstall(installation) });
+  }
+  return problems;
+}
+
+function unknownEvents(path: string): Problem[] {
+  const unknown = Object.keys(Object(loadSettings(path).hooks)).filter((event) => !CLAUDE_CODE_EVENTS.has(event));
+  return unknown.map((event) => ({
+    what: `${path} has hooks on the unknown event "${event}", at which Claude Code stops to ask.`,
+    fix: "Rename or remove it.",
+  }));
+}
+
+function addressProblems({ url }: Installation): Problem[] {
+  if (!addressFault(url, LOOPBACK)) return [];
+  const what = `Claude Code calls no http hook at a private address such as ${url}.`;
+  return [{ what, fix: "Give the gateway a public address, or forward a local port to it." }];
+}

@@ -1,0 +1,106 @@
+import type { ApprovalRequest, Device } from "../../../shared/protocol/device.ts";
+import { usesPluginRoot } from "../../../shared/protocol/handler.ts";
+import type { HookDefinition } from "../../../shared/protocol/hook.ts";
+import type { WhoAmI } from "../../../shared/protocol/key.ts";
+import { loadSettings } from "../../agents/claude-code/settings.ts";
+import { Api, ApiError } from "../../base/api.ts";
+import { count } from "../../base/output.ts";
+import type { Profile } from "../../base/profile.ts";
+import { findSavedKey } from "../../device/device-key.ts";
+import { readSource } from "../../device/owner-hooks.ts";
+import { missingProgram, wouldGainFromWarm } from "../../device/programs.ts";
+import { type Finding, note, ok, problem } from "./findings.ts";
+
+/** The lease, the approvals and the commands of the device that an installation's events belong to. */
+export async function examineDevice(sender: Profile, { tenant, key }: WhoAmI, root: string): Promise<Finding[]> {
+  if (key.device === undefined) {
+    const fix = "Install with an admin key, or with an ingest key that has a device name.";
+    return [note("The key names no device, so no command hook can run on this machine.", fix)];
+  }
+
+  const api = new Api(sender);
+  const deviceKey = findSavedKey(api, tenant.id, key.device);
+  const commands = deviceKey && (await commandsOf(new Api(deviceKey)));
+  const device = await api.get<Device>("/v1/device");
+
+  return [
+    examineLease(device),
+    ...device.pendingApprovals.map(({ name, event }) =>
+      problem(`The ${event} hook "${name}" is not trusted on this device.`, "Run: hookyard device trust"),
+    ),
+    ...(commands?.flatMap((hook) => examineCommand(hook, root)) ?? [
+      note("This machine has no saved device key that works, so the commands of the hooks were not checked."),
+    ]),
+  ];
+}
+
+/** The hooks that the client runs itself, of which the gateway sees nothing. */
+export function examineNativeHooks(files: readonly string[]): Finding[] {
+  const hooks = files.flatMap((path) =>
+    readSource({ path, required: false }).file.hooks.map(({ definition: { event, name, handler } }) => {
+      const gains = handler.type === "command" && wouldGainFromWarm({ ...handler, warm: false });
+      const fix =
+        'It would start faster on a device: move it to a file for "hookyard device --settings", with "warm": true.';
+      return note(`Native and untraced: the ${event} hook "${name}" in ${path}.`, gains ? fix : undefined);
+    }),
+  );
+
+  const switches = Object.assign({}, ...files.map((file) => loadSettings(file).enabledPlugins));
+  const plugins = Object.keys(switches).filter((name) => switches[name]);
+  return [...hooks, ...plugins.map((name) => note(`Native and untraced: any hooks of the plugin ${name}.`))];
+}
+
+function examineLease({ name, online, lease, pendingApprovals }: Device): Finding {
+  if (online) return ok(`The device ${name} is online${lease ? `, with a lease until ${lease.expiresAt}` : ""}.`);
+  if (lease) {
+    const state = lease.lapsed ? "its lease has lapsed. Its fail-closed hooks still block" : "its hooks fail";
+    return problem(
+      `The device ${name} is offline, and ${state}.`,
+      'Run "hookyard device", or "hookyard device release".',
+    );
+  }
+
+  const { length } = pendingApprovals;
+  return length === 0
+    ? note(`The device ${name} is not running. Only command hooks need it.`, "Run: hookyard device")
+    : problem(
+        `The device ${name} is not running, and ${count(length, "hook needs", "hooks need")} it.`,
+        "Run: hookyard device",
+      );
+}
+
+/** The device's own hooks, and the tenant's that would run on it. None if its key is refused. */
+async function commandsOf(deviceApi: Api): Promise<HookDefinition[] | undefined> {
+  try {
+    const { hooks } = await deviceApi.get<Device>("/v1/device");
+    const requests = await deviceApi.list<ApprovalRequest>("/v1/device/approvals");
+    return [...hooks, ...requests.map(({ definition }) => definition)];
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 401) return undefined;
+    throw error;
+  }
+}
+
+function examineCommand({ name, event, handler, project }: HookDefinition, root: string): Finding[] {
+  if (handler.type !== "command") return [];
+  const findings: Finding[] = [];
+
+  // A hook for some other project, or from a plugin, has its script somewhere else.
+  const env = { ...process.env, CLAUDE_PROJECT_DIR: root } as Record<string, string>;
+  const program = !usesPluginRoot(handler) && missingProgram(handler, { cwd: root, env });
+  if (program && (project === undefined || !program.includes("/"))) {
+    const what = `The ${event} hook "${name}" starts ${program}, which is not on the PATH or in this project.`;
+    findings.push(problem(what, "Install it, or give its full path."));
+  }
+
+  if (usesPluginRoot(handler)) {
+    const what = `The ${event} hook "${name}" comes from a plugin, and runs twice wherever that plugin is enabled.`;
+    findings.push(note(what, "Disable the plugin in Claude Code, or delete the hook."));
+  }
+
+  if (wouldGainFromWarm(handler)) {
+    const fix = 'If it does nothing before it reads its input, set "warm": true.';
+    findings.push(note(`The ${event} hook "${name}" starts an interpreter for every event.`, fix));
+  }
+  return findings;
+}

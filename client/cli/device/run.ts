@@ -1,0 +1,101 @@
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Registration } from "../../../shared/protocol/device-frames.ts";
+import { messageOf } from "../../../shared/protocol/errors.ts";
+import { HookWatch } from "../../agents/claude-code/hook-watch.ts";
+import { sweepRecords } from "../../agents/claude-code/session-records.ts";
+import { Api } from "../../base/api.ts";
+import { count, print, warn } from "../../base/output.ts";
+import { RunningDevice } from "../../device/device.ts";
+import { deviceProfile } from "../../device/device-key.ts";
+import { DeviceError } from "../../device/errors.ts";
+import { retryDelayMs } from "../../device/lease.ts";
+import { ownerSettingsFiles } from "../../device/owner-hooks.ts";
+import { directoryAt } from "../../device/paths.ts";
+import { pendingApprovals } from "./trust.ts";
+
+interface RunOptions {
+  settings?: string[];
+  root?: string;
+  lease?: number;
+  partial?: boolean;
+  projectTools?: boolean;
+  name?: string;
+}
+
+const PROBE_TIMEOUT_MS = 10_000;
+const SWEEP_EVERY_MS = 30_000;
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export async function run(options: RunOptions): Promise<void> {
+  try {
+    await runUntilStopped(options);
+  } catch (error) {
+    if (!(error instanceof DeviceError)) throw error;
+    warn(`error: ${error.message}`, ...error.details.map((line) => `  ${line}`));
+    process.exitCode = 1;
+  }
+}
+
+async function runUntilStopped({ settings, lease, partial, projectTools, ...options }: RunOptions): Promise<void> {
+  const root = directoryAt(resolve(options.root ?? "."));
+  await awaitGateway();
+  const { url, key } = await deviceProfile(options.name);
+  let current: { name: string; registration: Registration } | undefined;
+
+  const device = new RunningDevice({
+    url,
+    key,
+    root,
+    settings: ownerSettingsFiles(root, settings),
+    leaseSeconds: lease,
+    partial,
+    projectTools,
+    warn,
+    lost: ({ message }) => warn(`No connection to ${url}, so trying again until there is. ${message}.`),
+    registered(registration, name) {
+      print(`Device ${name} is connected to ${url} with ${count(registration.hooks.length, "hook")}.`);
+      if (!current) {
+        print(...registration.hooks.map((hook) => `  ${hook.name}  (${hook.file})`), `Remote sessions run in ${root}.`);
+        // Only advice, and the hooks themselves say the same when they are called.
+        void tellOfApprovals({ url, key }).catch(() => {});
+      }
+      current = { name, registration };
+      // A hook that fails closed needs forwarders that do so too.
+      hookWatch.check();
+    },
+  });
+  const hookWatch = new HookWatch();
+  setInterval(sweepRecords, SWEEP_EVERY_MS).unref();
+  for (const signal of STOP_SIGNALS) process.once(signal, () => device.stop());
+
+  const reason = await device.ended;
+  hookWatch.stop();
+  if (reason?.reason === "released") print(reason.message);
+  else if (reason) throw reason;
+  else if (current?.registration.hooks.some(({ onFailure }) => onFailure === "block")) {
+    print(
+      `Stopped. Hooks that fail closed block until it is back, or until "hookyard device release ${current.name}".`,
+    );
+  }
+}
+
+/** A device may well start before its network or its gateway does. */
+async function awaitGateway(): Promise<void> {
+  const api = new Api();
+  const startedAtMs = performance.now();
+  const probe = (): Promise<string | undefined> =>
+    api.json("GET", "/healthz", { timeoutMs: PROBE_TIMEOUT_MS }).then(() => undefined, messageOf);
+
+  let fault = await probe();
+  if (fault !== undefined) warn(`Waiting for the gateway. ${fault}`);
+  while (fault !== undefined) {
+    await sleep(retryDelayMs(performance.now() - startedAtMs, Math.random()));
+    fault = await probe();
+  }
+}
+
+async function tellOfApprovals(profile: { url: string; key: string }): Promise<void> {
+  const { length } = await pendingApprovals(profile);
+  if (length > 0) print(`Awaiting your approval: ${count(length, "hook")} of the tenant. Run "hookyard device trust".`);
+}

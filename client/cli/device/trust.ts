@@ -1,0 +1,132 @@
+import { homedir } from "node:os";
+import { createInterface } from "node:readline";
+import * as z from "zod";
+import { type ApprovalRequest, ApprovalRequestSchema, DigestSchema } from "../../../shared/protocol/device.ts";
+import { digestOf } from "../../../shared/protocol/device-digest.ts";
+import { messageOf } from "../../../shared/protocol/errors.ts";
+import { usesPluginRoot } from "../../../shared/protocol/handler.ts";
+import { Api } from "../../base/api.ts";
+import { count, type OutputOptions, print, printJson, printTable } from "../../base/output.ts";
+import type { Profile } from "../../base/profile.ts";
+import { deviceProfile } from "../../device/device-key.ts";
+import { directoryAt } from "../../device/paths.ts";
+import { TrustStore } from "../../device/trust-store.ts";
+
+interface TrustOptions extends OutputOptions {
+  digest?: string[];
+  pluginRoot?: string;
+  list?: boolean;
+  name?: string;
+}
+
+type Ask = (question: string) => Promise<string | undefined>;
+
+const store = new TrustStore();
+
+export async function trust({ digest: digests, list, json, name, ...options }: TrustOptions): Promise<void> {
+  const pluginRoot = options.pluginRoot === undefined ? undefined : directoryAt(options.pluginRoot);
+  if (digests) {
+    for (const digest of checked(digests)) {
+      const before = store.find(digest);
+      store.approve(digest, { name: before?.name, pluginRoot: pluginRoot ?? before?.pluginRoot });
+    }
+    print(`Approved ${count(digests.length, "definition")}.`);
+    return;
+  }
+
+  const profile = await deviceProfile(name);
+  if (list || json) printRequests(await approvalRequests(profile), { json });
+  else await review(await pendingApprovals(profile), pluginRoot);
+}
+
+export function untrust(digests: string[]): void {
+  const unknown = checked(digests).find((digest) => !store.find(digest));
+  if (unknown) throw new Error(`${unknown} is not approved. "hookyard device trust --list" shows what is.`);
+  for (const digest of digests) store.withdraw(digest);
+  print(`Withdrew ${count(digests.length, "approval")}.`);
+}
+
+/** The hooks that cannot run until the owner has approved them, or has given them their plugin root. */
+export async function pendingApprovals(profile: Profile): Promise<ApprovalRequest[]> {
+  return (await approvalRequests(profile)).filter((request) => {
+    const approval = store.find(request.digest);
+    return !approval || (needsPluginRoot(request) && approval.pluginRoot === undefined);
+  });
+}
+
+/** Digests are worked out here, so that what is approved is what was shown, whatever the gateway says. */
+async function approvalRequests(profile: Profile): Promise<ApprovalRequest[]> {
+  const requests = z.array(ApprovalRequestSchema).parse(await new Api(profile).list("/v1/device/approvals"));
+  return requests.map((request) => ({ ...request, digest: digestOf(request.definition) }));
+}
+
+function printRequests(requests: ApprovalRequest[], options: OutputOptions): void {
+  printTable(
+    requests.map((request) => ({ ...request, approved: store.find(request.digest) !== undefined })),
+    {
+      name: ({ definition }) => definition.name,
+      event: ({ definition }) => definition.event,
+      approved: ({ approved }) => (approved ? "yes" : "no"),
+      digest: ({ digest }) => digest,
+    },
+    { ...options, empty: "None of the tenant's hooks would run on this device." },
+  );
+}
+
+async function review(requests: ApprovalRequest[], pluginRoot: string | undefined): Promise<void> {
+  if (requests.length === 0) return print("No hook awaits your approval.");
+  print(
+    `Awaiting your approval: ${count(requests.length, "hook")}. A command is not sandboxed: it runs as you, with your`,
+    "files and network. An approval covers the definition, and not the contents of a script that it names.",
+  );
+
+  const input = createInterface({ input: process.stdin, terminal: false });
+  const lines = input[Symbol.asyncIterator]();
+  const ask: Ask = async (question) => {
+    process.stdout.write(question);
+    return (await lines.next()).value?.trim();
+  };
+  try {
+    let approved = 0;
+    for (const request of requests) if (await reviewOne(request, ask, pluginRoot)) approved++;
+    print("", `Approved ${approved} of ${requests.length}.`);
+    if (approved === 0 && !process.stdin.isTTY) print("To approve from a script, pass --digest DIGEST.");
+  } finally {
+    input.close();
+  }
+}
+
+async function reviewOne(request: ApprovalRequest, ask: Ask, givenRoot: string | undefined): Promise<boolean> {
+  const { digest, definition } = request;
+  print("");
+  printJson(definition);
+  print(`Digest: ${digest}`);
+  if (definition.device !== undefined) print("It names this device, so it runs here for every sender's events.");
+  if (!/^y(es)?$/i.test((await ask("Run this hook on this machine? [y/N] ")) ?? "")) return false;
+
+  const pluginRoot = needsPluginRoot(request) ? (givenRoot ?? (await askPluginRoot(ask))) : undefined;
+  store.approve(digest, { name: definition.name, pluginRoot });
+  return true;
+}
+
+/** No shell has read the answer, so `~` and the quotes of a pasted path are still in it. */
+async function askPluginRoot(ask: Ask): Promise<string | undefined> {
+  const answer = await ask("The directory for CLAUDE_PLUGIN_ROOT: ");
+  if (!answer) return undefined;
+  try {
+    return directoryAt(answer.replace(/^(["'])(.*)\1$/, "$2").replace(/^~(?=[\\/]|$)/, homedir));
+  } catch (error) {
+    print(messageOf(error));
+    return askPluginRoot(ask);
+  }
+}
+
+function needsPluginRoot({ definition: { handler } }: ApprovalRequest): boolean {
+  return usesPluginRoot(handler);
+}
+
+function checked(digests: string[]): string[] {
+  const wrong = digests.find((digest) => !DigestSchema.safeParse(digest).success);
+  if (wrong === undefined) return digests;
+  throw new Error(`"${wrong}" is not a digest. Copy all 64 digits from "hookyard device trust --list".`);
+}

@@ -1,0 +1,143 @@
+import { createHash } from "node:crypto";
+import type { JsonDocument } from "../../protocol/document.ts";
+import type { Hook } from "../../protocol/hook.ts";
+import { type Skip, skipped } from "../../protocol/outcome.ts";
+import type { SessionFacts } from "../../protocol/session.ts";
+import type { Roster } from "../../protocol/trace.ts";
+import { Lru } from "../../util/lru.ts";
+import type { Dialect, EventRow, Filter, Match } from "../formats/dialect.ts";
+import { compileProjectGlob } from "../match/project.ts";
+
+/** A hook with its patterns compiled. `off` is why it is skipped whatever an event holds. */
+export interface CompiledHook extends Filter {
+  hook: Hook;
+  off?: Skip | undefined;
+}
+
+/** The hooks that an event's matcher target selects. Their other filters are tested when their turn comes. */
+export interface Selection {
+  /** Blocking and shadow hooks. */
+  stages: CompiledHook[][];
+  /** Non-blocking hooks, and the same split by when they are stored. */
+  deliveries: CompiledHook[];
+  onArrival: CompiledHook[];
+  afterVerdict: CompiledHook[];
+  wantsFacts: boolean;
+  roster: Roster;
+}
+
+/** Counted in hooks, and in characters of the targets. */
+const SELECTION_CACHE_WEIGHT = 20_000;
+
+export function compileHook(hook: Hook, dialect: Dialect, row: EventRow, off?: Skip): CompiledHook {
+  const filter = dialect.compile(hook, row);
+  if (hook.project === undefined) return { ...filter, hook, off };
+
+  const inProject = compileProjectGlob(hook.project);
+  const matches = (payload: JsonDocument, facts: SessionFacts): Match => {
+    const { projectRoot, home } = facts;
+    if (projectRoot !== undefined && !inProject(projectRoot, home)) {
+      return skipped("project", `The project ${projectRoot} does not match ${hook.project}.`);
+    }
+    const match = filter.matches(payload, facts);
+    return match.kind === "match" && projectRoot === undefined
+      ? { kind: "unsure", message: "The project root is unknown, so the hook ran in case its project matches." }
+      : match;
+  };
+  return { ...filter, matches, wantsFacts: true, hook, off };
+}
+
+/** The hooks on one event under one version of a configuration. Built once, and used for every event. */
+export class Plan {
+  readonly roster: Roster;
+  /** The hooks that are switched on, in configured order. */
+  readonly active: readonly CompiledHook[];
+  readonly #hooks: readonly CompiledHook[];
+  readonly #selections = new Lru<string | undefined, Selection>(SELECTION_CACHE_WEIGHT);
+
+  constructor(
+    readonly dialect: Dialect,
+    readonly row: EventRow,
+    hooks: readonly CompiledHook[],
+  ) {
+    this.#hooks = hooks;
+    this.roster = rosterOf(hooks);
+    this.active = hooks.filter(({ off }) => !off);
+  }
+
+  targetOf(payload: JsonDocument): string | undefined {
+    return this.row.matcherTarget === undefined ? undefined : payload.string(this.row.matcherTarget);
+  }
+
+  /** Without a target, every hook might match, and so every hook is selected. */
+  select(target: string | undefined): Selection {
+    const known = this.#selections.get(target);
+    if (known) return known;
+
+    const hooks = withoutRepeats(this.active.filter(({ selects }) => target === undefined || selects(target)));
+    const deliveries = hooks.filter(({ hook }) => hook.mode === "non-blocking");
+    const selection = {
+      stages: stagesOf(
+        hooks.filter(({ hook }) => hook.mode !== "non-blocking"),
+        this.dialect,
+      ),
+      deliveries,
+      onArrival: deliveries.filter(({ hook }) => !hook.afterVerdict),
+      afterVerdict: deliveries.filter(({ hook }) => hook.afterVerdict),
+      wantsFacts: hooks.some(({ wantsFacts }) => wantsFacts),
+      roster: this.#rosterFor(hooks),
+    };
+    const weight = selection.roster === this.roster ? hooks.length : this.#hooks.length;
+    this.#selections.set(target, selection, 20 + weight + (target?.length ?? 0));
+    return selection;
+  }
+
+  /** A selected hook that leaves no run in a trace was sifted out by its cue. */
+  #rosterFor(selected: readonly CompiledHook[]): Roster {
+    const cues = new Map(selected.flatMap(({ hook, cue }) => (cue ? [[hook, cue]] : [])));
+    if (cues.size === 0) return this.roster;
+    return rosterOf(this.#hooks.map(({ hook, off }) => ({ hook, off: off ?? cues.get(hook)?.otherwise })));
+  }
+}
+
+function withoutRepeats(hooks: readonly CompiledHook[]): CompiledHook[] {
+  const lastOf = new Map(hooks.map((compiled) => [compiled.identity, compiled]));
+  return hooks.map((compiled) => {
+    const last = compiled.identity === undefined ? undefined : lastOf.get(compiled.identity);
+    if (!last || last === compiled) return compiled;
+
+    const repeat = skipped("duplicate", `"${last.hook.name}" has the same handler, and runs in its place.`);
+    const matches = (payload: JsonDocument, facts: SessionFacts): Match => {
+      // A hook that is selected in the name of another tool may turn out not to take this call.
+      const taken = last.standIn && last.matches(payload, facts);
+      return taken?.kind === "skipped" && taken.reason === "matcher" ? compiled.matches(payload, facts) : repeat;
+    };
+    return { ...compiled, matches };
+  });
+}
+
+function stagesOf(hooks: readonly CompiledHook[], { defaultStaging }: Dialect): CompiledHook[][] {
+  const stages = new Map<number | string, CompiledHook[]>();
+  for (const compiled of hooks.toSorted((a, b) => (a.hook.stage ?? 0) - (b.hook.stage ?? 0))) {
+    const key = compiled.hook.stage ?? (defaultStaging === "together" ? 0 : compiled.hook.id);
+    const stage = stages.get(key) ?? [];
+    stage.push(compiled);
+    stages.set(key, stage);
+  }
+  return [...stages.values()];
+}
+
+function rosterOf(compiled: readonly Pick<CompiledHook, "hook" | "off">[]): Roster {
+  const hooks = compiled.map(({ hook, off }) => ({
+    hookId: hook.id,
+    name: hook.name,
+    origin: hook.origin,
+    type: hook.handler.type,
+    mode: hook.mode,
+    onFailure: hook.onFailure,
+    matcher: hook.matcher,
+    statusMessage: hook.statusMessage,
+    off: off && { skipReason: off.reason, message: off.message },
+  }));
+  return { digest: createHash("sha256").update(JSON.stringify(hooks)).digest("base64url").slice(0, 22), hooks };
+}

@@ -1,0 +1,213 @@
+import type { HandlerType } from "../../../protocol/handler.ts";
+import type { EventRow, Family } from "../dialect.ts";
+
+/** How an event's decision is written in JSON. */
+export type DecisionForm = "decision" | "permissionDecision" | "behavior" | "action";
+
+export interface ClaudeCodeRow extends EventRow {
+  form?: DecisionForm;
+  /** The effect that a command's plain stdout has. */
+  stdoutIs?: "additionalContext" | "worktreePath";
+  /** What a prompt hook's `ok: false` does: end the turn, end it unless `continueOnBlock`, block, or nothing. */
+  refusal?: "ends" | "ends-by-default" | "blocks" | "nothing";
+  /** The client itself skips an http hook here, so import does too, and a forwarder has to be a command. */
+  clientSkipsHttp?: true;
+}
+
+type Spec = Partial<ClaudeCodeRow> & Pick<EventRow, "summary">;
+
+const HANDLERS: HandlerType[] = ["command", "http", "mcp_tool", "callback"];
+const WITH_MODELS: HandlerType[] = [...HANDLERS, "prompt", "agent"];
+
+/** Effects that stand at the top of an answer. The rest go in `hookSpecificOutput`. */
+export const TOP_LEVEL_EFFECTS = ["continue", "stopReason", "systemMessage", "terminalSequence"] as const;
+
+const SHOW = ["systemMessage", "terminalSequence"];
+const STOP = ["continue", "stopReason", ...SHOW];
+const CONTEXT = "additionalContext";
+
+const TOOL: Partial<Spec> = { matcherTarget: "tool_name", filters: ["matcher", "if"] };
+const BLOCKS: Partial<Spec> = { form: "decision", decisions: ["block"] };
+const GATE: Partial<Spec> = { ...BLOCKS, failureBlocks: "gate" };
+const PERMISSION: Partial<Spec> = { ...GATE, form: "permissionDecision", decisions: ["allow", "ask", "block"] };
+const ELICITATION: Partial<Spec> = {
+  ...GATE,
+  form: "action",
+  decisions: ["allow", "block"],
+  matcherTarget: "mcp_server_name",
+  effects: ["action", "content", ...SHOW],
+};
+const OBSERVER: Partial<Spec> = { effects: [], defaultMode: "non-blocking" };
+
+const TABLE = {
+  tool: {
+    PreToolUse: {
+      summary: "Before a tool runs",
+      ...TOOL,
+      ...PERMISSION,
+      decisions: ["allow", "ask", "defer", "block"],
+      effects: ["updatedInput", CONTEXT, ...STOP],
+      rewrites: { updatedInput: "tool_input" },
+      refusal: "ends-by-default",
+    },
+    PostToolUse: {
+      summary: "After a tool succeeded",
+      ...TOOL,
+      ...BLOCKS,
+      failureBlocks: "asked",
+      effects: ["updatedToolOutput", "updatedMCPToolOutput", "classifierContext", CONTEXT, ...STOP],
+      rewrites: { updatedToolOutput: "tool_response", updatedMCPToolOutput: "tool_response" },
+      refusal: "ends-by-default",
+    },
+    PostToolUseFailure: {
+      summary: "After a tool failed",
+      ...TOOL,
+      ...BLOCKS,
+      effects: [CONTEXT, ...SHOW],
+      refusal: "blocks",
+    },
+    PostToolBatch: {
+      summary: "After a batch of tool calls, before the model sees the results",
+      ...BLOCKS,
+      failureBlocks: "asked",
+      effects: [CONTEXT, ...STOP],
+      refusal: "ends",
+    },
+    PermissionRequest: {
+      summary: "While the user is asked for permission",
+      ...TOOL,
+      ...GATE,
+      form: "behavior",
+      decisions: ["allow", "block"],
+      effects: ["updatedInput", "updatedPermissions", "interrupt", ...SHOW],
+      rewrites: { updatedInput: "tool_input" },
+      refusal: "nothing",
+      handlers: [...HANDLERS, "prompt"],
+    },
+    PermissionDenied: {
+      summary: "After auto mode denied a tool",
+      ...TOOL,
+      effects: ["retry", ...SHOW],
+      refusal: "nothing",
+    },
+    PreSkillShellCommand: { summary: "Before a skill's inline command runs", ...TOOL, ...PERMISSION, effects: STOP },
+    Elicitation: { summary: "When an MCP server asks the user for input", ...ELICITATION },
+    ElicitationResult: {
+      summary: "Before the user's input returns to an MCP server",
+      ...ELICITATION,
+      rewrites: { content: "content" },
+    },
+  },
+  turn: {
+    UserPromptSubmit: {
+      summary: "When the user submits a prompt",
+      ...GATE,
+      effects: [CONTEXT, "sessionTitle", "suppressOriginalPrompt", ...STOP],
+      stdoutIs: CONTEXT,
+      refusal: "ends",
+      callerTimeoutMs: 30_000,
+    },
+    UserPromptExpansion: {
+      summary: "When a slash command expands",
+      ...GATE,
+      matcherTarget: "command_name",
+      effects: [CONTEXT, "suppressOriginalPrompt", ...STOP],
+      stdoutIs: CONTEXT,
+      refusal: "ends",
+    },
+    MessageDisplay: { summary: "Before text is shown", effects: ["displayContent"], callerTimeoutMs: 10_000 },
+    Stop: { summary: "When the model would end its turn", ...BLOCKS, effects: [CONTEXT, ...STOP], refusal: "blocks" },
+    StopFailure: { summary: "When an API error ended the turn", ...OBSERVER, matcherTarget: "error" },
+    Interrupt: { summary: "When a turn is interrupted", ...OBSERVER, matcherTarget: "source" },
+  },
+  team: {
+    SubagentStart: { summary: "When a subagent starts", matcherTarget: "agent_type", effects: [CONTEXT, ...SHOW] },
+    SubagentStop: {
+      summary: "When a subagent would stop",
+      ...BLOCKS,
+      matcherTarget: "agent_type",
+      effects: [CONTEXT, ...SHOW],
+      refusal: "blocks",
+    },
+    TaskCreated: { summary: "When a task is created", ...GATE, refusal: "blocks" },
+    TaskCompleted: { summary: "When a task would be closed", ...BLOCKS, effects: STOP, refusal: "blocks" },
+    TeammateIdle: { summary: "When a teammate would go idle", ...BLOCKS, effects: STOP, refusal: "ends-by-default" },
+  },
+  session: {
+    SessionStart: {
+      summary: "When a session starts, resumes or is cleared",
+      matcherTarget: "source",
+      effects: [CONTEXT, "initialUserMessage", "sessionTitle", "watchPaths", "reloadSkills", ...SHOW],
+      stdoutIs: CONTEXT,
+      clientSkipsHttp: true,
+    },
+    SessionEnd: { summary: "When a session ends", ...OBSERVER, matcherTarget: "reason", callerTimeoutMs: 1500 },
+    Setup: {
+      summary: "On `--init` and `--maintenance`",
+      matcherTarget: "trigger",
+      effects: [CONTEXT, ...SHOW],
+      clientSkipsHttp: true,
+    },
+    // The client adds any JSON that is not a block to the summary instructions, so there are no effects.
+    PreCompact: { summary: "Before compaction", ...GATE, matcherTarget: "trigger", effects: [] },
+    PostCompact: { summary: "After compaction", ...OBSERVER, matcherTarget: "trigger" },
+    PreModelSwitch: {
+      summary: "Before the model changes",
+      ...PERMISSION,
+      matcherTarget: "to_model",
+      callerTimeoutMs: 30_000,
+    },
+    PostModelSwitch: {
+      summary: "After the model changed",
+      matcherTarget: "to_model",
+      effects: [CONTEXT, ...SHOW],
+      stdoutIs: CONTEXT,
+      callerTimeoutMs: 30_000,
+    },
+    InstructionsLoaded: { summary: "When an instruction file loads", ...OBSERVER, matcherTarget: "load_reason" },
+    ConfigChange: { summary: "Before a settings change applies", ...GATE, matcherTarget: "source" },
+    CwdChanged: { summary: "When the working directory changed", effects: ["watchPaths", ...SHOW] },
+    FileChanged: {
+      summary: "When a watched file changed",
+      matcherTarget: "file_path",
+      effects: ["watchPaths", ...SHOW],
+    },
+    DirectoryAdded: { summary: "When a directory joins the session", ...OBSERVER, matcherTarget: "source" },
+    WorktreeCreate: { summary: "To create a worktree", effects: ["worktreePath"], stdoutIs: "worktreePath" },
+    WorktreeRemove: { summary: "To remove a worktree", effects: [], failureIsError: true },
+  },
+  operations: {
+    Notification: {
+      summary: "When the user is notified",
+      ...OBSERVER,
+      matcherTarget: "notification_type",
+      effects: ["terminalSequence"],
+    },
+  },
+} satisfies Record<Family, Record<string, Spec>>;
+
+export type ClaudeCodeEvent = { [F in Family]: keyof (typeof TABLE)[F] }[Family];
+
+function toRow(family: Family, name: string, spec: Spec): ClaudeCodeRow {
+  return {
+    dialect: "claude-code",
+    name,
+    family,
+    filters: spec.matcherTarget ? ["matcher"] : [],
+    decisions: [],
+    effects: SHOW,
+    rewrites: {},
+    failureBlocks: "never",
+    modes: ["blocking", "non-blocking", "shadow"],
+    defaultMode: "blocking",
+    handlers: spec.refusal ? WITH_MODELS : HANDLERS,
+    callerTimeoutMs: 600_000,
+    ...spec,
+  };
+}
+
+export const CLAUDE_CODE_EVENTS: ReadonlyMap<string, ClaudeCodeRow> = new Map(
+  Object.entries(TABLE).flatMap(([family, specs]) =>
+    Object.entries<Spec>(specs).map(([name, spec]) => [name, toRow(family as Family, name, spec)]),
+  ),
+);

@@ -1,0 +1,42 @@
+import { HEADER } from "../../../protocol/headers.ts";
+import type { SessionFacts } from "../../../protocol/session.ts";
+
+/** Every command that `install` writes holds this word. */
+export const FORWARDER_MARK = "hookyard-forwarder";
+
+const EVENT_URL = /\/v1\/events\/claude-code\/\w+(\?|$)/;
+
+/** Whether a handler, parsed or straight from a settings file, only passes events on to a gateway. */
+export function isForwarder(handler: unknown): boolean {
+  const { url, command } = Object(handler);
+  return typeof url === "string"
+    ? EVENT_URL.test(url)
+    : typeof command === "string" && command.includes(FORWARDER_MARK);
+}
+
+export const STALE_NOTICE =
+  'Hookyard\'s forwarders are stale: the hooks have changed since they were written. Run "hookyard install claude-code" again.';
+
+/**
+ * The frames of a waiter's WebSocket. The gateway rings when it holds a result that wakes. The waiter, if its client
+ * still shows that session, then asks to take it, and gets the text for the model as a JSON string.
+ */
+export const WAKE = { ring: "ring", take: "take", ping: "ping", pong: "pong", dismissedCode: 4001 } as const;
+
+/** A WebSocket without frames. The gateway closes it with this code when the tenant's hooks may have changed. */
+export const HOOK_CHANGES = { path: "/v1/claude-code/changes", changedCode: 4002 } as const;
+
+/** The part of a plan's digest that leaves out which gates are closed, for forwarders that close them all. */
+export function digestWithoutGates(digest: string): string {
+  return digest.replace(/\..*/, "");
+}
+
+/** What a forwarder says of its session. */
+export function factsIn(headers: Headers): SessionFacts {
+  const stated = (name: string): string | undefined => headers.get(name) || undefined;
+  return {
+    projectRoot: stated(HEADER.projectRoot),
+    home: stated(HEADER.home),
+    headless: stated(HEADER.entrypoint)?.startsWith("sdk-"),
+  };
+}

@@ -1,0 +1,28 @@
+import { jsonPath } from "../../../../protocol/errors.ts";
+import type { HookDefinition } from "../../../../protocol/hook.ts";
+import type { Entry } from "./handler.ts";
+import type { Report } from "./report.ts";
+
+/** Of the handlers that one event selects, Claude Code runs only the last with each key. Other types have none. */
+export function duplicateKey({ handler, if: rule }: HookDefinition): string | undefined {
+  if (handler.type === "http") return JSON.stringify([rule, handler.url]);
+  if (handler.type === "command") return JSON.stringify([rule, handler.command, handler.args, handler.shell ?? "bash"]);
+  return undefined;
+}
+
+/** Drops a handler only if a later one replaces it on every event. Under different matchers, both are kept. */
+export function withoutDuplicates(entries: readonly Entry[], report: Report): Entry[] {
+  const keyed = entries.map((entry) => {
+    const { event, matcher } = entry.definition;
+    const key = duplicateKey(entry.definition);
+    return { entry, key: key && JSON.stringify([event, matcher, key]) };
+  });
+  const lastByKey = new Map(keyed.map(({ key, entry }) => [key, entry]));
+
+  return keyed.flatMap(({ key, entry }) => {
+    const last = key === undefined ? undefined : lastByKey.get(key);
+    if (!last || last === entry) return entry;
+    report.warn(entry.path, `Skipped. ${jsonPath(last.path)} is the same handler, and Claude Code runs only the last.`);
+    return [];
+  });
+}

@@ -1,0 +1,119 @@
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import { BACKGROUND_TIMEOUT_MS } from "../../../protocol/limits.ts";
+import { MCP_CONNECT_TIMEOUT_MS, type McpServer } from "../../../protocol/model.ts";
+import { failed, skipped } from "../../../protocol/outcome.ts";
+import { clip } from "../../../util/text.ts";
+import type { HandlerResult, HookCall } from "../../engine/call.ts";
+import { addressFault } from "../../network/address.ts";
+import type { HandlerContext, RunHandler } from "../handler.ts";
+import { expandHeaders } from "../http/headers.ts";
+import { HandlerError, requestGuard } from "../sdk-requests.ts";
+import { type Connection, connectionTo } from "./handshakes.ts";
+import { fillInput } from "./input.ts";
+import type { Endpoint, Handshake } from "./transport.ts";
+
+type McpCall = HookCall<"mcp_tool">;
+
+/** Enough for a server that is up, so that a new isolate loses no context to a handshake that the agent never sees. */
+const HANDSHAKE_GRACE_MS = 500;
+
+export const runMcpTool: RunHandler<"mcp_tool"> = async (call, context) => {
+  const { row, config } = context;
+  if (row.name === "Setup" || (row.name === "SessionStart" && call.payload.string("source") === "startup")) {
+    return skipped("not_applicable", "As in Claude Code, mcp_tool hooks do not run on Setup or at startup.");
+  }
+
+  const name = call.hook.handler.server;
+  const server = config.mcpServers.find(({ id }) => id === name);
+  if (!server) return failed("not_configured", `There is no MCP server "${name}". Add it: PUT /v1/mcp-servers/${name}`);
+
+  const fault = addressFault(server.url, context.env.ALLOW_NETWORK);
+  if (fault) return failed("url_refused", fault);
+
+  const notes: string[] = [];
+  const headers = expandHeaders(server.headers, (variable) => {
+    const secret = config.secrets.find(({ id }) => id === variable);
+    if (!secret) notes.push(`$${variable} was sent empty: there is no such secret.`);
+    return secret?.value;
+  });
+
+  const result = callServer({ ...server, name, headers }, call, context);
+  // After a timeout there is still a cancellation to send.
+  context.waitUntil(result.catch(() => {}));
+  try {
+    return { ...readResult(await result, call, context), notes };
+  } catch (error) {
+    if (error instanceof HandlerError) return { ...error.failure, notes };
+    throw error;
+  }
+};
+
+async function callServer(
+  server: McpServer & Endpoint,
+  call: McpCall,
+  context: HandlerContext,
+): Promise<CallToolResult> {
+  const { connectTimeoutMs = MCP_CONNECT_TIMEOUT_MS } = server;
+  const { tool, input = {} } = call.hook.handler;
+  const params = { name: tool, arguments: fillInput(input, call.payload) };
+  const guard = requestGuard(call, context);
+  const { callTool } = await call.offClock(import("./client.ts"));
+
+  for (let attempt = 1; ; attempt++) {
+    const connection = connectionTo(server, connectTimeoutMs, guard, context);
+    const send = (handshake: Handshake, signal: AbortSignal): Promise<CallToolResult> =>
+      callTool(params, { endpoint: server, handshake, guard, signal });
+
+    const patienceMs = patienceOf(call, context);
+    const handshake = connection.handshake ?? (await waitFor(connection, Math.min(patienceMs, connectTimeoutMs)));
+    if (!handshake) {
+      const message = `The MCP server "${server.name}" is still connecting.`;
+      if (patienceMs === Infinity) throw new HandlerError("timeout", message);
+
+      const timeout = AbortSignal.timeout(Math.min(call.remainingMs(), BACKGROUND_TIMEOUT_MS));
+      context.waitUntil(connection.ready.then((late) => send(late, timeout)).catch(() => {}));
+      throw new HandlerError("timeout", `${message} The tool is called once it has, and its result is not read.`);
+    }
+
+    try {
+      return await send(handshake, call.signal);
+    } catch (error) {
+      // A server that has dropped the session or changed its protocol turns the call away without running it.
+      const status = HandlerError.within(error)?.failure.httpStatus;
+      const isStale = status === 404 || status === 400;
+      if (isStale || (handshake.discover && !call.signal.aborted)) connection.forget();
+      if (!isStale || attempt > 1) throw error;
+    }
+  }
+}
+
+/** How old a handshake may get before this call stops waiting for it. Only a blocking hook holds up the agent. */
+function patienceOf({ hook }: McpCall, { row }: HandlerContext): number {
+  if (hook.mode !== "blocking" || row.decisions.length > 0) return Infinity;
+  return row.defaultMode === "non-blocking" ? 0 : HANDSHAKE_GRACE_MS;
+}
+
+function waitFor({ ready, begunAtMs }: Connection, maxAgeMs: number): Promise<Handshake | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), begunAtMs + maxAgeMs - Date.now());
+    ready.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+/** A server need not repeat a structured result as text, and a verdict in it must not be lost. */
+function textOf({ content, structuredContent }: CallToolResult): string {
+  const text = content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+  return text || (JSON.stringify(structuredContent) ?? "");
+}
+
+function readResult(result: CallToolResult, { hook }: McpCall, { row }: HandlerContext): HandlerResult {
+  const text = textOf(result);
+  if (result.isError) return failed("tool_error", `The tool ${hook.handler.tool} failed: ${clip(text, 500)}`);
+
+  // Unlike a command's, a tool's plain text is a failure for a hook that fails closed, unless the event has a use for it.
+  if (hook.onFailure === "block" && !("stdoutIs" in row) && /^\s*[^{\s]/.test(text)) {
+    const message = "The tool returned plain text. A hook that blocks on failure needs a JSON object, or no text.";
+    return { ...failed("bad_reply", message), excerpt: clip(text, 2000) };
+  }
+  return { kind: "process", exitCode: 0, stdout: text, stderr: "" };
+}

@@ -1,0 +1,57 @@
+import type { TenantConfig } from "../../protocol/config.ts";
+import type { Device, DeviceEntry } from "../../protocol/device.ts";
+import type { CallFrame, CallResult } from "../../protocol/device-frames.ts";
+import type { Hook, StoredHook } from "../../protocol/hook.ts";
+import type { SessionSelector } from "../../protocol/session.ts";
+import { type Env, type Erasable, objectName } from "./env.ts";
+
+/** Tells the object which key opened a socket, so that revoking the key can close it. */
+export const KEY_ID_HEADER = "hookyard-key-id";
+
+export interface DeviceCall extends Omit<CallFrame, "type"> {
+  /** How long the caller will wait, for a reconnect and for the answer together. */
+  waitMs: number;
+  /** Where a command's result goes if it comes after the call has returned. */
+  report?: ReportAddress | undefined;
+}
+
+export type CallAnswer = CallResult | { kind: "started" };
+
+export interface ReportAddress {
+  /** Set if the session's next turn should get the output. */
+  asyncHook?: Hook | undefined;
+  deliveryId?: string | undefined;
+  /** Set for a `once` hook, which the session gets back unless the command succeeds. */
+  onceHookId?: string | undefined;
+}
+
+export interface DeviceStatus extends Omit<Device, "name" | "pendingApprovals"> {
+  approvals: string[];
+}
+
+export interface DeviceApi extends Erasable {
+  /** Takes a WebSocket upgrade whose key has been checked. */
+  fetch(request: Request): Promise<Response>;
+
+  /** Resolves to the result or, for a command that goes on in the background, to `started`. */
+  call(call: DeviceCall): Promise<CallAnswer>;
+  cancel(callId: string): Promise<void>;
+
+  /** The registered hooks that apply now. */
+  hooks(): Promise<StoredHook[]>;
+  status(): Promise<DeviceStatus>;
+
+  /** Ends the lease and removes its hooks. The next event sees that. */
+  release(): Promise<void>;
+  revoke(keyId: string): Promise<void>;
+  eraseSession(session: SessionSelector): Promise<void>;
+}
+
+export function deviceObject(env: Env, tenantId: string, device: string): DeviceApi {
+  // The RPC types cannot express `unknown`, which hooks hold, so the stub is used through the interface itself.
+  return env.DEVICE.getByName(objectName(tenantId, device)) as unknown as DeviceApi;
+}
+
+export function deviceEntry(config: TenantConfig, device: string | undefined): DeviceEntry | undefined {
+  return config.devices.find(({ id }) => id === device);
+}

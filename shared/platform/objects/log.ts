@@ -1,0 +1,69 @@
+import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../protocol/activity.ts";
+import type { TenantConfig } from "../../protocol/config.ts";
+import { MAX_RETENTION_DAYS } from "../../protocol/limits.ts";
+import type { SessionSelector } from "../../protocol/session.ts";
+import { DEFAULT_TRACE_BYTES } from "../../protocol/tenant.ts";
+import type { Roster, Trace } from "../../protocol/trace.ts";
+import type { Chunk } from "../traces/chunk.ts";
+import type { Tally } from "../traces/tally.ts";
+import { type Env, type Erasable, objectName } from "./env.ts";
+
+/** The longest that a Worker holds a trace back to send it with others. */
+export const MAX_BATCH_DELAY_MS = 3000;
+
+/** An object holds 10 GB, and a full one refuses every write. Trimming has to start before that. */
+const MAX_LOG_BYTES = 9_000_000_000;
+
+export interface Retention {
+  keepMs: number;
+  maxBytes: number;
+}
+
+export interface TraceBatch {
+  chunks: Chunk[];
+  /** Every roster that the traces name. */
+  digests: string[];
+  retention: Retention;
+}
+
+/** Everything since the log began, for counters that only rise. */
+export interface Totals {
+  events: Tally;
+  hooks: { hookId: string; name: string; tally: Tally }[];
+  storedBytes: number;
+}
+
+export interface LogApi extends Erasable {
+  /** Returns the digests of the rosters that it lacks. If there are any, it stored nothing: send again with them. */
+  append(batch: TraceBatch, rosters?: Roster[]): Promise<string[]>;
+
+  /** Waits that long for a trace that is still on its way. */
+  get(id: string, waitMs: number): Promise<Trace | undefined>;
+
+  /** Newest first. One call does a bounded amount of work, so a page that has a `nextCursor` may be short or empty. */
+  list(filter: TraceFilter, page: { cursor?: string | undefined; limit: number }): Promise<TracePage>;
+
+  /** What was stored after the cursor, as soon as there is any or the wait is over. */
+  follow(filter: TraceFilter, cursor: string | undefined, waitMs: number): Promise<LivePage>;
+
+  stats(range: StatsRange): Promise<Stats>;
+  totals(): Promise<Totals>;
+  seen(): Promise<Seen>;
+
+  /** Applies the tenant's retention and quota as they stand now. */
+  sweep(): Promise<void>;
+
+  /** Also drops the session's earlier traces that are still on their way. */
+  eraseSession(session: SessionSelector): Promise<void>;
+}
+
+export function logOf(env: Env, tenantId: string): LogApi {
+  return env.LOG.getByName(objectName(tenantId));
+}
+
+export function retentionOf({ settings, tenant }: TenantConfig): Retention {
+  return {
+    keepMs: (settings.retention?.days ?? MAX_RETENTION_DAYS) * 86_400_000,
+    maxBytes: Math.min(tenant.quotas.traceBytes ?? DEFAULT_TRACE_BYTES, MAX_LOG_BYTES),
+  };
+}

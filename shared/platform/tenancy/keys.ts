@@ -1,0 +1,50 @@
+import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { GatewayError } from "../../protocol/errors.ts";
+import { newId } from "../../protocol/ids.ts";
+import type { KeyInput, StoredKey } from "../../protocol/key.ts";
+import type { Env } from "../objects/env.ts";
+
+/** The tenant, 128 random bits, and a mark. The mark lets us refuse a made-up key without waking an object for it. */
+export const KEY_PATTERN = "hy_[0-9a-f]{28}_[0-9a-f]{48}";
+
+const KEY = new RegExp(`^${KEY_PATTERN}$`);
+const MARK_DIGITS = 16;
+
+export function issueKey(env: Env, tenantId: string, input: KeyInput): { token: string; stored: StoredKey } {
+  const unmarked = `hy_${tenantId.replace("tnt_", "")}_${randomBytes(16).toString("hex")}`;
+  const token = unmarked + markOf(env, unmarked);
+  return { token, stored: { id: newId("key"), ...input, createdAt: new Date().toISOString(), hash: hashKey(token) } };
+}
+
+export function hashKey(token: string): string {
+  return createHash("sha256").update(token).digest("hex");
+}
+
+export function tenantIdIn(token: string): string | undefined {
+  return KEY.test(token) ? `tnt_${token.slice("hy_".length, token.lastIndexOf("_"))}` : undefined;
+}
+
+export function wasIssuedHere(env: Env, token: string): boolean {
+  return sameSecret(token.slice(-MARK_DIGITS), markOf(env, token.slice(0, -MARK_DIGITS)));
+}
+
+export function sameSecret(a: string, b: string): boolean {
+  return timingSafeEqual(Buffer.from(hashKey(a)), Buffer.from(hashKey(b)));
+}
+
+export function bearerOf({ headers }: Pick<Request, "headers">): string {
+  const token = /^Bearer +(\S+)$/i.exec(headers.get("authorization") ?? "")?.[1];
+  if (!token) throw new GatewayError("unauthorized", "Send a key in the header `Authorization: Bearer KEY`.");
+  return token;
+}
+
+export function requireSecret(env: object, name: "ENCRYPTION_KEY" | "OPERATOR_TOKEN"): string {
+  const value = (env as Record<string, unknown>)[name];
+  if (typeof value === "string" && value !== "") return value;
+  throw new GatewayError("unavailable", `This gateway has no ${name}. Run \`npm run deploy\` to set it.`);
+}
+
+function markOf(env: Env, unmarked: string): string {
+  const hmac = createHmac("sha256", requireSecret(env, "ENCRYPTION_KEY"));
+  return hmac.update(`key mark:${unmarked}`).digest("hex").slice(0, MARK_DIGITS);
+}
