@@ -110,8 +110,8 @@ describe("send", () => {
 
   it.each([
     ["an empty file", "", /is empty/],
-    ["broken JSON", '{\n"a":1\n"b":2}', /not valid JSON at line 3, column 1: comma expected/],
-    ["two events", "{}\n{}", /one event, but goes on at line 2/],
+    ["broken JSON", '{\n"a":1\n"b":2}', /not valid JSON at line 3, column 1: a comma is missing/],
+    ["two events", "{}\n{}", /line 2, column 1: there is more text after the closing/],
     ["deep nesting", "[".repeat(100_000), /limit of 200 levels/],
     ["a list", "[]", /one event/],
     ["no event's name", "{}", /names no event.*--event/],

@@ -9,7 +9,7 @@ import { CLAUDE_CODE_EVENTS } from "../events.ts";
 import { withoutDuplicates } from "./duplicates.ts";
 import { readGroups } from "./group.ts";
 import type { Entry } from "./handler.ts";
-import { parseJsonc } from "./jsonc.ts";
+import { parseJson } from "./json.ts";
 import { withUniqueNames } from "./names.ts";
 import { Report, UnusableFile } from "./report.ts";
 
@@ -38,7 +38,7 @@ export function readSettingsFile(text: string): SettingsFile {
   const unusable = { hooks: [], policy: {}, warnings, faults, usable: false };
 
   try {
-    const file = parseJsonc(text, report);
+    const file = parseJson(text, report);
     if (!isObject(file)) throw new UnusableFile([], 'Expected a JSON object such as {"hooks": {...}}.');
 
     const policy = readPolicy(file, report);

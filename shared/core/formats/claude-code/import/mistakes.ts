@@ -1,9 +1,10 @@
 import { type HandlerOf, isAsync } from "../../../../protocol/handler.ts";
 import type { HookDefinition } from "../../../../protocol/hook.ts";
+import { isScript, shellCommands } from "../../../match/shell-words.ts";
 import type { ClaudeCodeRow } from "../events.ts";
 import { compileMatcher } from "../matcher.ts";
+import { commandsOf } from "./command.ts";
 import type { Path } from "./report.ts";
-import { isScript, shellWords } from "./shell.ts";
 
 interface Mistake {
   /** From the handler. */
@@ -11,7 +12,7 @@ interface Mistake {
   message: string;
 }
 
-const PATH_VARIABLE = /\$\{?(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA|HOME)\b/;
+const PATH_VARIABLE = /^(?:CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA|HOME)$/;
 const UNBRACED_PLACEHOLDER = /\$(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\b/;
 const EVENT_VARIABLE = /\$\{?((?:CLAUDE_)?(?:TOOL_(?:NAME|INPUT|OUTPUT|RESULT|RESPONSE)\w*|FILE_PATHS?|USER_PROMPT))\b/;
 /** A shell takes these for part of a word. They come with text that was copied from a page or a terminal. */
@@ -49,16 +50,15 @@ function* hookMistakes(hook: HookDefinition, row: ClaudeCodeRow): Iterable<Mista
 function* commandMistakes(handler: HandlerOf<"command">, hook: HookDefinition, row: ClaudeCodeRow): Iterable<Mistake> {
   const { command, args, shell } = handler;
   const field = ["command"];
-  const words = args ? [command, ...args].map((text) => ({ text, bare: "" })) : shellWords(command);
+  const words = commandsOf(handler).flat();
 
-  // The shell does not split the value of an assignment.
-  const unquoted = words.map(({ bare }) => !/^\w+=/.test(bare) && PATH_VARIABLE.exec(bare)?.[1]).find(Boolean);
+  const unquoted = args ? undefined : unquotedPathVariable(command);
   if (unquoted && shell !== "powershell") {
     yield { field, message: `$${unquoted} is not quoted, so a space in that path breaks it. Write "$${unquoted}"/...` };
   }
 
-  const relative = words.find(({ text }, index) => isRelativeProgram(text, index))?.text;
-  if (relative && !words.some(({ text }) => text === "cd")) {
+  const relative = words.find(isRelativeProgram);
+  if (relative && !words.includes("cd")) {
     const example = args ? "${CLAUDE_PROJECT_DIR}/" : '"$CLAUDE_PROJECT_DIR"/';
     yield {
       field,
@@ -84,6 +84,14 @@ function* commandMistakes(handler: HandlerOf<"command">, hook: HookDefinition, r
     if (name) yield { field: ["args", index], message: `In args, only the form \${${name}} is filled in.` };
   }
   if (args && shell) yield { field: ["shell"], message: "Ignored: a command with args runs without a shell." };
+}
+
+/** An assignment's value does not count, because the shell does not split it. */
+function unquotedPathVariable(line: string): string | undefined {
+  return shellCommands(line)
+    .flatMap(({ words, redirects }) => [...words.filter(({ text }) => !/^\w+=/.test(text)), ...redirects])
+    .flatMap(({ pieces }) => pieces)
+    .find(({ variable }) => variable && !variable.isQuoted && PATH_VARIABLE.test(variable.name))?.variable?.name;
 }
 
 function isRelativeProgram(word: string, index: number): boolean {

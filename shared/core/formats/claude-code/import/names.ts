@@ -1,13 +1,14 @@
 import type { Handler, HandlerOf } from "../../../../protocol/handler.ts";
 import { clip } from "../../../../util/text.ts";
+import { isScript } from "../../../match/shell-words.ts";
+import { commandsOf } from "./command.ts";
 import type { Entry } from "./handler.ts";
-import { isScript, shellWords } from "./shell.ts";
 
 const MAX_LABEL_CHARS = 60;
 const MAX_NAME_STEM_CHARS = 190;
 /** Names are shown more widely than handlers, so they take only parts that look like words, and never a token. */
 const PLAIN_WORD = /^[a-z][a-z_/@-]{0,49}$/;
-const NOT_A_PROGRAM = /^(?:if|then|test|cd|export|env|exec)$|^[-$][^/]*$|[\s=]|[^\p{L}\p{N}]$/u;
+const NOT_A_PROGRAM = /^(?:test|cd|export|env|exec)$|^[-$][^/]*$|[\s=]|[^\p{L}\p{N}]$/u;
 
 /** Says what the handler runs, and so stays the same when other entries are added or moved. */
 export function nameOf(event: string, handler: Handler): string {
@@ -52,8 +53,8 @@ function labelOf(handler: Handler): string {
 }
 
 /** The last script that the command names, or else its program, with the subcommands that follow. */
-function commandLabel({ command, args }: HandlerOf<"command">): string {
-  const words = args ? [command, ...args] : shellWords(command).map(({ text }) => text);
+function commandLabel(handler: HandlerOf<"command">): string {
+  const words = commandsOf(handler).flat();
   const script = words.findLastIndex(isScript);
   const start = script === -1 ? words.findIndex((word) => !NOT_A_PROGRAM.test(word)) : script;
   if (start === -1) return "command";
