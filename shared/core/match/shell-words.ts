@@ -3,7 +3,8 @@ import { type Command, parse, type SyntaxNode, type Word, type WordPart } from "
 // The words of a command that somebody configured: enough to name it, give advice and find its files.
 // What an agent's command does is a different question, and rules do not ask it here.
 
-/** Each level is parsed anew, so the cost of a line is its length times this. */
+/** The parser reads a line anew for each level that it nests, so only the start of a very long one is read. */
+const MAX_LINE_CHARS = 10_000;
 const MAX_SUBSTITUTION_DEPTH = 3;
 
 type Piece = { text: string; variable?: { name: string; fallback?: string; isQuoted: boolean } };
@@ -25,7 +26,7 @@ export interface ShellCommand {
 
 /** The simple commands of a line, each before those that it substitutes. Of a broken line, those that can be read. */
 export function shellCommands(line: string): ShellCommand[] {
-  return Array.from(commandsUnder(parse(line)), ({ prefix, name, args, redirects }) => ({
+  return Array.from(commandsUnder(parse(line.slice(0, MAX_LINE_CHARS))), ({ prefix, name, args, redirects }) => ({
     assigned: prefix.flatMap((item) => (item.type === "Assignment" ? wordsOf(item.value) : [])),
     words: [name, ...args].flatMap((item) =>
       item?.type === "Assignment" ? wordsOf(item.value, `${item.name}=`) : wordsOf(item),
@@ -62,6 +63,7 @@ function childrenOf(node: SyntaxNode): unknown[] {
   if (node.type === "Command") return [node.prefix, node.name, node.suffix];
   if (node.type === "Word") return [node.parts];
   if (node.type === "Assignment") return [node.value];
+  if ("script" in node) return [node.script];
   return Object.values(node);
 }
 
