@@ -66,11 +66,11 @@ export type Delivery = z.infer<typeof DeliverySchema>;
 
 export const DeliveryQuerySchema = PageQuerySchema.extend({
   status: DeliveryStatusSchema.optional(),
-  hookId: z.string().optional(),
+  hook: z.string().optional().describe("A hook's id."),
   event: z.string().optional(),
   sender: z.string().optional(),
-  sessionId: z.string().optional(),
-  traceId: z.string().optional(),
+  session: z.string().optional().describe("The agent's session id."),
+  trace: z.string().optional().describe("The id of the event's trace."),
   since: Time.optional().describe("Accepted at or after this time."),
   until: Time.optional().describe("Accepted before this time."),
 }).strict();

@@ -1,24 +1,52 @@
+import { createMiddleware } from "hono/factory";
 import { authenticate, readTenant } from "../../shared/platform/tenancy/cache.ts";
 import { bearerOf, requireSecret, sameSecret, tenantIdIn } from "../../shared/platform/tenancy/keys.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import type { Scope } from "../../shared/protocol/key.ts";
-import type { Call, OperatorCall } from "./endpoint.ts";
+import type { Call, ManagementEnv, OperatorCall } from "./call.ts";
+import type { Access } from "./route.ts";
 
-export async function tenantCall(request: Request, base: OperatorCall, scopes: readonly Scope[]): Promise<Call> {
-  const { tenant, key } = await authenticate(request, base.env, (tenantId) => readTenant(base.env, tenantId));
-  if (!scopes.includes(key.scope)) {
-    throw new GatewayError("forbidden", `This needs a key with the scope ${scopes.join(" or ")}, not ${key.scope}.`);
-  }
-  return { ...base, tenant, key, version: tenant.snapshot.version, expectedVersion: expectedVersionOf(request) };
+export type PublicEnv = { Bindings: ManagementEnv };
+type TenantEnv = PublicEnv & { Variables: { call: Call } };
+type OperatorEnv = PublicEnv & { Variables: { call: OperatorCall } };
+
+/** A tenant's key with one of these scopes. The handler finds the caller in `c.var.call`. */
+export function keyWith(...scopes: Scope[]): Access<TenantEnv> {
+  const check = createMiddleware<TenantEnv>(async (c, next) => {
+    const { env, executionCtx: ctx, req } = c;
+    const { tenant, key } = await authenticate(req.raw, env, (tenantId) => readTenant(env, tenantId));
+    if (!scopes.includes(key.scope)) {
+      throw new GatewayError("forbidden", `This needs a key with the scope ${scopes.join(" or ")}, not ${key.scope}.`);
+    }
+
+    const expectedVersion = expectedVersionOf(req.raw);
+    c.set("call", { env, ctx, tenant, key, version: tenant.snapshot.version, expectedVersion });
+    c.header("cache-control", "no-store");
+    await next();
+    if (c.res.ok) c.header("etag", `"${c.var.call.version}"`);
+  });
+  return { check, security: [{ key: scopes }] };
 }
 
-export function operatorCall(request: Request, base: OperatorCall): OperatorCall {
-  const token = bearerOf(request);
-  if (sameSecret(token, requireSecret(base.env, "OPERATOR_TOKEN"))) return base;
-  throw tenantIdIn(token)
-    ? new GatewayError("forbidden", "This needs the operator token, not a tenant's key.")
-    : new GatewayError("unauthorized", "That is not the operator token.");
-}
+export const admin = keyWith("admin");
+
+export const operator: Access<OperatorEnv> = {
+  security: [{ key: ["operator"] }],
+  async check(c, next) {
+    const token = bearerOf(c.req.raw);
+    if (!sameSecret(token, requireSecret(c.env, "OPERATOR_TOKEN"))) {
+      throw tenantIdIn(token)
+        ? new GatewayError("forbidden", "This needs the operator token, not a tenant's key.")
+        : new GatewayError("unauthorized", "That is not the operator token.");
+    }
+
+    c.set("call", { env: c.env, ctx: c.executionCtx });
+    c.header("cache-control", "no-store");
+    await next();
+  },
+};
+
+export const anyone: Access<PublicEnv> = { security: [], check: (_, next) => next() };
 
 function expectedVersionOf({ headers }: Request): number | undefined {
   const tag = headers.get("if-match");

@@ -5,7 +5,7 @@ import { tenantOf } from "../../shared/platform/objects/tenant.ts";
 import type { TenantConfig } from "../../shared/protocol/config.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import { MAX_HOOKS, MAX_KEYS, MAX_SECRETS } from "../../shared/protocol/limits.ts";
-import type { Call, OperatorCall } from "./endpoint.ts";
+import type { Call, OperatorCall } from "./call.ts";
 
 export type Edit = (config: TenantConfig) => TenantConfig;
 

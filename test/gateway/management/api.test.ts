@@ -1,4 +1,5 @@
 import { describe, it } from "vitest";
+import { MAX_BODY_BYTES } from "../../../shared/protocol/limits.ts";
 import { blockOf } from "../../support/answers.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { tenantWithHooks } from "../../support/hooks.ts";
@@ -128,5 +129,30 @@ describe.concurrent("a write", () => {
     const tenant = await sharedGateway().tenant();
     const { key } = await tenant.api.get("/v1/whoami");
     expect((await tenant.request("DELETE", `/v1/keys/${key.id}`)).status).toBe(409);
+  });
+});
+
+describe.concurrent("a request", () => {
+  it.for(["application/x-www-form-urlencoded", "text/plain", "application/json, text/plain"])(
+    "is read as JSON under the content type %s",
+    async (type, { expect }) => {
+      const tenant = await sharedGateway().tenant();
+      const options = { headers: { "content-type": type } };
+      const { status, json, headers } = await tenant.request("POST", "/v1/keys", { scope: "ingest" }, options);
+      expect([status, json.scope, headers.get("cache-control")]).toEqual([201, "ingest", "no-store"]);
+    },
+  );
+
+  it.for([
+    ["no body", undefined, 200, undefined],
+    ["broken JSON", "{", 400, "unreadable"],
+    ["a list", "[]", 400, "unreadable"],
+    ["too large a body", " ".repeat(MAX_BODY_BYTES + 1), 413, "too_large"],
+    ["an unknown field", '{"colour":1}', 422, "invalid"],
+  ])("with %s is judged only once its key has passed", async ([, body, status, code], { expect }) => {
+    const tenant = await sharedGateway().tenant();
+    const answer = await tenant.request("PATCH", "/v1/settings", body);
+    expect([answer.status, answer.json.error?.code]).toEqual([status, code]);
+    expect((await tenant.request("PATCH", "/v1/settings", body, { key: "hy_nothing" })).status).toBe(401);
   });
 });

@@ -7,7 +7,6 @@ import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import { HookInputSchema } from "../../../shared/protocol/hook-input.ts";
 import { MAX_HOOKS } from "../../../shared/protocol/limits.ts";
 import { newHook, patchedHook, reordered } from "../hooks/changes.ts";
-import { jsonSchemaOf } from "../openapi.ts";
 
 const ChangeSchema = z
   .looseObject({ id: z.string().optional(), name: z.string().optional() })
@@ -35,7 +34,11 @@ export function hooksSectionSchema(): object {
     .array(z.union([NewHookSchema, ChangeSchema]))
     .optional()
     .describe("Hooks to add or change. Those not listed stay, and only `order` moves one.");
-  return { title: "hooks", ...jsonSchemaOf(HooksUpdateSchema.extend({ hooks }), "input") };
+  const { $schema: _, ...schema } = z.toJSONSchema(HooksUpdateSchema.extend({ hooks }), {
+    io: "input",
+    unrepresentable: "any",
+  });
+  return { title: "hooks", ...schema };
 }
 
 /** With an agent's id, only that agent's own hooks can be read or changed. */

@@ -1,11 +1,13 @@
 import * as z from "zod";
 import { findEvent } from "../../../shared/core/formats/events.ts";
+import { TraceQuerySchema } from "../../../shared/protocol/activity.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
+import { getTrace, listTraces } from "../activity.ts";
+import type { Call } from "../call.ts";
 import { editConfig } from "../edit.ts";
-import type { Call } from "../endpoint.ts";
+import { DeliveryListSchema, withCurrentNames } from "../filters.ts";
 import { showHook } from "../hooks/changes.ts";
-import { deliveryEndpoints } from "../routes/deliveries.ts";
-import { traceEndpoints } from "../routes/traces.ts";
+import { getDelivery, listDeliveries } from "../routes/deliveries.ts";
 import { HooksUpdateSchema, hooksOfAgent, hooksSectionSchema, updatedHooks } from "./hooks-section.ts";
 
 export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
@@ -13,7 +15,7 @@ export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
   description: string;
   input: Shape;
   writes?: true;
-  run(call: Call, input: z.infer<z.ZodObject<Shape>>, request: Request): Promise<unknown>;
+  run(call: Call, input: z.infer<z.ZodObject<Shape>>): Promise<unknown>;
 }
 
 const SECTION = {
@@ -60,31 +62,37 @@ export const TOOLS: Tool[] = [
     run: async () => hooksSectionSchema(),
   }),
 
-  reader(
-    "traces.list",
-    "/v1/traces",
-    'Find recent events, newest first. To learn why something was blocked, ask for the verdict "block".',
-  ),
-  reader("traces.get", "/v1/traces/{id}", "Show one event: its payload, what each hook did and why, and the answer."),
-  reader("deliveries.list", "/v1/deliveries", "Find the deliveries of non-blocking hooks, newest first."),
-  reader("deliveries.get", "/v1/deliveries/{id}", "Show one delivery, with each attempt and its response."),
+  tool({
+    name: "traces.list",
+    description: 'Find recent events, newest first. To learn why something was blocked, ask for the verdict "block".',
+    input: { ...TraceQuerySchema.shape, limit: Limit },
+    run: ({ env, tenant }, query) => listTraces(env, tenant.config, query),
+  }),
+
+  tool({
+    name: "traces.get",
+    description: "Show one event: its payload, what each hook did and why, and the answer.",
+    input: { id: z.string() },
+    run: ({ env, tenant }, { id }) => getTrace(env, tenant.config, id),
+  }),
+
+  tool({
+    name: "deliveries.list",
+    description: "Find the deliveries of non-blocking hooks, newest first.",
+    input: { ...DeliveryListSchema.shape, limit: Limit },
+    run: (call, query) => listDeliveries(call, withCurrentNames(query)),
+  }),
+
+  tool({
+    name: "deliveries.get",
+    description: "Show one delivery, with each attempt and its response.",
+    input: { id: z.string() },
+    run: (call, { id }) => getDelivery(call, id),
+  }),
 ];
 
 function tool<Shape extends z.ZodRawShape>(definition: Tool<Shape>): Tool {
   return definition as Tool;
-}
-
-/** A `GET` of the REST API as a tool, with the same filters and the same result. */
-function reader(name: string, path: string, description: string): Tool {
-  const route = [...traceEndpoints, ...deliveryEndpoints].find((one) => one.method === "GET" && one.path === path);
-  if (!route) throw new Error(`The tool ${name} needs GET ${path}.`);
-
-  return {
-    name,
-    description,
-    input: path.endsWith("{id}") ? { id: z.string() } : { ...(route.query as z.ZodObject).shape, limit: Limit },
-    run: (call, input, request) => route.handle(call, { params: input, query: input, body: undefined, request }),
-  };
 }
 
 function sectionOf({ tenant, version }: Call, { hooks }: TenantConfig, agentId: string | undefined): object {

@@ -4,7 +4,7 @@ import { deviceHooksOf } from "../../../shared/platform/tenancy/device-hooks.ts"
 import { readDocument } from "../../../shared/protocol/body.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { ExplainQuery, Explanation } from "../../../shared/protocol/explanation.ts";
-import type { Call } from "../endpoint.ts";
+import type { Call } from "../call.ts";
 
 /** Plans the event in the request's body as the family Workers would. */
 export async function explainEvent(

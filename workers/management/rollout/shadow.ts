@@ -2,7 +2,7 @@ import { logOf } from "../../../shared/platform/objects/log.ts";
 import { countsOf, emptyTally } from "../../../shared/platform/traces/tally.ts";
 import type { ShadowReport, StatsRange } from "../../../shared/protocol/activity.ts";
 import { listTraces } from "../activity.ts";
-import type { Call } from "../endpoint.ts";
+import type { Call } from "../call.ts";
 
 const RECENT_TRACES = 10;
 

@@ -4,8 +4,8 @@ import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
 import type { ConfigChange, Rollback, Version, VersionDiff } from "../../../shared/protocol/version.ts";
+import type { Call } from "../call.ts";
 import { editConfig } from "../edit.ts";
-import type { Call } from "../endpoint.ts";
 import { describeChanges } from "./diff.ts";
 import { restored } from "./restore.ts";
 

@@ -1,3 +1,4 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import { resolveHook } from "../../../shared/core/formats/hooks.ts";
 import { addCounts, backlogOf } from "../../../shared/platform/delivery/backlog.ts";
 import { addresseeOf } from "../../../shared/platform/delivery/submit.ts";
@@ -6,7 +7,6 @@ import {
   BacklogSchema,
   type Delivery,
   type DeliveryQuery,
-  DeliveryQuerySchema,
   DeliverySchema,
   type DeliverySummary,
   DeliverySummarySchema,
@@ -18,71 +18,85 @@ import {
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { TRACE_PAYLOAD_CHARS } from "../../../shared/protocol/limits.ts";
 import { type Page, pageSchema } from "../../../shared/protocol/page.ts";
+import { admin } from "../access.ts";
+import type { Call } from "../call.ts";
 import { found } from "../edit.ts";
-import { type Call, type Endpoint, endpoint } from "../endpoint.ts";
+import { DeliveryListSchema, withCurrentNames } from "../filters.ts";
+import { accepted, json, ok, route } from "../route.ts";
 
-export const deliveryEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/deliveries",
-    summary: "List deliveries, newest first",
-    query: DeliveryQuerySchema,
-    aliases: { session: "sessionId", hook: "hookId", trace: "traceId" },
-    response: pageSchema(DeliverySummarySchema),
-    handle: (call, { query }) => listDeliveries(call, query),
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/deliveries/recover",
-    summary: "Resend every dead delivery in a time range",
-    body: RecoverInputSchema,
-    response: RecoveredSchema,
-    async handle({ env, tenant }, { body }) {
+export const deliveryRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/deliveries",
+      summary: "List deliveries, newest first",
+      request: { query: DeliveryListSchema },
+      responses: ok(pageSchema(DeliverySummarySchema)),
+    }),
+    async (c) => c.json(await listDeliveries(c.var.call, withCurrentNames(c.req.valid("query")))),
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/deliveries/recover",
+      summary: "Resend every dead delivery in a time range",
+      request: { body: json(RecoverInputSchema) },
+      responses: ok(RecoveredSchema),
+    }),
+    async (c) => {
+      const { env, tenant } = c.var.call;
+      const body = c.req.valid("json");
       const counts = await Promise.all(outboxesOf(env, tenant.id).map((outbox) => outbox.recover(body)));
-      return { recovered: counts.reduce((total, count) => total + count) };
+      return c.json({ recovered: counts.reduce((total, count) => total + count) });
     },
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/deliveries/{id}",
-    summary: "Show a delivery and its attempts",
-    response: DeliverySchema,
-    handle: (call, { params }) => getDelivery(call, params.id),
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/deliveries/{id}/resend",
-    summary: "Send a delivery again, with the same id and body",
-    response: DeliverySummarySchema,
-    status: 202,
-    async handle({ env, tenant }, { params: { id } }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/deliveries/{id}",
+      summary: "Show a delivery and its attempts",
+      responses: ok(DeliverySchema),
+    }),
+    async (c) => c.json(await getDelivery(c.var.call, c.req.param("id"))),
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/deliveries/{id}/resend",
+      summary: "Send a delivery again, with the same id and body",
+      responses: accepted(DeliverySummarySchema),
+    }),
+    async (c) => {
+      const { env, tenant } = c.var.call;
+      const { id } = c.req.param();
       const result = await outboxOfDelivery(env, tenant.id, id).resend(id);
       if (result === "missing") throw noSuchDelivery(id);
       if (result === "command") throw new GatewayError("conflict", "A command never runs twice. Send a new event.");
       if (result === "no_payload") {
         throw new GatewayError("conflict", "This delivery's body is gone, because `retention.payloads` is off.");
       }
-      return result;
+      return c.json(result, 202);
     },
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/backlog",
-    summary: "Count deliveries by hook, and show paused hooks and gaps in the feed",
-    response: BacklogSchema,
-    handle: ({ env, tenant }) => backlogOf(env, tenant.id),
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/hooks/{id}/pause",
-    summary: "Keep a non-blocking hook's events without sending them",
-    response: HookBacklogSchema,
-    async handle(call, { params: { id } }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/backlog",
+      summary: "Count deliveries by hook, and show paused hooks and gaps in the feed",
+      responses: ok(BacklogSchema),
+    }),
+    async (c) => c.json(await backlogOf(c.env, c.var.call.tenant.id)),
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/hooks/{id}/pause",
+      summary: "Keep a non-blocking hook's events without sending them",
+      responses: ok(HookBacklogSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const { id } = c.req.param();
       const hook = resolveHook(found(call.tenant.config.hooks, id, "hook"));
       if (hook.mode !== "non-blocking") {
         throw new GatewayError(
@@ -92,23 +106,25 @@ export const deliveryEndpoints: Endpoint[] = [
       }
       const pause = { at: new Date().toISOString(), reason: "manual" } as const;
       await Promise.all(outboxesOf(call.env, call.tenant.id).map((outbox) => outbox.pause(addresseeOf(hook), pause)));
-      return backlogOfHook(call, id);
+      return c.json(await backlogOfHook(call, id));
     },
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/hooks/{id}/resume",
-    summary: "End a hook's pause or backoff, and send what it has kept",
-    response: HookBacklogSchema,
-    async handle(call, { params: { id } }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/hooks/{id}/resume",
+      summary: "End a hook's pause or backoff, and send what it has kept",
+      responses: ok(HookBacklogSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const { id } = c.req.param();
       await Promise.all(outboxesOf(call.env, call.tenant.id).map((outbox) => outbox.resume(id)));
-      return backlogOfHook(call, id);
+      return c.json(await backlogOfHook(call, id));
     },
-  }),
-];
+  );
 
-async function listDeliveries({ env, tenant }: Call, query: DeliveryQuery): Promise<Page<DeliverySummary>> {
+export async function listDeliveries({ env, tenant }: Call, query: DeliveryQuery): Promise<Page<DeliverySummary>> {
   const { limit } = query;
   const shards = await Promise.all(
     outboxesOf(env, tenant.id).map((outbox) => outbox.list({ ...query, limit: limit + 1 })),
@@ -117,7 +133,7 @@ async function listDeliveries({ env, tenant }: Call, query: DeliveryQuery): Prom
   return { data: all.slice(0, limit), nextCursor: all.length > limit ? all[limit - 1]?.id : undefined };
 }
 
-async function getDelivery({ env, tenant }: Call, id: string): Promise<Delivery> {
+export async function getDelivery({ env, tenant }: Call, id: string): Promise<Delivery> {
   const delivery = await outboxOfDelivery(env, tenant.id, id).get(id);
   if (!delivery) throw noSuchDelivery(id);
   // The stored body has to be exact, so it is here that secrets are hidden.

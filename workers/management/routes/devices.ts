@@ -1,3 +1,4 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import { resolveHook } from "../../../shared/core/formats/hooks.ts";
 import { httpRunsOnDevice } from "../../../shared/core/handlers/device.ts";
 import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
@@ -15,88 +16,104 @@ import { DEVICE_SOCKET_PATH } from "../../../shared/protocol/device-frames.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { Key } from "../../../shared/protocol/key.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
+import { admin, keyWith } from "../access.ts";
+import type { Call } from "../call.ts";
 import { found } from "../edit.ts";
-import { type Call, type Endpoint, endpoint } from "../endpoint.ts";
+import { ok, route, WEBSOCKET } from "../route.ts";
 
-export const deviceEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/devices",
-    summary: "List devices",
-    query: PageQuerySchema,
-    response: pageSchema(DeviceSchema),
-    async handle(call, { query }) {
+export const deviceRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/devices",
+      summary: "List devices",
+      request: { query: PageQuerySchema },
+      responses: ok(pageSchema(DeviceSchema)),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const query = c.req.valid("query");
       const requests = approvalRequests(call);
       const page = pageOf(knownDevices(call), query, ({ id }) => showDevice(call, id, requests));
-      return { ...page, data: await Promise.all(page.data) };
+      return c.json({ ...page, data: await Promise.all(page.data) });
     },
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/devices/{name}",
-    summary: "Describe a device",
-    response: DeviceSchema,
-    handle: async (call, { params }) => showDevice(call, found(knownDevices(call), params.name, "device").id),
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/devices/{name}/release",
-    summary: "End a device's lease, and remove the hooks that it registered",
-    scopes: ["admin", "device"],
-    response: DeviceSchema,
-    async handle(call, { params: { name } }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/devices/{name}",
+      summary: "Describe a device",
+      responses: ok(DeviceSchema),
+    }),
+    async (c) => {
+      const { id } = found(knownDevices(c.var.call), c.req.param("name"), "device");
+      return c.json(await showDevice(c.var.call, id));
+    },
+  )
+  .openapi(
+    route(keyWith("admin", "device"), {
+      method: "post",
+      path: "/v1/devices/{name}/release",
+      summary: "End a device's lease, and remove the hooks that it registered",
+      responses: ok(DeviceSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const { name } = c.req.param();
       if (call.key.scope === "device" && call.key.device !== name) {
         throw new GatewayError("forbidden", "A device key releases only its own device. Use an admin key.");
       }
       found(knownDevices(call), name, "device");
       await deviceObject(call.env, call.tenant.id, name).release();
-      return showDevice(call, name);
+      return c.json(await showDevice(call, name));
     },
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/device",
-    summary: "Describe the device that this key names",
-    scopes: ["admin", "ingest", "device"],
-    response: DeviceSchema,
-    async handle(call) {
+  )
+  .openapi(
+    route(keyWith("admin", "ingest", "device"), {
+      method: "get",
+      path: "/v1/device",
+      summary: "Describe the device that this key names",
+      responses: ok(DeviceSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
       const device = await showDevice(call, ownName(call));
       // An agent can read its ingest key, and has no business with the commands and URLs of its guards.
-      return call.key.scope === "ingest" ? { ...device, hooks: [] } : device;
+      return c.json(call.key.scope === "ingest" ? { ...device, hooks: [] } : device);
     },
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/device/approvals",
-    summary: "List the tenant's hooks that would run on this key's device, as its owner approves them",
-    scopes: ["device"],
-    query: PageQuerySchema,
-    response: pageSchema(ApprovalRequestSchema),
-    async handle(call, { query }) {
+  )
+  .openapi(
+    route(keyWith("device"), {
+      method: "get",
+      path: "/v1/device/approvals",
+      summary: "List the tenant's hooks that would run on this key's device, as its owner approves them",
+      request: { query: PageQuerySchema },
+      responses: ok(pageSchema(ApprovalRequestSchema)),
+    }),
+    (c) => {
+      const { call } = c.var;
+      const query = c.req.valid("query");
       const requests = addressedTo(ownName(call), approvalRequests(call));
       const items = requests.map((request) => ({ id: request.hookId, request }));
-      return pageOf(items, query, ({ request }) => request);
+      return c.json(pageOf(items, query, ({ request }) => request));
     },
-  }),
-
-  endpoint({
-    method: "GET",
-    path: DEVICE_SOCKET_PATH,
-    summary: "Open a device's WebSocket",
-    scopes: ["device"],
-    async handle(call, { request }) {
-      if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
+  )
+  .openapi(
+    route(keyWith("device"), {
+      method: "get",
+      path: DEVICE_SOCKET_PATH,
+      summary: "Open a device's WebSocket",
+      responses: WEBSOCKET,
+    }),
+    async (c) => {
+      const { call } = c.var;
+      if (c.req.header("upgrade")?.toLowerCase() !== "websocket") {
         throw new GatewayError("upgrade_required", 'This is a WebSocket. Connect with "hookyard device".');
       }
       const headers = { upgrade: "websocket", [KEY_ID_HEADER]: call.key.id };
-      return deviceObject(call.env, call.tenant.id, ownName(call)).fetch(new Request(request.url, { headers }));
+      return deviceObject(call.env, call.tenant.id, ownName(call)).fetch(new Request(c.req.url, { headers }));
     },
-  }),
-];
+  );
 
 export async function keyRevoked(env: Env, tenantId: string, { id, scope, device }: Key): Promise<void> {
   if (scope === "device" && device !== undefined) await deviceObject(env, tenantId, device).revoke(id);

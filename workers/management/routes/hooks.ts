@@ -1,3 +1,4 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { EVENTS } from "../../../shared/core/formats/events.ts";
 import type { TenantView } from "../../../shared/platform/tenancy/view.ts";
@@ -12,10 +13,11 @@ import {
 } from "../../../shared/protocol/hook-input.ts";
 import { MAX_HOOKS } from "../../../shared/protocol/limits.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
+import { admin, keyWith } from "../access.ts";
 import { editConfig, found } from "../edit.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
 import { newHook, patchedHook, reordered, showHook } from "../hooks/changes.ts";
 import { isFromSource } from "../hooks/import.ts";
+import { created, json, NO_CONTENT, ok, route } from "../route.ts";
 
 const HookQuerySchema = PageQuerySchema.extend({
   limit: PageQuerySchema.shape.limit.unwrap().default(MAX_HOOKS),
@@ -23,101 +25,120 @@ const HookQuerySchema = PageQuerySchema.extend({
   source: z.string().optional(),
 });
 
-export const hookEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/events",
-    summary: "List the events, and what a hook can do on each",
-    scopes: ["admin", "ingest", "device"],
-    response: pageSchema(z.object({ dialect: z.string(), name: z.string(), family: z.string(), summary: z.string() })),
-    handle: async () => ({ data: [...EVENTS] }),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/hooks",
-    summary: "List hooks in the order that they run",
-    query: HookQuerySchema,
-    response: pageSchema(HookViewSchema),
-    async handle({ tenant }, { query }) {
+export const hookRoutes = new OpenAPIHono()
+  .openapi(
+    route(keyWith("admin", "ingest", "device"), {
+      method: "get",
+      path: "/v1/events",
+      summary: "List the events, and what a hook can do on each",
+      responses: ok(
+        pageSchema(z.object({ dialect: z.string(), name: z.string(), family: z.string(), summary: z.string() })),
+      ),
+    }),
+    (c) => c.json({ data: [...EVENTS] }),
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/hooks",
+      summary: "List hooks in the order that they run",
+      request: { query: HookQuerySchema },
+      responses: ok(pageSchema(HookViewSchema)),
+    }),
+    (c) => {
+      const { tenant } = c.var.call;
+      const query = c.req.valid("query");
       const hooks = tenant.config.hooks.filter(
         (hook) =>
           (query.event === undefined || hook.event === query.event) &&
           (query.source === undefined || isFromSource(hook, query.source)),
       );
-      return pageOf(hooks, query, (hook) => showInList(hook, tenant));
+      return c.json(pageOf(hooks, query, (hook) => showInList(hook, tenant)));
     },
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/hooks",
-    summary: "Add a hook after the others",
-    body: HookInputSchema,
-    response: HookViewSchema,
-    status: 201,
-    async handle(call, { body }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/hooks",
+      summary: "Add a hook after the others",
+      request: { body: json(HookInputSchema) },
+      responses: created(HookViewSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const body = c.req.valid("json");
       const hook = newHook(body, call.env);
       await editConfig(call, `Add the hook "${hook.name}"`, (config) => ({
         ...config,
         hooks: [...config.hooks, hook],
       }));
-      return showHook(hook);
+      return c.json(showHook(hook), 201);
     },
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/hooks/reorder",
-    summary: "Change the order of hooks",
-    body: HookOrderSchema,
-    response: pageSchema(HookViewSchema),
-    async handle(call, { body }) {
-      const { hooks } = await editConfig(call, "Reorder hooks", (config) => ({
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/hooks/reorder",
+      summary: "Change the order of hooks",
+      request: { body: json(HookOrderSchema) },
+      responses: ok(pageSchema(HookViewSchema)),
+    }),
+    async (c) => {
+      const body = c.req.valid("json");
+      const { hooks } = await editConfig(c.var.call, "Reorder hooks", (config) => ({
         ...config,
         hooks: reordered(config.hooks, body.ids),
       }));
-      return { data: hooks.map(showHook) };
+      return c.json({ data: hooks.map(showHook) });
     },
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/hooks/{id}",
-    summary: "Read a hook",
-    response: HookViewSchema,
-    handle: async ({ tenant }, { params }) => showHook(found(tenant.config.hooks, params.id, "hook")),
-  }),
-
-  endpoint({
-    method: "PATCH",
-    path: "/v1/hooks/{id}",
-    summary: "Change a hook",
-    body: HookPatchSchema,
-    response: HookViewSchema,
-    async handle(call, { params: { id }, body }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/hooks/{id}",
+      summary: "Read a hook",
+      responses: ok(HookViewSchema),
+    }),
+    (c) => c.json(showHook(found(c.var.call.tenant.config.hooks, c.req.param("id"), "hook"))),
+  )
+  .openapi(
+    route(admin, {
+      method: "patch",
+      path: "/v1/hooks/{id}",
+      summary: "Change a hook",
+      request: { body: json(HookPatchSchema) },
+      responses: ok(HookViewSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const { id } = c.req.param();
+      const body = c.req.valid("json");
       const { name } = found(call.tenant.config.hooks, id, "hook");
       const { hooks } = await editConfig(call, `Change the hook "${name}"`, (config) => ({
         ...config,
         hooks: upsert(config.hooks, patchedHook(found(config.hooks, id, "hook"), body, call.env)),
       }));
-      return showHook(found(hooks, id, "hook"));
+      return c.json(showHook(found(hooks, id, "hook")));
     },
-  }),
-
-  endpoint({
-    method: "DELETE",
-    path: "/v1/hooks/{id}",
-    summary: "Delete a hook",
-    async handle(call, { params: { id } }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "delete",
+      path: "/v1/hooks/{id}",
+      summary: "Delete a hook",
+      responses: NO_CONTENT,
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const { id } = c.req.param();
       const { name } = found(call.tenant.config.hooks, id, "hook");
       await editConfig(call, `Delete the hook "${name}"`, (config) => ({
         ...config,
         hooks: without(config.hooks, id),
       }));
+      return c.body(null, 204);
     },
-  }),
-];
+  );
 
 /** A hook whose own switch is on can still be off, and a list that did not say so would promise a guard. */
 function showInList(stored: StoredHook, tenant: TenantView): HookView {

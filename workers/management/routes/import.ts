@@ -1,3 +1,4 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import { readSettingsFile } from "../../../shared/core/formats/claude-code/import/index.ts";
 import { patternFaults } from "../../../shared/core/match/faults.ts";
 import { compileProjectGlob } from "../../../shared/core/match/project.ts";
@@ -10,20 +11,25 @@ import {
   type ImportResult,
   ImportResultSchema,
 } from "../../../shared/protocol/import.ts";
+import { admin } from "../access.ts";
 import { editConfig, withinLimits } from "../edit.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
 import { exportHooks } from "../hooks/export.ts";
 import { applyImport } from "../hooks/import.ts";
+import { ok, rawBody, route } from "../route.ts";
 
-export const importEndpoints: Endpoint[] = [
-  endpoint({
-    method: "POST",
-    path: "/v1/hooks/import",
-    summary: "Replace a source's hooks with those of the settings or hooks file in the body",
-    query: ImportQuerySchema,
-    response: ImportResultSchema,
-    async handle(call, { query, request }) {
-      const file = readSettingsFile(await readText(request, "The file"));
+export const importRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/hooks/import",
+      summary: "Replace a source's hooks with those of the settings or hooks file in the body",
+      request: { query: ImportQuerySchema, body: rawBody("A settings or hooks file.") },
+      responses: ok(ImportResultSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const query = c.req.valid("query");
+      const file = readSettingsFile(await readText(c.req.raw, "The file"));
       const { project, source, dryRun } = query;
       const faults = patternFaults("project", () => project && compileProjectGlob(project));
       if (faults.length > 0) throw GatewayError.invalid(faults);
@@ -31,7 +37,7 @@ export const importEndpoints: Endpoint[] = [
       if (dryRun) {
         const { config, result } = applyImport(call.tenant.config, file, query, call.env);
         withinLimits(config);
-        return result;
+        return c.json(result);
       }
 
       let result!: ImportResult;
@@ -40,16 +46,16 @@ export const importEndpoints: Endpoint[] = [
         result = applied.result;
         return applied.config;
       });
-      return result;
+      return c.json(result);
     },
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/hooks/export",
-    summary: "Write the hooks as a Claude Code settings file",
-    query: ExportQuerySchema,
-    response: ExportSchema,
-    handle: async ({ tenant }, { query }) => exportHooks(tenant.config, query.source),
-  }),
-];
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/hooks/export",
+      summary: "Write the hooks as a Claude Code settings file",
+      request: { query: ExportQuerySchema },
+      responses: ok(ExportSchema),
+    }),
+    (c) => c.json(exportHooks(c.var.call.tenant.config, c.req.valid("query").source)),
+  );

@@ -1,3 +1,4 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import { checkHook } from "../../../shared/core/formats/hooks.ts";
 import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
 import { patternFaults } from "../../../shared/core/match/faults.ts";
@@ -14,64 +15,78 @@ import {
   StoredMessageSummarySchema,
 } from "../../../shared/protocol/inbound.ts";
 import { pageSchema } from "../../../shared/protocol/page.ts";
+import { admin } from "../access.ts";
 import { editConfig } from "../edit.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
 import { requestFaults, withSecretsOf } from "../hooks/changes.ts";
+import { json, NO_CONTENT, ok, route } from "../route.ts";
 
-export const inboundEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/inbound",
-    summary: "Read the pre-processor and the interpreters",
-    response: InboundSettingsSchema,
-    handle: async ({ tenant }) => show(tenant.config.inbound),
-  }),
-
-  endpoint({
-    method: "PUT",
-    path: "/v1/inbound",
-    summary: "Replace the pre-processor and the interpreters",
-    body: InboundSettingsSchema,
-    response: InboundSettingsSchema,
-    async handle(call, { body }) {
+export const inboundRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/inbound",
+      summary: "Read the pre-processor and the interpreters",
+      responses: ok(InboundSettingsSchema),
+    }),
+    (c) => c.json(show(c.var.call.tenant.config.inbound)),
+  )
+  .openapi(
+    route(admin, {
+      method: "put",
+      path: "/v1/inbound",
+      summary: "Replace the pre-processor and the interpreters",
+      request: { body: json(InboundSettingsSchema) },
+      responses: ok(InboundSettingsSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const body = c.req.valid("json");
       const { inbound } = await editConfig(call, "Change the inbound stage", (config) => ({
         ...config,
         inbound: checked(withStoredSecrets(body, config.inbound), call.env),
       }));
-      return show(inbound);
+      return c.json(show(inbound));
     },
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/inbound/messages",
-    summary: "List the messages that the pre-processor stored, newest first",
-    query: StoredMessageQuerySchema,
-    response: pageSchema(StoredMessageSummarySchema),
-    handle: ({ env, tenant }, { query }) => inboxOf(env, tenant.id).list(query),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/inbound/messages/{id}",
-    summary: "Read a stored message",
-    response: StoredMessageSchema,
-    async handle({ env, tenant }, { params: { id } }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/inbound/messages",
+      summary: "List the messages that the pre-processor stored, newest first",
+      request: { query: StoredMessageQuerySchema },
+      responses: ok(pageSchema(StoredMessageSummarySchema)),
+    }),
+    async (c) => c.json(await inboxOf(c.env, c.var.call.tenant.id).list(c.req.valid("query"))),
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/inbound/messages/{id}",
+      summary: "Read a stored message",
+      responses: ok(StoredMessageSchema),
+    }),
+    async (c) => {
+      const { env, tenant } = c.var.call;
+      const { id } = c.req.param();
       const message = await inboxOf(env, tenant.id).find(id);
       if (!message) throw noSuchMessage(id);
-      return message;
+      return c.json(message);
     },
-  }),
-
-  endpoint({
-    method: "DELETE",
-    path: "/v1/inbound/messages/{id}",
-    summary: "Delete a stored message",
-    async handle({ env, tenant }, { params: { id } }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "delete",
+      path: "/v1/inbound/messages/{id}",
+      summary: "Delete a stored message",
+      responses: NO_CONTENT,
+    }),
+    async (c) => {
+      const { env, tenant } = c.var.call;
+      const { id } = c.req.param();
       if (!(await inboxOf(env, tenant.id).remove(id))) throw noSuchMessage(id);
+      return c.body(null, 204);
     },
-  }),
-];
+  );
 
 function show({ preprocessor, interpreters = [] }: InboundSettings = {}): InboundSettings {
   return {

@@ -1,3 +1,4 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import { issueKey } from "../../../shared/platform/tenancy/keys.ts";
 import { without } from "../../../shared/protocol/config.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
@@ -12,47 +13,54 @@ import {
   WhoAmISchema,
 } from "../../../shared/protocol/key.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
+import { admin, keyWith } from "../access.ts";
 import { type Editor, editConfig, found } from "../edit.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
+import { created, json, NO_CONTENT, ok, route } from "../route.ts";
 import { keyRevoked } from "./devices.ts";
 
-export const keyEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/whoami",
-    summary: "Describe the key that makes this call",
-    scopes: ["admin", "ingest", "device"],
-    response: WhoAmISchema,
-    handle: async ({ tenant, key }) => ({
-      tenant: { id: tenant.id, name: tenant.config.tenant.name },
-      key: showKey(key),
+export const keyRoutes = new OpenAPIHono()
+  .openapi(
+    route(keyWith("admin", "ingest", "device"), {
+      method: "get",
+      path: "/v1/whoami",
+      summary: "Describe the key that makes this call",
+      responses: ok(WhoAmISchema),
     }),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/keys",
-    summary: "List keys",
-    query: PageQuerySchema,
-    response: pageSchema(KeySchema),
-    handle: async ({ tenant }, { query }) => pageOf(tenant.config.keys, query, showKey),
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/keys",
-    summary: "Make a key",
-    body: KeyInputSchema,
-    response: NewKeySchema,
-    status: 201,
-    handle: (call, { body }) => addKey(call, body),
-  }),
-
-  endpoint({
-    method: "DELETE",
-    path: "/v1/keys/{id}",
-    summary: "Revoke a key",
-    async handle(call, { params: { id } }) {
+    (c) => {
+      const { tenant, key } = c.var.call;
+      return c.json({ tenant: { id: tenant.id, name: tenant.config.tenant.name }, key: showKey(key) });
+    },
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/keys",
+      summary: "List keys",
+      request: { query: PageQuerySchema },
+      responses: ok(pageSchema(KeySchema)),
+    }),
+    (c) => c.json(pageOf(c.var.call.tenant.config.keys, c.req.valid("query"), showKey)),
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/keys",
+      summary: "Make a key",
+      request: { body: json(KeyInputSchema) },
+      responses: created(NewKeySchema),
+    }),
+    async (c) => c.json(await addKey(c.var.call, c.req.valid("json")), 201),
+  )
+  .openapi(
+    route(admin, {
+      method: "delete",
+      path: "/v1/keys/{id}",
+      summary: "Revoke a key",
+      responses: NO_CONTENT,
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const { id } = c.req.param();
       const key = found(call.tenant.config.keys, id, "key");
       await editConfig(call, "Revoke a key", (config) => {
         const keys = without(config.keys, id);
@@ -60,9 +68,9 @@ export const keyEndpoints: Endpoint[] = [
         throw new GatewayError("conflict", "This is the last admin key. Make another before you revoke it.");
       });
       await keyRevoked(call.env, call.tenant.id, key);
+      return c.body(null, 204);
     },
-  }),
-];
+  );
 
 export async function addKey(call: Editor, input: KeyInput): Promise<NewKey> {
   const { token, stored } = issueKey(call.env, call.tenant.id, input);

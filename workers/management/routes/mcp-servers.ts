@@ -1,10 +1,11 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { isReservedHeader } from "../../../shared/core/handlers/http/headers.ts";
 import { addressFault } from "../../../shared/core/network/address.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { redactHeaders, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";
-import { type Finding, GatewayError, jsonPath, parseInput } from "../../../shared/protocol/errors.ts";
+import { type Finding, GatewayError, jsonPath } from "../../../shared/protocol/errors.ts";
 import {
   MAX_MCP_SERVERS,
   type McpServer,
@@ -14,8 +15,9 @@ import {
 } from "../../../shared/protocol/model.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
+import { admin } from "../access.ts";
 import { editConfig, found } from "../edit.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
+import { json, NO_CONTENT, ok, route } from "../route.ts";
 
 const ParamsSchema = z.object({ name: McpServerNameSchema });
 /** A server that was read from the API, or copied from .mcp.json, can be sent as it is. */
@@ -23,32 +25,38 @@ const InputSchema = McpServerViewSchema.partial({ name: true }).extend({
   type: z.enum(["http", "streamable-http"], "Only Streamable HTTP servers can be called").optional(),
 });
 
-export const mcpServerEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/mcp-servers",
-    summary: "List the MCP servers that mcp_tool hooks can call",
-    query: PageQuerySchema,
-    response: pageSchema(McpServerViewSchema),
-    handle: async ({ tenant }, { query }) => pageOf(tenant.config.mcpServers, query, show),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/mcp-servers/{name}",
-    summary: "Show an MCP server",
-    response: McpServerViewSchema,
-    handle: async ({ tenant }, { params }) => show(found(tenant.config.mcpServers, params.name, "MCP server")),
-  }),
-
-  endpoint({
-    method: "PUT",
-    path: "/v1/mcp-servers/{name}",
-    summary: "Add or replace an MCP server",
-    body: InputSchema,
-    response: McpServerViewSchema,
-    async handle(call, { params, body: { url, headers, connectTimeoutMs } }) {
-      const { name } = parseInput(ParamsSchema, params);
+export const mcpServerRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/mcp-servers",
+      summary: "List the MCP servers that mcp_tool hooks can call",
+      request: { query: PageQuerySchema },
+      responses: ok(pageSchema(McpServerViewSchema)),
+    }),
+    (c) => c.json(pageOf(c.var.call.tenant.config.mcpServers, c.req.valid("query"), show)),
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/mcp-servers/{name}",
+      summary: "Show an MCP server",
+      responses: ok(McpServerViewSchema),
+    }),
+    (c) => c.json(show(found(c.var.call.tenant.config.mcpServers, c.req.param("name"), "MCP server"))),
+  )
+  .openapi(
+    route(admin, {
+      method: "put",
+      path: "/v1/mcp-servers/{name}",
+      summary: "Add or replace an MCP server",
+      request: { params: ParamsSchema, body: json(InputSchema) },
+      responses: ok(McpServerViewSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const { url, headers, connectTimeoutMs } = c.req.valid("json");
+      const { name } = c.req.valid("param");
       const server = { id: name, url, headers, connectTimeoutMs };
 
       await editConfig(call, `Set the MCP server ${name}`, (config) => {
@@ -65,23 +73,27 @@ export const mcpServerEndpoints: Endpoint[] = [
         if (faults.length > 0) throw GatewayError.invalid(faults);
         return { ...config, mcpServers: upsert(config.mcpServers, next) };
       });
-      return show(server);
+      return c.json(show(server));
     },
-  }),
-
-  endpoint({
-    method: "DELETE",
-    path: "/v1/mcp-servers/{name}",
-    summary: "Delete an MCP server",
-    async handle(call, { params: { name } }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "delete",
+      path: "/v1/mcp-servers/{name}",
+      summary: "Delete an MCP server",
+      responses: NO_CONTENT,
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const { name } = c.req.param();
       found(call.tenant.config.mcpServers, name, "MCP server");
       await editConfig(call, `Delete the MCP server ${name}`, (config) => ({
         ...config,
         mcpServers: without(config.mcpServers, name),
       }));
+      return c.body(null, 204);
     },
-  }),
-];
+  );
 
 function show({ id, ...server }: McpServer & { id: string }): McpServerView {
   return { name: id, ...server, headers: redactHeaders(server.headers) };

@@ -1,35 +1,57 @@
-import * as z from "zod";
+import { OpenAPIHono } from "@hono/zod-openapi";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
+import { admin, anyone } from "../access.ts";
+import { hooksSectionSchema } from "../mcp/hooks-section.ts";
+import { rawBody, readJson, route } from "../route.ts";
 
-export const mcpEndpoints: Endpoint[] = [
-  endpoint({
-    method: "POST",
-    path: "/mcp",
-    summary: "The Management MCP, over Streamable HTTP",
-    body: z.unknown().describe("A JSON-RPC message."),
-    async handle(call, { request, body }) {
+const NOT_OFFERED = { 405: { description: "Only POST is allowed" } };
+
+export const mcpRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/mcp",
+      summary: "The Management MCP, over Streamable HTTP",
+      request: { body: rawBody("A JSON-RPC message.") },
+      responses: { 200: { description: "The JSON-RPC response" }, 202: { description: "A notification was accepted" } },
+    }),
+    async (c) => {
+      const message = JSON.parse(await readJson(c.req.raw));
       // MCP requires this of every server, against pages that reach for a local one.
-      const origin = request.headers.get("origin");
-      if (origin !== null && origin !== new URL(request.url).origin) {
+      const origin = c.req.header("origin");
+      if (origin !== undefined && origin !== new URL(c.req.url).origin) {
         throw new GatewayError("forbidden", "A page of another origin cannot call the Management MCP.");
       }
 
       // The SDK is large, and most requests to this Worker never need it.
       const { serveMcp } = await import("../mcp/server.ts");
-      return serveMcp(call, request, body);
+      return serveMcp(c.var.call, c.req.raw, message);
     },
-  }),
-
-  notOffered("GET", "opens no stream"),
-  notOffered("DELETE", "keeps no session"),
-];
-
-function notOffered(method: "GET" | "DELETE", reason: string): Endpoint {
-  return endpoint({
-    method,
-    path: "/mcp",
-    summary: `Answers 405, which tells an MCP client that the server ${reason}`,
-    handle: async () => new Response(null, { status: 405, headers: { allow: "POST" } }),
-  });
-}
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/mcp",
+      summary: "Answers 405, which tells an MCP client that the server opens no stream",
+      responses: NOT_OFFERED,
+    }),
+    (c) => c.body(null, 405, { allow: "POST" }),
+  )
+  .openapi(
+    route(admin, {
+      method: "delete",
+      path: "/mcp",
+      summary: "Answers 405, which tells an MCP client that the server keeps no session",
+      responses: NOT_OFFERED,
+    }),
+    (c) => c.body(null, 405, { allow: "POST" }),
+  )
+  .openapi(
+    route(anyone, {
+      method: "get",
+      path: "/api/manage-mcp/schema/hooks",
+      hide: true,
+      responses: { 200: { description: "The JSON Schema of the hooks section" } },
+    }),
+    (c) => c.json(hooksSectionSchema()),
+  );

@@ -1,43 +1,55 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import { addressFault } from "../../../shared/core/network/address.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { type ModelSettings, ModelSettingsSchema, ModelViewSchema } from "../../../shared/protocol/model.ts";
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
+import { admin } from "../access.ts";
 import { editConfig } from "../edit.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
+import { json, NO_CONTENT, ok, route } from "../route.ts";
 
-export const modelEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/model",
-    summary: "Show the model settings, without the key",
-    response: ModelViewSchema,
-    handle: async ({ tenant: { config } }) => (config.model ? { ...config.model, apiKey: REDACTED } : {}),
-  }),
-
-  endpoint({
-    method: "PUT",
-    path: "/v1/model",
-    summary: "Set the model API that prompt and agent hooks call",
-    body: ModelSettingsSchema,
-    response: ModelViewSchema,
-    async handle(call, { body }) {
+export const modelRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/model",
+      summary: "Show the model settings, without the key",
+      responses: ok(ModelViewSchema),
+    }),
+    (c) => {
+      const { model } = c.var.call.tenant.config;
+      return c.json(model ? { ...model, apiKey: REDACTED } : {});
+    },
+  )
+  .openapi(
+    route(admin, {
+      method: "put",
+      path: "/v1/model",
+      summary: "Set the model API that prompt and agent hooks call",
+      request: { body: json(ModelSettingsSchema) },
+      responses: ok(ModelViewSchema),
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const body = c.req.valid("json");
       const fault = body.baseUrl && addressFault(body.baseUrl, call.env.ALLOW_NETWORK);
       if (fault) throw GatewayError.invalid([{ path: "baseUrl", message: fault }]);
 
       await editConfig(call, "Set the model", (config) => ({ ...config, model: withKeyOf(config.model, body) }));
-      return { ...body, apiKey: REDACTED };
+      return c.json({ ...body, apiKey: REDACTED });
     },
-  }),
-
-  endpoint({
-    method: "DELETE",
-    path: "/v1/model",
-    summary: "Delete the model settings",
-    async handle(call) {
-      await editConfig(call, "Delete the model settings", (config) => ({ ...config, model: undefined }));
+  )
+  .openapi(
+    route(admin, {
+      method: "delete",
+      path: "/v1/model",
+      summary: "Delete the model settings",
+      responses: NO_CONTENT,
+    }),
+    async (c) => {
+      await editConfig(c.var.call, "Delete the model settings", (config) => ({ ...config, model: undefined }));
+      return c.body(null, 204);
     },
-  }),
-];
+  );
 
 /** The mask keeps the stored key, but not for another server: that would be a way to read it. */
 function withKeyOf(stored: ModelSettings | undefined, next: ModelSettings): ModelSettings {

@@ -1,16 +1,17 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { backlogOf } from "../../../shared/platform/delivery/backlog.ts";
 import { logOf } from "../../../shared/platform/objects/log.ts";
 import { ShadowReportSchema, StatsQuerySchema } from "../../../shared/protocol/activity.ts";
-import { parseInput } from "../../../shared/protocol/errors.ts";
 import { ExplainQuerySchema, ExplanationSchema } from "../../../shared/protocol/explanation.ts";
 import { PageQuerySchema, pageSchema } from "../../../shared/protocol/page.ts";
 import { RollbackSchema, VersionDiffSchema, VersionSchema } from "../../../shared/protocol/version.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
+import { admin } from "../access.ts";
 import { explainEvent } from "../rollout/explain.ts";
 import { metricsText, PROMETHEUS_TYPE } from "../rollout/prometheus.ts";
 import { shadowReports } from "../rollout/shadow.ts";
 import { diffOfVersion, listVersions, rollBack } from "../rollout/versions.ts";
+import { ok, rawBody, route } from "../route.ts";
 
 const VersionNumber = z
   .string()
@@ -18,59 +19,74 @@ const VersionNumber = z
   .transform(Number);
 const ParamsSchema = z.object({ version: VersionNumber });
 
-export const rolloutEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/versions",
-    summary: "List the versions of the configuration, newest first",
-    query: PageQuerySchema.extend({ cursor: VersionNumber.optional() }),
-    response: pageSchema(VersionSchema),
-    handle: (call, { query }) => listVersions(call, query.cursor, query.limit),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/versions/{version}",
-    summary: "Read what a version changed",
-    response: VersionDiffSchema,
-    handle: (call, { params }) => diffOfVersion(call, parseInput(ParamsSchema, params).version),
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/versions/{version}/rollback",
-    summary: "Restore the configuration as it stood at a version",
-    query: z.strictObject({ dryRun: z.stringbool().optional().describe("Only report what would change.") }),
-    response: RollbackSchema,
-    handle: (call, { params, query }) => rollBack(call, parseInput(ParamsSchema, params).version, query),
-  }),
-
-  endpoint({
-    method: "POST",
-    path: "/v1/explain/{dialect}/{event}",
-    summary: "Show which hooks the event in the body would run, without calling any",
-    query: ExplainQuerySchema,
-    response: ExplanationSchema,
-    handle: (call, { params, query, request }) => explainEvent(call, params, query, request),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/shadow",
-    summary: "Show what the hooks in shadow mode would have blocked",
-    query: StatsQuerySchema,
-    response: pageSchema(ShadowReportSchema),
-    handle: async (call, { query }) => ({ data: await shadowReports(call, query.range) }),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/metrics",
-    summary: "Read the tenant's metrics in Prometheus's text format",
-    async handle({ env, tenant, version }) {
+export const rolloutRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/versions",
+      summary: "List the versions of the configuration, newest first",
+      request: { query: PageQuerySchema.extend({ cursor: VersionNumber.optional() }) },
+      responses: ok(pageSchema(VersionSchema)),
+    }),
+    async (c) => {
+      const { cursor, limit } = c.req.valid("query");
+      return c.json(await listVersions(c.var.call, cursor, limit));
+    },
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/versions/{version}",
+      summary: "Read what a version changed",
+      request: { params: ParamsSchema },
+      responses: ok(VersionDiffSchema),
+    }),
+    async (c) => c.json(await diffOfVersion(c.var.call, c.req.valid("param").version)),
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/versions/{version}/rollback",
+      summary: "Restore the configuration as it stood at a version",
+      request: {
+        params: ParamsSchema,
+        query: z.strictObject({ dryRun: z.stringbool().optional().describe("Only report what would change.") }),
+      },
+      responses: ok(RollbackSchema),
+    }),
+    async (c) => c.json(await rollBack(c.var.call, c.req.valid("param").version, c.req.valid("query"))),
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/explain/{dialect}/{event}",
+      summary: "Show which hooks the event in the body would run, without calling any",
+      request: { query: ExplainQuerySchema, body: rawBody("The event.") },
+      responses: ok(ExplanationSchema),
+    }),
+    async (c) => c.json(await explainEvent(c.var.call, c.req.param(), c.req.valid("query"), c.req.raw)),
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/shadow",
+      summary: "Show what the hooks in shadow mode would have blocked",
+      request: { query: StatsQuerySchema },
+      responses: ok(pageSchema(ShadowReportSchema)),
+    }),
+    async (c) => c.json({ data: await shadowReports(c.var.call, c.req.valid("query").range) }),
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/metrics",
+      summary: "Read the tenant's metrics in Prometheus's text format",
+      responses: { 200: { description: "Success", content: { "text/plain": { schema: z.string() } } } },
+    }),
+    async (c) => {
+      const { env, tenant, version } = c.var.call;
       const [totals, backlog] = await Promise.all([logOf(env, tenant.id).totals(), backlogOf(env, tenant.id)]);
       const text = metricsText({ tenantId: tenant.id, configVersion: version, totals, backlog });
-      return new Response(text, { headers: { "content-type": PROMETHEUS_TYPE, "cache-control": "no-store" } });
+      return c.text(text, 200, { "content-type": PROMETHEUS_TYPE });
     },
-  }),
-];
+  );

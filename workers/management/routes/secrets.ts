@@ -1,51 +1,62 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { upsert, without } from "../../../shared/protocol/config.ts";
-import { parseInput } from "../../../shared/protocol/errors.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
 import { SecretInputSchema, SecretNameSchema, SecretSchema } from "../../../shared/protocol/secret.ts";
+import { admin } from "../access.ts";
 import { editConfig, found } from "../edit.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
+import { json, NO_CONTENT, ok, route } from "../route.ts";
 
 const ParamsSchema = z.object({ name: SecretNameSchema });
 
-export const secretEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/secrets",
-    summary: "List the names of secrets",
-    query: PageQuerySchema,
-    response: pageSchema(SecretSchema),
-    handle: async ({ tenant }, { query }) =>
-      pageOf(tenant.config.secrets, query, ({ id, updatedAt }) => ({ name: id, updatedAt })),
-  }),
-
-  endpoint({
-    method: "PUT",
-    path: "/v1/secrets/{name}",
-    summary: "Set a secret, for `$NAME` in a hook's headers",
-    body: SecretInputSchema,
-    response: SecretSchema,
-    async handle(call, { params, body: { value } }) {
-      const { name } = parseInput(ParamsSchema, params);
+export const secretRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/secrets",
+      summary: "List the names of secrets",
+      request: { query: PageQuerySchema },
+      responses: ok(pageSchema(SecretSchema)),
+    }),
+    (c) => {
+      const { secrets } = c.var.call.tenant.config;
+      return c.json(pageOf(secrets, c.req.valid("query"), ({ id, updatedAt }) => ({ name: id, updatedAt })));
+    },
+  )
+  .openapi(
+    route(admin, {
+      method: "put",
+      path: "/v1/secrets/{name}",
+      summary: "Set a secret, for `$NAME` in a hook's headers",
+      request: { params: ParamsSchema, body: json(SecretInputSchema) },
+      responses: ok(SecretSchema),
+    }),
+    async (c) => {
+      const { value } = c.req.valid("json");
+      const { name } = c.req.valid("param");
       const updatedAt = new Date().toISOString();
-      await editConfig(call, `Set the secret ${name}`, (config) => ({
+      await editConfig(c.var.call, `Set the secret ${name}`, (config) => ({
         ...config,
         secrets: upsert(config.secrets, { id: name, value, updatedAt }),
       }));
-      return { name, updatedAt };
+      return c.json({ name, updatedAt });
     },
-  }),
-
-  endpoint({
-    method: "DELETE",
-    path: "/v1/secrets/{name}",
-    summary: "Delete a secret",
-    async handle(call, { params: { name } }) {
+  )
+  .openapi(
+    route(admin, {
+      method: "delete",
+      path: "/v1/secrets/{name}",
+      summary: "Delete a secret",
+      responses: NO_CONTENT,
+    }),
+    async (c) => {
+      const { call } = c.var;
+      const { name } = c.req.param();
       found(call.tenant.config.secrets, name, "secret");
       await editConfig(call, `Delete the secret ${name}`, (config) => ({
         ...config,
         secrets: without(config.secrets, name),
       }));
+      return c.body(null, 204);
     },
-  }),
-];
+  );

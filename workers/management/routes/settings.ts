@@ -1,10 +1,12 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { urlPatternFault } from "../../../shared/core/network/url-patterns.ts";
 import { SettingsSchema } from "../../../shared/protocol/config.ts";
 import { parseInput } from "../../../shared/protocol/errors.ts";
+import { admin } from "../access.ts";
 import { editConfig } from "../edit.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
 import { mergePatch } from "../merge-patch.ts";
+import { json, ok, route } from "../route.ts";
 
 /** A pattern that allows no URL would fail every http hook, and most hooks fail open. */
 const CheckedSettingsSchema = SettingsSchema.superRefine(({ allowedHttpHookUrls = [] }, context) => {
@@ -14,27 +16,34 @@ const CheckedSettingsSchema = SettingsSchema.superRefine(({ allowedHttpHookUrls 
   }
 });
 
-export const settingsEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/settings",
-    summary: "Read the tenant's settings",
-    response: SettingsSchema,
-    handle: async ({ tenant }) => tenant.config.settings,
-  }),
-
-  endpoint({
-    method: "PATCH",
-    path: "/v1/settings",
-    summary: "Change the tenant's settings",
-    body: z.record(z.string(), z.unknown()).describe("A JSON merge patch of the settings. `null` removes one."),
-    response: SettingsSchema,
-    async handle(call, { body }) {
-      const { settings } = await editConfig(call, "Change settings", (config) => ({
+export const settingsRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/settings",
+      summary: "Read the tenant's settings",
+      responses: ok(SettingsSchema),
+    }),
+    (c) => c.json(c.var.call.tenant.config.settings),
+  )
+  .openapi(
+    route(admin, {
+      method: "patch",
+      path: "/v1/settings",
+      summary: "Change the tenant's settings",
+      request: {
+        body: json(
+          z.record(z.string(), z.unknown()).describe("A JSON merge patch of the settings. `null` removes one."),
+        ),
+      },
+      responses: ok(SettingsSchema),
+    }),
+    async (c) => {
+      const body = c.req.valid("json");
+      const { settings } = await editConfig(c.var.call, "Change settings", (config) => ({
         ...config,
         settings: parseInput(CheckedSettingsSchema, mergePatch(config.settings, body)),
       }));
-      return settings;
+      return c.json(settings);
     },
-  }),
-];
+  );

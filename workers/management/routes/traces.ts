@@ -1,3 +1,4 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
 import { logOf } from "../../../shared/platform/objects/log.ts";
 import {
   LivePageSchema,
@@ -6,56 +7,67 @@ import {
   StatsQuerySchema,
   StatsSchema,
   TracePageSchema,
-  TraceQuerySchema,
   TraceWaitSchema,
 } from "../../../shared/protocol/activity.ts";
 import { TraceSchema } from "../../../shared/protocol/trace.ts";
+import { admin } from "../access.ts";
 import { followTraces, getTrace, listTraces } from "../activity.ts";
-import { type Endpoint, endpoint } from "../endpoint.ts";
+import { TraceListSchema, withCurrentNames } from "../filters.ts";
+import { ok, route } from "../route.ts";
 
-export const traceEndpoints: Endpoint[] = [
-  endpoint({
-    method: "GET",
-    path: "/v1/traces",
-    summary: "List traces, newest first",
-    query: TraceQuerySchema,
-    aliases: { sessionId: "session", hookId: "hook" },
-    response: TracePageSchema,
-    handle: ({ env, tenant }, { query }) => listTraces(env, tenant.config, query),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/traces/live",
-    summary: "Wait for the traces that are stored after a cursor",
-    query: LiveQuerySchema,
-    response: LivePageSchema,
-    handle: ({ env, tenant }, { query }) => followTraces(env, tenant.config, query),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/traces/{id}",
-    summary: "Read why each hook did or did not act on an event",
-    query: TraceWaitSchema,
-    response: TraceSchema,
-    handle: ({ env, tenant }, { params, query }) => getTrace(env, tenant.config, params.id, query.waitMs),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/stats",
-    summary: "Count events, blocks and failures over time and by hook",
-    query: StatsQuerySchema,
-    response: StatsSchema,
-    handle: ({ env, tenant }, { query }) => logOf(env, tenant.id).stats(query.range),
-  }),
-
-  endpoint({
-    method: "GET",
-    path: "/v1/seen",
-    summary: "List the last event of each tool, sender, source and hook",
-    response: SeenSchema,
-    handle: ({ env, tenant }) => logOf(env, tenant.id).seen(),
-  }),
-];
+export const traceRoutes = new OpenAPIHono()
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/traces",
+      summary: "List traces, newest first",
+      request: { query: TraceListSchema },
+      responses: ok(TracePageSchema),
+    }),
+    async (c) => {
+      const query = withCurrentNames(c.req.valid("query"));
+      return c.json(await listTraces(c.env, c.var.call.tenant.config, query));
+    },
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/traces/live",
+      summary: "Wait for the traces that are stored after a cursor",
+      request: { query: LiveQuerySchema },
+      responses: ok(LivePageSchema),
+    }),
+    async (c) => c.json(await followTraces(c.env, c.var.call.tenant.config, c.req.valid("query"))),
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/traces/{id}",
+      summary: "Read why each hook did or did not act on an event",
+      request: { query: TraceWaitSchema },
+      responses: ok(TraceSchema),
+    }),
+    async (c) => {
+      const { waitMs } = c.req.valid("query");
+      return c.json(await getTrace(c.env, c.var.call.tenant.config, c.req.param("id"), waitMs));
+    },
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/stats",
+      summary: "Count events, blocks and failures over time and by hook",
+      request: { query: StatsQuerySchema },
+      responses: ok(StatsSchema),
+    }),
+    async (c) => c.json(await logOf(c.env, c.var.call.tenant.id).stats(c.req.valid("query").range)),
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/seen",
+      summary: "List the last event of each tool, sender, source and hook",
+      responses: ok(SeenSchema),
+    }),
+    async (c) => c.json(await logOf(c.env, c.var.call.tenant.id).seen()),
+  );

@@ -65,11 +65,11 @@ export async function listDeliveries(
 ): Promise<DeliverySummary[]> {
   const filters = Object.entries({
     status: query.status,
-    hook_id: query.hookId,
+    hook_id: query.hook,
     "envelope ->> 'event'": query.event,
     "envelope ->> 'sender'": query.sender,
-    "envelope ->> 'sessionId'": query.sessionId,
-    "envelope ->> 'traceId'": query.traceId,
+    "envelope ->> 'sessionId'": query.session,
+    "envelope ->> 'traceId'": query.trace,
   }).filter(([, value]) => value !== undefined);
   // The `+` keeps SQLite on the index of ids.
   const conditions = filters.map(([column]) => ` AND +${column} = ?`).join("");
