@@ -70,15 +70,15 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
   return `${amount} ${amount === 1 ? noun : plural}`;
 }
 
-/** The text as one word of a POSIX shell's command. */
-export function shellWord(text: string): string {
-  return /^[\w@%+:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 export function findingLine({ path, message }: Finding): string {
   return path === "" ? `  ${message}` : `  ${path}: ${message}`;
 }
 
 function linesOf(lines: readonly string[]): string {
   return lines.map((line) => `${printable(line)}\n`).join("");
+}
+
+/** The start of a long text, and how much was left out. */
+export function shorten(text: string, maxChars: number): string {
+  return text.length > maxChars ? `${text.slice(0, maxChars)} [${text.length - maxChars} more characters]` : text;
 }

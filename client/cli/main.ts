@@ -4,7 +4,7 @@ import { description, version } from "../../package.json";
 import { ApiError } from "../base/api.ts";
 import { hasCode } from "../base/files.ts";
 import { findingLine, warn } from "../base/output.ts";
-import * as claudeCode from "./commands/claude-code.ts";
+import * as agents from "./commands/agents.ts";
 import * as consoleLink from "./commands/console.ts";
 import * as deliveries from "./commands/deliveries.ts";
 import * as device from "./commands/device.ts";
@@ -30,7 +30,7 @@ const COMMANDS = [
   serve,
   importHooks,
   send,
-  claudeCode,
+  agents,
   device,
   consoleLink,
   tail,

@@ -4,6 +4,7 @@ import { messageOf } from "../../shared/protocol/errors.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import { type Failure, failed } from "../../shared/protocol/outcome.ts";
 import { Limiter } from "../../shared/util/limiter.ts";
+import { CONVENTIONS } from "../agents/index.ts";
 import { hasCode } from "../base/files.ts";
 import { EXPIRED, type Run } from "./calls.ts";
 import { throughShell } from "./exec-form.ts";
@@ -15,8 +16,6 @@ import type { SpareOrder, Spares } from "./spares.ts";
 
 /** For the commands that an event waits for, and as many again for the rest, so that those cannot starve a gate. */
 export const MAX_RUNNING_COMMANDS = 64;
-
-const ASYNC_LINE = /^\s*\{\s*"async"\s*:\s*true\s*(?:,\s*"asyncTimeout"\s*:\s*(\d{1,9})\s*)?\}\s*$/;
 
 export interface CommandCall {
   hook: LocalHook;
@@ -54,20 +53,20 @@ export class Commands {
     if (call.background) run.detach(call.timeoutMs);
 
     process.onFirstLine((line) => {
-      const asked = hook.definition.dialect === "agentheya" ? null : ASYNC_LINE.exec(line);
+      const asked = CONVENTIONS.backgroundRequest(hook.definition, line);
       if (asked && !call.background) {
-        run.detach(asked[1] === undefined ? undefined : Number(asked[1]));
-        // It may now run for hours, and must not keep a gate's place for that long.
+        run.detach(asked.timeoutMs);
+        // It may now run for hours, and must not keep a gate's slot for that long.
         void this.#background.acquire().then((releaseLater) => {
           release();
           return process.ended.then(releaseLater);
         });
       }
-      return asked !== null;
+      return asked !== undefined;
     });
 
     const result = await process.ended;
-    if (order && hook.definition.event !== "SessionEnd") this.spares.restock(order);
+    if (order && !CONVENTIONS.endsSession(hook.definition)) this.spares.restock(order);
     return spare && handler.warm ? { ...result, notes: ["A warm process took the event."] } : result;
   }
 }

@@ -10,13 +10,14 @@ import {
 } from "../../shared/protocol/device-frames.ts";
 import { describeFinding, findingsOf } from "../../shared/protocol/errors.ts";
 import { Lru } from "../../shared/util/lru.ts";
+import type { SettingsSource } from "../agents/conventions.ts";
+import { watchPaths } from "../base/file-watch.ts";
 import { Calls, type Run } from "./calls.ts";
 import { Commands } from "./commands.ts";
 import { DeviceError } from "./errors.ts";
-import { watchPaths } from "./file-watch.ts";
 import { Lease } from "./lease.ts";
 import { type Callback, type LocalHook, ownHooks, registeredForm } from "./local-hook.ts";
-import { loadOwnerHooks, type OwnerSettings, type SettingsSource } from "./owner-hooks.ts";
+import { loadOwnerHooks, type OwnerSettings } from "./owner-hooks.ts";
 import { missingProgram } from "./programs.ts";
 import { type Machine, runCall } from "./runner.ts";
 import { Spares } from "./spares.ts";

@@ -1,6 +1,6 @@
 import { accessSync, closeSync, constants, openSync, readSync } from "node:fs";
 import { resolve } from "node:path";
-import { quote } from "../agents/claude-code/handlers.ts";
+import { quote } from "../base/quote.ts";
 import type { Launch } from "./hook-process.ts";
 import { SH } from "./launch.ts";
 import { findProgram } from "./programs.ts";

@@ -1,4 +1,5 @@
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
+import { CONVENTIONS } from "../agents/index.ts";
 import type { Launch } from "./hook-process.ts";
 
 type Command = HandlerOf<"command">;
@@ -8,19 +9,18 @@ export type Surroundings = Pick<Launch, "cwd" | "env">;
 
 export const SH = "/bin/sh";
 
-const PLACEHOLDER = /\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}/g;
-
 /** Takes nothing from the event, which reaches the process on stdin alone. */
 export function launchOf(handler: Command, { cwd, env }: Surroundings, platform: string = process.platform): Launch {
   if (handler.args !== undefined) {
-    const fill = (text: string): string => text.replace(PLACEHOLDER, (written, name: string) => env[name] ?? written);
+    const fill = (text: string): string =>
+      text.replace(CONVENTIONS.placeholder, (written, name: string) => env[name] ?? written);
     return { file: fill(handler.command), args: handler.args.map(fill), cwd, env };
   }
 
   // In shell form the shell reads the placeholders from its environment, so a path is never parsed as code.
   if (handler.shell === "powershell") {
     // Without the last statement PowerShell turns a script's exit 2 into 1.
-    const script = `${handler.command.replace(PLACEHOLDER, "${env:$1}")}\nexit $LASTEXITCODE`;
+    const script = `${handler.command.replace(CONVENTIONS.placeholder, "${env:$1}")}\nexit $LASTEXITCODE`;
     const file = platform === "win32" ? "powershell" : "pwsh";
     return { file, args: ["-NoProfile", "-NonInteractive", "-Command", script], cwd, env };
   }
@@ -28,13 +28,13 @@ export function launchOf(handler: Command, { cwd, env }: Surroundings, platform:
     // Bash takes a socket on stdin for a remote login and reads .bashrc, whose greeting would spoil the reply.
     const bash = { file: "bash", args: ["--noprofile", "--norc", "-c"], script: handler.command, cwd, env };
     if (platform !== "win32") return bash;
-    return { ...bash, file: env.CLAUDE_CODE_GIT_BASH_PATH ?? "bash", env: withForwardSlashes(env) };
+    return { ...bash, file: env[CONVENTIONS.gitBashVariable] ?? "bash", env: withForwardSlashes(env) };
   }
   return { file: SH, args: ["-c"], script: handler.command, cwd, env };
 }
 
 function withForwardSlashes(env: Launch["env"]): Launch["env"] {
-  const isPath = (name: string): boolean => /^CLAUDE_(PROJECT_DIR|PLUGIN_ROOT|PLUGIN_DATA|ENV_FILE)$/.test(name);
+  const isPath = (name: string): boolean => CONVENTIONS.pathVariables.includes(name);
   return Object.fromEntries(
     Object.entries(env).map(([name, value]) => [name, isPath(name) ? value.replaceAll("\\", "/") : value]),
   );

@@ -2,7 +2,7 @@ import type { HookPolicy } from "../../shared/protocol/config.ts";
 import { digestOf } from "../../shared/protocol/device-digest.ts";
 import type { RegisteredHook } from "../../shared/protocol/device-frames.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
-import type { CallbackContext } from "../sdk/device/hook.ts";
+import type { CallbackContext } from "./callback.ts";
 import type { OwnerSettings } from "./owner-hooks.ts";
 
 export interface Callback {

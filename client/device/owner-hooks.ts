@@ -1,22 +1,9 @@
-import { readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
-import { parse } from "jsonc-parser";
-import * as z from "zod";
-import { duplicateKey } from "../../shared/core/formats/claude-code/import/duplicates.ts";
-import { readSettingsFile, type SettingsFile } from "../../shared/core/formats/claude-code/import/index.ts";
+import { resolve } from "node:path";
 import type { HookPolicy } from "../../shared/protocol/config.ts";
-import { describeFinding, type Finding, messageOf } from "../../shared/protocol/errors.ts";
+import { describeFinding, type Finding } from "../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
-import { hasCode } from "../base/files.ts";
-
-export interface SettingsSource {
-  path: string;
-  /** Whether it is a fault for the file to be missing. */
-  required: boolean;
-  /** Set for a file that belongs to one project. */
-  projectRoot?: string;
-}
+import type { SettingsSource } from "../agents/conventions.ts";
+import { CONVENTIONS } from "../agents/index.ts";
 
 export interface OwnerHook {
   definition: HookDefinition;
@@ -37,18 +24,11 @@ export interface OwnerSettings {
   usable: boolean;
 }
 
-const EnvBlockSchema = z.object({ env: z.record(z.string(), z.coerce.string()) }).catch({ env: {} });
-const NO_FILE: SettingsFile = { hooks: [], policy: {}, warnings: [], faults: [], usable: true };
-
-/** The files that only this machine's owner writes, weakest first. A project's shared settings are not among them. */
+/** The usual files of this machine's owner and then those that they named, weakest first. */
 export function ownerSettingsFiles(root: string, extra: readonly string[] = []): SettingsSource[] {
-  const userDirectory = process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
   const named = namedSettingsFiles(extra);
-  const usual = [
-    { path: resolve(userDirectory, "settings.json"), required: false },
-    { path: resolve(root, ".claude", "settings.local.json"), required: false, projectRoot: root },
-  ];
-  return [...usual.filter(({ path }) => !named.some((source) => source.path === path)), ...named];
+  const usual = CONVENTIONS.ownerFiles(root).filter(({ path }) => !named.some((source) => source.path === path));
+  return [...usual, ...named];
 }
 
 export function namedSettingsFiles(paths: readonly string[]): SettingsSource[] {
@@ -60,7 +40,7 @@ export function loadOwnerHooks(sources: readonly SettingsSource[]): OwnerSetting
   const byIdentity = new Map<string, OwnerHook>();
 
   for (const source of sources) {
-    const { file, env } = readSource(source);
+    const file = CONVENTIONS.readFile(source);
     const line = (finding: Finding): string => `${source.path}: ${describeFinding(finding)}`;
     settings.faults.push(...file.faults.map(line));
     settings.usable &&= file.usable;
@@ -68,7 +48,7 @@ export function loadOwnerHooks(sources: readonly SettingsSource[]): OwnerSetting
     const isQuiet = !source.required && file.hooks.length === 0;
     settings.warnings.push(...folded(file.warnings.filter(({ path }) => path !== "" || !isQuiet)).map(line));
     settings.policy = mergePolicies(settings.policy, file.policy);
-    Object.assign(settings.env, env);
+    Object.assign(settings.env, file.env);
 
     for (const { path, definition } of file.hooks) {
       const reason = reasonToLeaveOut(definition);
@@ -76,39 +56,17 @@ export function loadOwnerHooks(sources: readonly SettingsSource[]): OwnerSetting
         settings.warnings.push(line({ path, message: `Left out. ${reason}` }));
         continue;
       }
-      const earlier = byIdentity.get(identityOf(definition));
+      const identity = CONVENTIONS.identityOf(definition);
+      const earlier = byIdentity.get(identity);
       if (earlier) settings.warnings.push(line({ path, message: `Replaces the same hook in ${earlier.source.path}.` }));
       // A hook that is also in a wider file goes on applying to every project.
       const projectRoot = earlier ? undefined : source.projectRoot;
-      byIdentity.set(identityOf(definition), { definition, source: { ...source, projectRoot }, env });
+      byIdentity.set(identity, { definition, source: { ...source, projectRoot }, env: file.env });
     }
   }
 
   if (!settings.policy.disableAllHooks) settings.hooks = [...byIdentity.values()];
   return settings;
-}
-
-/** Two hooks with the same identity run the same thing for the same events. */
-export function identityOf(definition: HookDefinition): string {
-  const matcher = definition.matcher === "*" ? "" : (definition.matcher ?? "");
-  return JSON.stringify([definition.event, matcher, duplicateKey(definition)]);
-}
-
-export function readSource({ path, required }: SettingsSource): { file: SettingsFile; env: Record<string, string> } {
-  let text: string;
-  try {
-    text = new TextDecoder().decode(readFileSync(path));
-  } catch (error) {
-    const isMissing = hasCode(error, "ENOENT") || hasCode(error, "ENOTDIR");
-    if (isMissing && !required) return { file: NO_FILE, env: {} };
-    const message = isMissing ? "There is no such file." : `Cannot read it (${messageOf(error)}).`;
-    return { file: { ...NO_FILE, faults: [{ path: "", message }], usable: false }, env: {} };
-  }
-
-  if (!required && text.trim() === "") return { file: NO_FILE, env: {} };
-
-  const file = readSettingsFile(text);
-  return { file, env: file.usable ? EnvBlockSchema.parse(parse(text)).env : {} };
 }
 
 /** One warning for each message. An installed file has a forwarder on every event, and each is left out. */
@@ -130,7 +88,7 @@ function reasonToLeaveOut({ handler }: HookDefinition): string | undefined {
   return `A device runs only command and http hooks. Use "hookyard import" to run ${handler.type} hooks at the gateway.`;
 }
 
-/** As in Claude Code, lists add up and the later file decides a switch. */
+/** Lists add up and the later file decides a switch. */
 function mergePolicies(earlier: HookPolicy, later: HookPolicy): HookPolicy {
   const both = (a?: string[], b?: string[]): string[] | undefined => (a && b ? [...a, ...b] : (a ?? b));
   return {

@@ -9,12 +9,12 @@ import { type HandlerOf, usesPluginRoot } from "../../shared/protocol/handler.ts
 import { MAX_BODY_BYTES } from "../../shared/protocol/limits.ts";
 import { type Failure, failed, type Skip, skipped } from "../../shared/protocol/outcome.ts";
 import { clip } from "../../shared/util/text.ts";
-import { findLocalSession, type LocalSession, localSessionAt } from "../agents/claude-code/local-sessions.ts";
+import type { LocalSession } from "../agents/agent.ts";
+import { CONVENTIONS, findSession, sessionAt } from "../agents/index.ts";
 import { EXPIRED, type Run } from "./calls.ts";
 import type { Commands } from "./commands.ts";
 import type { Surroundings } from "./launch.ts";
 import type { Callback, LocalHook } from "./local-hook.ts";
-import { nativeFileOf } from "./native-hooks.ts";
 import { type Home, surroundingsOf } from "./surroundings.ts";
 import type { TrustStore } from "./trust-store.ts";
 
@@ -45,7 +45,7 @@ export async function runCall(call: CallFrame, run: Run, machine: Machine): Prom
   if (hook.callback) return runCallback(hook.callback, call, run);
 
   // Another sender could give the id of a session on this machine, and must not get its directory or environment.
-  const session = isOwn ? await localSessionAt(call.sessionId, call.payload) : undefined;
+  const session = isOwn ? await sessionAt(call.sessionId, call.payload) : undefined;
   if (!run.mayStart()) return EXPIRED;
 
   // A hook that would not run anyway needs no approval, and must not fail for the lack of one.
@@ -90,7 +90,7 @@ function skipOf({ definition, projectRoot }: LocalHook, session: LocalSession | 
   if (projectRoot !== undefined && projectRoot !== session.projectRoot) {
     return skipped("project", `The hook belongs to the project ${projectRoot}.`);
   }
-  const file = nativeFileOf(definition, session.settingsFiles);
+  const file = session.nativeFileOf(definition);
   return file === undefined ? undefined : skipped("duplicate", `The client runs this hook itself, from ${file}.`);
 }
 
@@ -99,7 +99,7 @@ function noPluginRoot({ id, definition }: LocalHook, target: CallTarget): Failur
     target.kind === "tenant"
       ? `Give it with "hookyard device trust --digest ${id} --plugin-root DIR".`
       : "Only a plugin's hooks have one, so write the path instead.";
-  const message = `The hook "${definition.name}" needs CLAUDE_PLUGIN_ROOT, which has no value. ${advice}`;
+  const message = `The hook "${definition.name}" needs ${CONVENTIONS.pluginRootVariable}, which has no value. ${advice}`;
   return { ...failed("not_started", message), notice: message };
 }
 
@@ -155,8 +155,8 @@ async function runTool(
 ): Promise<CallResult> {
   if (!projectTools) return failed("not_trusted", 'Reading the project needs "hookyard device --project-tools".');
 
-  const session = findLocalSession(call.sessionId);
-  const place = { root: session?.projectRoot ?? home.root, transcriptPath: session?.transcriptPath };
+  const session = findSession(call.sessionId);
+  const place = { root: session?.projectRoot ?? home.root, readTranscript: session?.readTranscript };
   try {
     const { runProjectTool } = await import("./project-tools/index.ts");
     return { kind: "body", text: await runProjectTool(name, JSON.parse(call.payload), place, signal) };

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { type ParseError, parse } from "jsonc-parser";
 import { expect, it } from "vitest";
-import { insertAt, removeAt } from "../../client/agents/claude-code/json-edit.ts";
+import { insertAt, removeAt } from "../../client/base/json-edit.ts";
 
 const gap = fc.constantFrom("", " ", "\n", "\r\n\t", "\n    ", " /* a, } */ ", " // b, ]\n");
 

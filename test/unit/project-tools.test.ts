@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { readTranscript } from "../../client/agents/claude-code/transcript.ts";
 import { runProjectTool } from "../../client/device/project-tools/index.ts";
 import { scratchDir } from "../support/scratch.ts";
 
@@ -33,11 +34,13 @@ symlinkSync(join(root, "src/a.ts"), join(root, "in.txt"));
 symlinkSync(root, join(home, "alias"));
 execFileSync("mkfifo", [join(root, "pipe")]);
 
+const transcriptIn = (file: string) => (input: object) => readTranscript(join(home, file), input);
+
 const run = (name: string, input: object, place = {}) =>
   runProjectTool(
     name,
     input,
-    { root, transcriptPath: join(home, "session.jsonl"), ...place },
+    { root, readTranscript: transcriptIn("session.jsonl"), ...place },
     AbortSignal.timeout(20_000),
   );
 
@@ -106,7 +109,7 @@ describe("project tools", () => {
     expect(await run("Read", { file_path: "long.txt" })).toMatch(
       /^1\tx.*\n\[There is more\. Read on with offset\.\]$/s,
     );
-    const transcript = await run("Transcript", {}, { transcriptPath: join(home, "long.jsonl") });
+    const transcript = await run("Transcript", {}, { readTranscript: transcriptIn("long.jsonl") });
     expect(transcript).toMatch(/^\[Earlier turns are left out\.\].*user: 2999 x+$/s);
   });
 });

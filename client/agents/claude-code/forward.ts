@@ -1,11 +1,11 @@
 import { STALE_NOTICE } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { Api, ApiError } from "../../base/api.ts";
 import { announce, factHeaders, type Payload } from "./announce.ts";
-import { closedGates, eventPath, headersFor, PAUSED_NOTICE } from "./handlers.ts";
+import { closedGates, eventPath, headersFor, PAUSED_NOTICE } from "./forwarder-entries.ts";
 import type { Installation } from "./installations.ts";
 import { applyPlan, fetchPlan } from "./refresh.ts";
 import { sweepRecords } from "./session-records.ts";
-import { silencersOf } from "./silencers.ts";
+import { conflictsOf } from "./settings-conflicts.ts";
 
 const UPDATED_NOTICE = "Hookyard's forwarders were stale, since the hooks had changed. They are up to date now.";
 
@@ -26,8 +26,8 @@ export async function forward(event: Event, installation: Installation): Promise
   sweepRecords();
   if (installation.paused) return withNotices("", [PAUSED_NOTICE]);
 
-  const silencers = silencersOf(installation, record?.settingsFiles ?? []);
-  const notices = silencers.map(({ what, fix }) => `Hookyard: ${what} ${fix}`);
+  const conflicts = conflictsOf(installation, record?.settingsFiles ?? []);
+  const notices = conflicts.map(({ what, fix }) => `Hookyard: ${what} ${fix}`);
   try {
     return withNotices(await startSession(event, installation), notices);
   } catch (error) {

@@ -1,11 +1,11 @@
 import { buffer } from "node:stream/consumers";
 import { announce } from "./announce.ts";
 import { forward } from "./forward.ts";
-import { holdsForwarders } from "./handlers.ts";
+import { holdsForwarders } from "./forwarder-entries.ts";
 import { localInstallations } from "./installations.ts";
 import { readRecord, sessionFile } from "./session-records.ts";
 
-// The program behind the command forwarders. Every session waits for it, so it loads neither the CLI nor zod.
+// The program behind the command forwarders. Every session waits for it, so it loads neither the CLI nor more of zod than zod/mini.
 
 /** How an `asyncRewake` command tells the client to wake the model. */
 const WAKE_EXIT_CODE = 2;

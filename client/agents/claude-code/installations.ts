@@ -1,29 +1,42 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
+import * as z from "zod/mini";
 import type { ForwardingPlan } from "../../../shared/protocol/claude-code.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
+import { tryParseJson } from "../../../shared/util/text.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { homePath } from "../../base/profile.ts";
 
 const FOLDER = "claude-code";
 
+/** The protocol's own schema would load all of zod into the forwarder, which every session waits for. */
+const StoredPlanSchema: z.ZodMiniType<ForwardingPlan> = z.looseObject({
+  digest: z.string(),
+  events: z.array(z.looseObject({ event: z.string(), timeoutSeconds: z.number(), closed: z.boolean() })),
+  wakes: z.boolean(),
+  unreachable: z.array(z.looseObject({ name: z.string(), event: z.string() })),
+});
+
 /** One settings file that holds forwarders, and all that it takes to write them again with the gateway down. */
-export interface Installation {
-  file: string;
-  url: string;
-  tenantId: string;
+const InstallationSchema = z.object({
+  file: z.string(),
+  url: z.string(),
+  tenantId: z.string(),
   /** An ingest key. */
-  key: string;
-  plan: ForwardingPlan;
-  /** Node and the script that command forwarders run. */
-  program: string[];
-  cloud: boolean;
+  key: z.string(),
+  plan: StoredPlanSchema,
+  /** The words that start a command forwarder. */
+  program: z.array(z.string()),
+  cloud: z.boolean(),
   /** Whether another tenant of the same gateway had forwarders on this machine first. */
-  sharesGateway?: boolean;
-  failClosed: boolean;
-  paused: boolean;
+  sharesGateway: z.optional(z.boolean()),
+  failClosed: z.boolean(),
+  paused: z.boolean(),
   /** The file as it would be without forwarders, if anything, and the digest of the text that we made of that. */
-  restore?: { text?: string | undefined; mode?: number | undefined; writtenDigest: string } | undefined;
-}
+  restore: z.optional(
+    z.object({ text: z.optional(z.string()), mode: z.optional(z.number()), writtenDigest: z.string() }),
+  ),
+});
+export type Installation = z.infer<typeof InstallationSchema>;
 
 export function installations(): Installation[] {
   const names = existsSync(homePath(FOLDER)) ? readdirSync(homePath(FOLDER)) : [];
@@ -71,10 +84,5 @@ function recordPath(file: string): string {
 
 /** A damaged record counts as none, so that `install` and `uninstall` can still mend the settings. */
 function read(path: string): Installation | undefined {
-  try {
-    const record = JSON.parse(readFileIfPresent(path) ?? "");
-    return record.plan.events && record;
-  } catch {
-    return undefined;
-  }
+  return InstallationSchema.safeParse(tryParseJson(readFileIfPresent(path) ?? "")).data;
 }

@@ -4,7 +4,9 @@ import { join, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { Lru } from "../../../shared/util/lru.ts";
+import type { LocalSession } from "../agent.ts";
 import { localInstallations } from "./installations.ts";
+import { nativeFileOf } from "./native-hooks.ts";
 import { readRecord, type SessionRecord, sessionFile } from "./session-records.ts";
 
 /** The client sends some events without waiting for the forwarder that announces the session, or a `cd`. */
@@ -18,22 +20,16 @@ const ENV_FILE_EVENTS = ["Setup", "SessionStart", "CwdChanged", "FileChanged"];
 /** Clear of the numbers that the client gives its own hooks. */
 const FIRST_ENV_FILE_NUMBER = 1000;
 
-/** A session on this machine. */
-export interface LocalSession extends SessionRecord {
-  cwd: string;
-  /** The `CLAUDE_ENV_FILE` of a hook. Each has its own, as in the client, so that one's `>` cannot undo another's. */
-  envFileFor(event: string, hookId: string): string | undefined;
-}
-
-interface Known {
+/** A session's record as it was last read, and what this process has worked out about it. */
+interface CachedSession {
   stamp: string;
   record: SessionRecord;
   envFileHooks: string[];
   /** For a directory that was not announced when an event named it: whether it proved to be the session's. */
-  verdicts: Lru<string, Promise<boolean>>;
+  checkedDirectories: Lru<string, Promise<boolean>>;
 }
 
-const sessions = new Lru<string, Known>(1000);
+const sessions = new Lru<string, CachedSession>(1000);
 
 /** Finds nothing for a remote session. */
 export function findLocalSession(sessionId: string): LocalSession | undefined {
@@ -42,9 +38,13 @@ export function findLocalSession(sessionId: string): LocalSession | undefined {
 
   const { record, envFileHooks } = known;
   return {
-    ...record,
+    projectRoot: record.projectRoot,
     cwd: record.directories.at(-1) ?? record.projectRoot,
+    env: record.env,
+    nativeFileOf: (hook) => nativeFileOf(hook, record.settingsFiles),
+    readTranscript: async (input) => (await import("./transcript.ts")).readTranscript(record.transcriptPath, input),
 
+    // Each hook has a file of its own, as in the client, so that one's `>` cannot undo another's.
     envFileFor(event, hookId) {
       if (!record.envDirectory || !ENV_FILE_EVENTS.includes(event)) return undefined;
       if (!envFileHooks.includes(hookId)) envFileHooks.push(hookId);
@@ -72,7 +72,7 @@ export async function localSessionAt(sessionId: string, payload: string): Promis
   return session && isConfirmed ? { ...session, cwd } : session;
 }
 
-function load(sessionId: string): Known | undefined {
+function load(sessionId: string): CachedSession | undefined {
   const path = sessionFile(sessionId);
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) return undefined;
@@ -84,7 +84,7 @@ function load(sessionId: string): Known | undefined {
   const record = readRecord(path);
   const known = record && {
     envFileHooks: [],
-    verdicts: new Lru<string, Promise<boolean>>(100),
+    checkedDirectories: new Lru<string, Promise<boolean>>(100),
     ...before,
     stamp,
     record,
@@ -93,11 +93,15 @@ function load(sessionId: string): Known | undefined {
   return known;
 }
 
-async function confirm(sessionId: string, { record, verdicts }: Known, directory: string): Promise<boolean> {
+async function confirm(
+  sessionId: string,
+  { record, checkedDirectories }: CachedSession,
+  directory: string,
+): Promise<boolean> {
   if (record.directories.includes(directory)) return true;
 
-  const verdict = verdicts.get(directory) ?? investigate(sessionId, record.projectRoot, directory);
-  verdicts.set(directory, verdict);
+  const verdict = checkedDirectories.get(directory) ?? investigate(sessionId, record.projectRoot, directory);
+  checkedDirectories.set(directory, verdict);
   return verdict;
 }
 

@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import type { ForwardingPlan } from "../../../shared/protocol/claude-code.ts";
 import { Api } from "../../base/api.ts";
 import type { Profile } from "../../base/profile.ts";
-import { holdsForwarders } from "./handlers.ts";
+import { holdsForwarders } from "./forwarder-entries.ts";
 import { type Installation, localInstallations } from "./installations.ts";
 import { writeForwarders } from "./settings-edit.ts";
 
@@ -14,7 +15,7 @@ export function fetchPlan(gateway: Profile): Promise<ForwardingPlan> {
 /** Rewrites the stale forwarders that send with this key. Returns whether there were some, and none are left. */
 export function applyPlan(plan: ForwardingPlan, key: string): boolean {
   const stale = localInstallations()
-    .filter((installation) => installation.key === key && JSON.stringify(installation.plan) !== JSON.stringify(plan))
+    .filter((installation) => installation.key === key && !isDeepStrictEqual(installation.plan, plan))
     .filter(holdsForwarders);
   const written = stale.filter((installation) => tryWriting({ ...installation, plan }));
   return stale.length > 0 && written.length === stale.length;

@@ -1,6 +1,8 @@
 import { appendFileSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import * as z from "zod/mini";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
+import { tryParseJson } from "../../../shared/util/text.ts";
 import { hasCode, readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { homePath } from "../../base/profile.ts";
 
@@ -8,23 +10,26 @@ import { homePath } from "../../base/profile.ts";
 // device that starts later, and for any number of devices.
 
 /** A record outlives its client by this long, for the hooks on its last events. */
-const AFTERLIFE_MS = 120_000;
+const KEPT_AFTER_END_MS = 120_000;
 
 /** What a session on this machine announced. None of it comes from the gateway, or goes there. */
-export interface SessionRecord {
-  clientPid: number;
-  projectRoot: string;
+const SessionRecordSchema = z.object({
+  clientPid: z.number(),
+  projectRoot: z.string(),
   /** Every directory that the session has stood in, the latest last. */
-  directories: string[];
+  directories: z.array(z.string()),
   /** What the client gave its own hooks when the session started. */
-  env: Record<string, string>;
+  env: z.record(z.string(), z.string()),
   /** Where the client looks for the exports of hooks. */
-  envDirectory?: string | undefined;
-  transcriptPath?: string | undefined;
+  envDirectory: z.optional(z.string()),
+  transcriptPath: z.optional(z.string()),
   /** The settings files whose hooks the client runs itself. */
-  settingsFiles: string[];
-  endedAtMs?: number;
-}
+  settingsFiles: z.array(z.string()),
+  endedAtMs: z.optional(z.number()),
+});
+export type SessionRecord = z.infer<typeof SessionRecordSchema>;
+
+const LinesSchema = z.array(z.partial(SessionRecordSchema));
 
 /** The id comes from an event, so it must not be able to name a path. */
 export function sessionFile(sessionId: string, name = "record.jsonl"): string {
@@ -40,16 +45,12 @@ export function addDirectory(sessionId: string, directory: string): void {
   appendLine(sessionFile(sessionId), { directories: [directory] });
 }
 
-/** Each line adds to those before it. */
+/** Each line adds to those before it. A damaged record counts as none. */
 export function readRecord(path: string): SessionRecord | undefined {
   const lines = (readFileIfPresent(path) ?? "").split("\n").slice(0, -1);
-  try {
-    const parts: Partial<SessionRecord>[] = lines.map((line) => JSON.parse(line));
-    const directories = parts.flatMap((part) => part.directories ?? []);
-    return parts.length === 0 ? undefined : Object.assign({}, ...parts, { directories });
-  } catch {
-    return undefined;
-  }
+  const parts = LinesSchema.safeParse(lines.map(tryParseJson)).data ?? [];
+  const directories = parts.flatMap((part) => part.directories ?? []);
+  return SessionRecordSchema.safeParse(Object.assign({}, ...parts, { directories })).data;
 }
 
 /** A record holds its session's environment, secrets included, and so should not lie around. */
@@ -62,7 +63,7 @@ export function sweepRecords(): void {
     }
 
     const sinceMs = record?.endedAtMs ?? statSync(dirname(path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    if (Date.now() - sinceMs > AFTERLIFE_MS) rmSync(dirname(path), { recursive: true, force: true });
+    if (Date.now() - sinceMs > KEPT_AFTER_END_MS) rmSync(dirname(path), { recursive: true, force: true });
   }
 }
 

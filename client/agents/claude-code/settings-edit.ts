@@ -5,9 +5,9 @@ import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { isObject } from "../../../shared/util/json/raw.ts";
 import { writePrivateFile } from "../../base/files.ts";
-import { type Additions, additionsOf, eventPath, isInstalled, LOCAL_VARIABLE_PREFIX } from "./handlers.ts";
+import { insertAt, nodeAt, removeAt } from "../../base/json-edit.ts";
+import { type Additions, additionsOf, eventPath, isInstalled, LOCAL_VARIABLE_PREFIX } from "./forwarder-entries.ts";
 import { forgetInstallation, type Installation, installationIn, saveInstallation } from "./installations.ts";
-import { insertAt, nodeAt, removeAt } from "./json-edit.ts";
 import { BOM, handlersIn, parseSettings, type Settings } from "./settings.ts";
 
 const PRIVATE_MODE = 0o600;

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { isObject } from "../../../shared/util/json/raw.ts";
-import { readFileIfPresent } from "../../base/files.ts";
+import { hasCode, readFileIfPresent } from "../../base/files.ts";
 
 export const BOM = "\uFEFF";
 
@@ -29,17 +29,31 @@ export function projectSettingsFile(root: string): string {
   return resolve(root, ".claude", "settings.json");
 }
 
+export function localSettingsFile(root: string): string {
+  return resolve(root, ".claude", "settings.local.json");
+}
+
 /** The files that a client in this project loads, weakest first. The options are those of its command line. */
 export function settingsFilesOf(root: string, options: { sources?: string[]; extra?: string } = {}): string[] {
   const { sources = ["user", "project", "local"], extra } = options;
   const files = [
     sources.includes("user") && userSettingsFile(),
     sources.includes("project") && projectSettingsFile(root),
-    sources.includes("local") && resolve(root, ".claude", "settings.local.json"),
+    sources.includes("local") && localSettingsFile(root),
     extra,
     join(MANAGED_DIRECTORIES[process.platform] ?? "/etc/claude-code", "managed-settings.json"),
   ];
   return [...new Set(files.filter((file) => typeof file === "string"))];
+}
+
+/** Without its byte order mark. There is none to read if the file is missing, or its folder is a file. */
+export function readSettingsText(file: string): string | undefined {
+  try {
+    return readFileIfPresent(file)?.replace(/^\uFEFF/, "");
+  } catch (error) {
+    if (hasCode(error, "ENOTDIR")) return undefined;
+    throw error;
+  }
 }
 
 /** Throws an error that names the file and the line. */
@@ -60,7 +74,7 @@ export function parseSettings(text: string, file: string): Settings {
 /** Like the client, takes a file that is missing or broken as empty. */
 export function loadSettings(file: string): Settings {
   try {
-    return parseSettings(readFileIfPresent(file) ?? "", file);
+    return parseSettings(readSettingsText(file) ?? "", file);
   } catch {
     return {};
   }

@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { describeFinding } from "../../../shared/protocol/errors.ts";
-import { readFileIfPresent } from "../../base/files.ts";
-import { readSource } from "../../device/owner-hooks.ts";
-import { BOM } from "./settings.ts";
-import type { Problem } from "./silencers.ts";
+import type { Problem } from "../findings.ts";
+import { readHookFile } from "./hook-files.ts";
+import { readSettingsText } from "./settings.ts";
 
 const object = z.looseObject({});
 const list = z.array(z.unknown());
@@ -30,14 +29,14 @@ const CommonSettingsSchema = z
 export function reasonsToSkip(path: string): Problem[] {
   let settings: unknown;
   try {
-    settings = JSON.parse(readFileIfPresent(path)?.replace(BOM, "").trim() || "{}");
+    settings = JSON.parse(readSettingsText(path)?.trim() || "{}");
   } catch {
     const what = `Claude Code skips all of ${path}, because it is not plain JSON.`;
     return [{ what, fix: "Remove any comments and trailing commas." }];
   }
 
   const issues = CommonSettingsSchema.safeParse(settings).error?.issues ?? [];
-  const { faults } = readSource({ path, required: false }).file;
+  const { faults } = readHookFile({ path, required: false });
   return [
     ...issues.map(({ path, message }) => ({ path: path.join("."), message })),
     ...faults.filter((fault) => fault.path.startsWith("hooks.PreToolUse")),

@@ -20,7 +20,7 @@ export function register(program: Command): void {
     .command("trust")
     .description("review the tenant's hooks that would run on this machine, and approve them")
     .option("--digest <digest...>", "approve these definitions without asking")
-    .option("--plugin-root <dir>", "the value of CLAUDE_PLUGIN_ROOT for the hooks that are approved now")
+    .option("--plugin-root <dir>", "the plugin's directory, for the hooks that are approved now")
     .option("--list", "show the hooks and their digests, and approve nothing")
     .option(...JSON_OPTION)
     .action(async (_, command) => (await import("../device/trust.ts")).trust(command.optsWithGlobals()));

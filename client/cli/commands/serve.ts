@@ -4,8 +4,9 @@ import type { Command } from "commander";
 import type { NewTenant } from "../../../shared/protocol/tenant.ts";
 import { Api, ApiError } from "../../base/api.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
-import { print, shellWord, warn } from "../../base/output.ts";
+import { print, warn } from "../../base/output.ts";
 import { homePath, profilePath, readSavedProfile, saveProfile } from "../../base/profile.ts";
+import { quote } from "../../base/quote.ts";
 import type { LocalGateway } from "../../serve/gateway.ts";
 import { collect, integerBetween } from "../input.ts";
 import { signInLink } from "./console.ts";
@@ -111,7 +112,7 @@ function firstSteps(): string[] {
   // The package's root is the folder above the built CLI.
   const examples = fileURLToPath(new URL("../examples/policy", import.meta.url));
   const nearby = relative(process.cwd(), examples);
-  const example = (name: string): string => shellWord(join(nearby.startsWith("..") ? examples : nearby, name));
+  const example = (name: string): string => quote(join(nearby.startsWith("..") ? examples : nearby, name));
   // Whoever started us through npm may not have the command on their PATH.
   const hookyard = process.env.npm_execpath ? "npx hookyard" : "hookyard";
 

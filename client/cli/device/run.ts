@@ -2,8 +2,7 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Registration } from "../../../shared/protocol/device-frames.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
-import { HookWatch } from "../../agents/claude-code/hook-watch.ts";
-import { sweepRecords } from "../../agents/claude-code/session-records.ts";
+import { AGENTS } from "../../agents/index.ts";
 import { Api } from "../../base/api.ts";
 import { count, print, warn } from "../../base/output.ts";
 import { RunningDevice } from "../../device/device.ts";
@@ -24,7 +23,6 @@ interface RunOptions {
 }
 
 const PROBE_TIMEOUT_MS = 10_000;
-const SWEEP_EVERY_MS = 30_000;
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export async function run(options: RunOptions): Promise<void> {
@@ -62,15 +60,16 @@ async function runUntilStopped({ settings, lease, partial, projectTools, ...opti
       }
       current = { name, registration };
       // A hook that fails closed needs forwarders that do so too.
-      hookWatch.check();
+      void watching.then((watches) => {
+        for (const watch of watches) watch.check();
+      });
     },
   });
-  const hookWatch = new HookWatch();
-  setInterval(sweepRecords, SWEEP_EVERY_MS).unref();
+  const watching = Promise.all(AGENTS.map((agent) => agent.watchHooks()));
   for (const signal of STOP_SIGNALS) process.once(signal, () => device.stop());
 
   const reason = await device.ended;
-  hookWatch.stop();
+  for (const watch of await watching) watch.stop();
   if (reason?.reason === "released") print(reason.message);
   else if (reason) throw reason;
   else if (current?.registration.hooks.some(({ onFailure }) => onFailure === "block")) {

@@ -5,6 +5,7 @@ import { type ApprovalRequest, ApprovalRequestSchema, DigestSchema } from "../..
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { usesPluginRoot } from "../../../shared/protocol/handler.ts";
+import { CONVENTIONS } from "../../agents/index.ts";
 import { Api } from "../../base/api.ts";
 import { count, type OutputOptions, print, printJson, printTable } from "../../base/output.ts";
 import type { Profile } from "../../base/profile.ts";
@@ -111,7 +112,7 @@ async function reviewOne(request: ApprovalRequest, ask: Ask, givenRoot: string |
 
 /** No shell has read the answer, so `~` and the quotes of a pasted path are still in it. */
 async function askPluginRoot(ask: Ask): Promise<string | undefined> {
-  const answer = await ask("The directory for CLAUDE_PLUGIN_ROOT: ");
+  const answer = await ask(`The directory for ${CONVENTIONS.pluginRootVariable}: `);
   if (!answer) return undefined;
   try {
     return directoryAt(answer.replace(/^(["'])(.*)\1$/, "$2").replace(/^~(?=[\\/]|$)/, homedir));

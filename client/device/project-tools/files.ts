@@ -3,6 +3,7 @@ import type * as z from "zod";
 import { globSource } from "../../../shared/core/match/glob.ts";
 import { compileRegex } from "../../../shared/core/match/regex.ts";
 import type { PROJECT_TOOLS } from "../../../shared/protocol/project-tools.ts";
+import { shorten } from "../../base/output.ts";
 import type { Project } from "./project.ts";
 
 type Input<Tool extends keyof typeof PROJECT_TOOLS> = z.infer<(typeof PROJECT_TOOLS)[Tool]>;
@@ -72,8 +73,4 @@ async function collect(lines: AsyncIterable<string>, advice: string): Promise<st
     output += `${shorten(line, MAX_LINE_CHARS)}\n`;
   }
   return output.slice(0, -1);
-}
-
-export function shorten(text: string, maxChars: number): string {
-  return text.length > maxChars ? `${text.slice(0, maxChars)} [${text.length - maxChars} more characters]` : text;
 }

@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { PROJECT_TOOLS, TRANSCRIPT_TOOL, TranscriptInputSchema } from "../../../shared/protocol/project-tools.ts";
+import type { LocalSession } from "../../agents/agent.ts";
 import { glob, grep, read } from "./files.ts";
 import { Project } from "./project.ts";
-import { readTranscript } from "./transcript.ts";
 
 /** What a session on this machine said about itself. Nothing in it comes from an event. */
 export interface ProjectPlace {
   root: string;
-  transcriptPath?: string | undefined;
+  readTranscript?: LocalSession["readTranscript"] | undefined;
 }
 
 /** Runs one read-only tool for a prompt or agent hook. What it throws is shown to the model. */
@@ -17,7 +17,10 @@ export async function runProjectTool(
   place: ProjectPlace,
   signal: AbortSignal,
 ): Promise<string> {
-  if (name === TRANSCRIPT_TOOL) return readTranscript(place.transcriptPath, parse(TranscriptInputSchema, input));
+  if (name === TRANSCRIPT_TOOL) {
+    if (!place.readTranscript) throw new Error("No session on this device has said where its transcript is.");
+    return place.readTranscript(parse(TranscriptInputSchema, input));
+  }
 
   const project = await Project.open(place.root, signal);
   switch (name) {

@@ -1,3 +1,4 @@
+import type { CallbackContext } from "../../device/callback.ts";
 import type { ClaudeCodeInputs, ClaudeCodeOutputs } from "./claude-code-events.ts";
 import type { ConversationInputs, ConversationOutputs } from "./conversation-events.ts";
 
@@ -5,14 +6,7 @@ export type HookInputs = ClaudeCodeInputs & ConversationInputs;
 export type HookOutputs = ClaudeCodeOutputs & ConversationOutputs;
 export type HookEvent = keyof HookInputs;
 
-/** What a callback learns besides its event. */
-export interface CallbackContext {
-  /** Aborts at the hook's timeout, when the agent stops waiting and when the connection is lost. */
-  signal: AbortSignal;
-  traceId: string;
-  /** The event as it was sent. Parsing rounds integers past 2^53, and this text does not. */
-  payload: string;
-}
+export type { CallbackContext };
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a function without a return statement has no opinion.
 type Result<Event extends HookEvent> = HookOutputs[Event] | undefined | void;

@@ -1,9 +1,9 @@
-import { isAsync } from "../../shared/protocol/handler.ts";
-import type { HookDefinition } from "../../shared/protocol/hook.ts";
-import { Lru } from "../../shared/util/lru.ts";
-import { reasonsToSkip } from "../agents/claude-code/skipped-file.ts";
-import { stampOf } from "./file-watch.ts";
-import { identityOf, readSource } from "./owner-hooks.ts";
+import { isAsync } from "../../../shared/protocol/handler.ts";
+import type { HookDefinition } from "../../../shared/protocol/hook.ts";
+import { Lru } from "../../../shared/util/lru.ts";
+import { stampOf } from "../../base/file-watch.ts";
+import { identityOf, readHookFile } from "./hook-files.ts";
+import { reasonsToSkip } from "./skipped-file.ts";
 
 const files = new Lru<string, { stamp: string; hooks: Map<string, HookDefinition> }>(200);
 
@@ -31,7 +31,7 @@ function hooksIn(path: string): Map<string, HookDefinition> {
   const known = files.get(path);
   if (known?.stamp === stamp) return known.hooks;
 
-  const loaded = reasonsToSkip(path).length === 0 ? readSource({ path, required: false }).file.hooks : [];
+  const loaded = reasonsToSkip(path).length === 0 ? readHookFile({ path, required: false }).hooks : [];
   const hooks = new Map(loaded.map(({ definition }) => [identityOf(definition), definition]));
   files.set(path, { stamp, hooks });
   return hooks;

@@ -2,12 +2,14 @@ import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
 import { addressFault } from "../../../shared/core/network/address.ts";
-import { additionsOf, isInstalled, quote } from "../../agents/claude-code/handlers.ts";
-import { type Installation, PAUSE_MARK } from "../../agents/claude-code/installations.ts";
-import { handlersIn, loadSettings } from "../../agents/claude-code/settings.ts";
-import { type Problem, silencersOf } from "../../agents/claude-code/silencers.ts";
-import { reasonsToSkip } from "../../agents/claude-code/skipped-file.ts";
 import { homePath } from "../../base/profile.ts";
+import { quote } from "../../base/quote.ts";
+import type { Problem } from "../findings.ts";
+import { additionsOf, isInstalled } from "./forwarder-entries.ts";
+import { type Installation, PAUSE_MARK } from "./installations.ts";
+import { handlersIn, loadSettings } from "./settings.ts";
+import { conflictsOf } from "./settings-conflicts.ts";
+import { reasonsToSkip } from "./skipped-file.ts";
 
 const LOOPBACK = "127.0.0.0/8,::1/128";
 
@@ -17,7 +19,7 @@ export function problemsOf(installation: Installation, files: readonly string[])
     ...forwarderProblems(installation),
     ...reasonsToSkip(installation.file),
     ...unknownEvents(installation.file),
-    ...silencersOf(installation, files),
+    ...conflictsOf(installation, files),
     ...addressProblems(installation),
     ...installation.plan.unreachable.map(({ name, event }) => ({
       what: `The ${event} hook "${name}" gets no events, because a forwarder there would break worktrees.`,

@@ -1,18 +1,13 @@
 import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
-import { additionsOf, eventPath, isInstalled } from "./handlers.ts";
+import type { Problem } from "../findings.ts";
+import { additionsOf, eventPath, isInstalled } from "./forwarder-entries.ts";
 import type { Installation } from "./installations.ts";
 import { handlersIn, loadSettings, type Settings } from "./settings.ts";
-
-/** Something that is wrong, and what to do about it. */
-export interface Problem {
-  what: string;
-  fix: string;
-}
 
 type Loaded = { file: string; settings: Settings };
 
 /** What, in the files that a client loads, would keep it from calling the forwarders. The client says nothing of it. */
-export function silencersOf(installation: Installation, files: readonly string[]): Problem[] {
+export function conflictsOf(installation: Installation, files: readonly string[]): Problem[] {
   const loaded = files.map((file) => ({ file, settings: loadSettings(file) }));
   return [switches, urlLists, replacements, keyVariable].flatMap((check) => check(loaded, installation));
 }

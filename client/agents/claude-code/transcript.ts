@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { tryParseJson } from "../../../shared/util/text.ts";
-import { shorten } from "./files.ts";
+import { shorten } from "../../base/output.ts";
 
 /** A long session's file reaches hundreds of megabytes, and a check before stopping is about its end. */
 const TAIL_BYTES = 16 * 1024 * 1024;
@@ -14,9 +14,8 @@ const MAX_TOOL_CHARS = 2000;
 const ContentSchema = z.union([z.string(), z.array(z.record(z.string(), z.unknown()))]);
 const EntrySchema = z.object({ type: z.string(), message: z.object({ content: ContentSchema }) });
 
-/** The latest turns of the session, or of one of its subagents, as plain text. */
 export async function readTranscript(sessionPath: string | undefined, input: { agentId?: string }): Promise<string> {
-  if (sessionPath === undefined) throw new Error("No session on this device has said where its transcript is.");
+  if (sessionPath === undefined) throw new Error("The session has not said where its transcript is.");
   const path = input.agentId
     ? join(sessionPath.replace(/\.jsonl$/, ""), "subagents", `agent-${input.agentId}.jsonl`)
     : sessionPath;

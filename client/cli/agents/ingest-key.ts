@@ -1,18 +1,14 @@
-import { hostname } from "node:os";
 import type { NewKey, WhoAmI } from "../../../shared/protocol/key.ts";
-import { installations } from "../../agents/claude-code/installations.ts";
+import type { KeyRequest, Sender } from "../../agents/agent.ts";
 import { Api } from "../../base/api.ts";
-import type { Profile } from "../../base/profile.ts";
+import { currentProfile, type Profile, readSavedProfile } from "../../base/profile.ts";
 import { ensureDeviceKey } from "../../device/device-key.ts";
 
-export interface Sender extends Profile {
-  tenant: WhoAmI["tenant"];
-  device: string | undefined;
-}
-
 /** The key for forwarders to send with. The agent can read it, so it is never more than an ingest key. */
-export async function senderFor(profile: Profile, options: { cloud: boolean; name?: string }): Promise<Sender> {
-  const { cloud, name } = options;
+export async function senderFor({ label, earlier, fallback }: KeyRequest, name?: string): Promise<Sender> {
+  // Installing again needs no login, since the first time left a key.
+  const isLoggedIn = process.env.HOOKYARD_KEY || process.env.HOOKYARD_URL || readSavedProfile();
+  const profile = fallback && !isLoggedIn ? fallback : currentProfile();
   const api = new Api(profile);
   const { url } = profile;
   const { tenant, key } = await api.get<WhoAmI>("/v1/whoami");
@@ -24,13 +20,11 @@ export async function senderFor(profile: Profile, options: { cloud: boolean; nam
   }
 
   const { name: device } = await ensureDeviceKey(api, tenant.id, name ?? key.device);
-  // Cloud sessions get a key of their own, which can be revoked without locking this machine out.
-  const earlier = installations().filter(
-    (each) => each.url === url && each.tenantId === tenant.id && each.cloud === cloud,
-  );
-  for (const each of earlier) if (await isKeyOf(device, each)) return { url, key: each.key, tenant, device };
+  for (const each of earlier) {
+    const isReusable = each.url === url && each.tenantId === tenant.id && (await isKeyOf(device, each));
+    if (isReusable) return { url, key: each.key, tenant, device };
+  }
 
-  const label = cloud ? "Claude Code in the cloud" : `Claude Code on ${hostname()}`;
   const made = await api.post<NewKey>("/v1/keys", { scope: "ingest", device, name: label });
   return { url, key: made.key, tenant, device };
 }

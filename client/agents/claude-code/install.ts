@@ -1,44 +1,37 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
+import { hostname } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { FORWARDER_MARK } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { isLoopbackUrl } from "../../../shared/core/network/address.ts";
-import { closedGates, forwardedEvents, holdsForwarders } from "../../agents/claude-code/handlers.ts";
-import {
-  type Installation,
-  installationIn,
-  localInstallations,
-  markPaused,
-} from "../../agents/claude-code/installations.ts";
-import { fetchPlan, refreshForwarders } from "../../agents/claude-code/refresh.ts";
-import { removeRecords } from "../../agents/claude-code/session-records.ts";
-import { projectSettingsFile, settingsFilesOf, userSettingsFile } from "../../agents/claude-code/settings.ts";
-import { checkSettings, removeForwarders, writeForwarders } from "../../agents/claude-code/settings-edit.ts";
-import { count, print, warn } from "../../base/output.ts";
-import { currentProfile, type Profile, readSavedProfile } from "../../base/profile.ts";
+import { count } from "../../base/output.ts";
+import type { InstallOptions, InstallTarget, Sender, SenderFor } from "../agent.ts";
 import { problemsOf } from "./checks.ts";
-import { type Sender, senderFor } from "./ingest-key.ts";
+import { closedGates, forwardedEvents, holdsForwarders } from "./forwarder-entries.ts";
+import { type Installation, installationIn, installations, localInstallations, markPaused } from "./installations.ts";
+import { fetchPlan, refreshForwarders } from "./refresh.ts";
+import { removeRecords } from "./session-records.ts";
+import { projectSettingsFile, settingsFilesOf, userSettingsFile } from "./settings.ts";
+import { checkSettings, removeForwarders, writeForwarders } from "./settings-edit.ts";
 
-interface Target {
-  settings?: string;
-  cloud?: boolean;
-}
-
-interface InstallOptions extends Target {
-  failClosed?: boolean;
-  name?: string;
-}
-
-export async function install(options: InstallOptions): Promise<void> {
+export async function install(
+  options: InstallOptions,
+  senderFor: SenderFor,
+): Promise<{ lines: string[]; warnings: string[] }> {
   const file = fileOf(options);
   const before = installationIn(file);
-  const { cloud = false, name } = options;
+  const { cloud = false } = options;
   checkSettings(file);
   if (!cloud && isSharedWithProject(file)) {
     throw new Error(`${file} is meant to be committed, and would hold a key. Use settings.local.json, or --cloud.`);
   }
 
-  const sender = await senderFor(profileFor(before), { cloud, name });
+  const sender = await senderFor({
+    label: cloud ? "Claude Code in the cloud" : `Claude Code on ${hostname()}`,
+    // Cloud sessions get a key of their own, which can be revoked without locking this machine out.
+    earlier: installations().filter((each) => each.cloud === cloud),
+    fallback: before,
+  });
   const { url, key, tenant } = sender;
   const others = cloud ? [] : activeInstallations().filter((each) => each.file !== file);
   const siblings = others.filter((each) => each.tenantId === tenant.id);
@@ -55,56 +48,42 @@ export async function install(options: InstallOptions): Promise<void> {
   for (const sibling of siblings) writeForwarders({ ...sibling, ...shared });
   if (!cloud) markPaused(false);
 
-  print(
+  const lines = [
     changed
       ? `Wrote forwarders for ${count(forwardedEvents(installation).length, "event")} to ${file}.`
       : `${file} is up to date.`,
     `Events go to the tenant "${tenant.name}" at ${url}. Its hooks see them, and can allow, block and rewrite tool calls.`,
     outageLine(installation),
     ...(cloud ? cloudAdvice(sender) : localAdvice(sender, changed)),
-  );
+  ];
   const problems = problemsOf(installation, settingsFilesOf(process.cwd(), { extra: file }));
-  warn(...problems.map(({ what, fix }) => `warning: ${what} ${fix}`));
-  if (!cloud && gitWouldTake(file)) warn(`warning: ${file} holds a key, and git does not ignore it. Do not commit it.`);
+  const warnings = problems.map(({ what, fix }) => `${what} ${fix}`);
+  if (!cloud && gitWouldTake(file)) warnings.push(`${file} holds a key, and git does not ignore it. Do not commit it.`);
+  return { lines, warnings };
 }
 
-export function uninstall(options: Target): void {
+export function uninstall(options: InstallTarget): { files: string[]; cleaned: string[] } {
   const isNamed = options.settings !== undefined || options.cloud;
   const files = new Set([fileOf(options), ...(isNamed ? [] : localInstallations().map(({ file }) => file))]);
 
   const cleaned = [...files].filter(removeForwarders);
   if (localInstallations().length === 0) removeRecords();
-
-  if (cleaned.length === 0) print(`There are no forwarders in ${[...files].join(" or ")}.`);
-  else print(...cleaned.map((file) => `Removed the forwarders from ${file}.`));
+  return { files: [...files], cleaned };
 }
 
-export function pause(): void {
-  setPaused(true);
-  print(
-    activeInstallations().length > 0
-      ? "Paused: this machine's forwarders are off, in running sessions too."
-      : "Paused, though no forwarders are installed for this machine.",
-    'Those in a repository no longer block you in an outage. Undo with "hookyard resume".',
-  );
-}
-
-export async function resume(): Promise<void> {
-  setPaused(false);
-  await refreshForwarders();
-  print("Resumed: events are forwarded again.");
-}
-
-function setPaused(paused: boolean): void {
+export async function setPaused(paused: boolean): Promise<boolean> {
   markPaused(paused);
-  for (const installation of activeInstallations()) writeForwarders({ ...installation, paused });
+  const active = activeInstallations();
+  for (const installation of active) writeForwarders({ ...installation, paused });
+  if (!paused) await refreshForwarders();
+  return active.length > 0;
 }
 
 function activeInstallations(): Installation[] {
   return localInstallations().filter(holdsForwarders);
 }
 
-function fileOf({ settings, cloud }: Target): string {
+function fileOf({ settings, cloud }: InstallTarget): string {
   if (settings !== undefined) return resolve(settings);
   return cloud ? projectSettingsFile(process.cwd()) : userSettingsFile();
 }
@@ -120,12 +99,6 @@ function gitWouldTake(file: string): boolean {
   const path = realpathSync(file);
   // Outside a repository the status is 128.
   return spawnSync("git", ["check-ignore", "--quiet", path], { cwd: dirname(path) }).status === 1;
-}
-
-/** Installing again needs no login, since the first time left a key. */
-function profileFor(before: Installation | undefined): Profile {
-  const isSetUp = process.env.HOOKYARD_KEY || process.env.HOOKYARD_URL || readSavedProfile();
-  return before && !isSetUp ? before : currentProfile();
 }
 
 /** By full paths, since Claude Code may be started where a version manager has not put Node on the PATH. */

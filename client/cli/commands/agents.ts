@@ -1,9 +1,8 @@
-import { Argument, type Command } from "commander";
+import type { Command } from "commander";
 import { JSON_OPTION } from "../../base/output.ts";
 import { collect } from "../input.ts";
 
-const agent = (): Argument => new Argument("<agent>", "the agent to connect").choices(["claude-code"]);
-const installer = () => import("../claude-code/install.ts");
+const installer = () => import("../agents/install.ts");
 
 export function register(program: Command): void {
   program
@@ -15,21 +14,21 @@ export function register(program: Command): void {
   program
     .command("install")
     .description("make an agent send its events to the gateway")
-    .addArgument(agent())
+    .argument("<agent>", "the agent to connect, such as claude-code")
     .option("--settings <file>", "the file to write (default: your user settings, or with --cloud the project's)")
     .option("--cloud", "write forwarders to commit, which need no hookyard and read HOOKYARD_KEY")
     .option("--fail-closed", "block every gate in an outage, not only those with a hook that fails closed")
     .option("--no-fail-closed", "undo --fail-closed")
     .option("--name <name>", "this machine's device name, when an admin key is to make its keys")
-    .action(async (_agent, options) => (await installer()).install(options));
+    .action(async (agent, options) => (await installer()).install(agent, options));
 
   program
     .command("uninstall")
     .description("take the forwarders out again")
-    .addArgument(agent().argOptional())
+    .argument("[agent]", "the agent to disconnect (default: all)")
     .option("--settings <file>", "only from this file (default: from all but those written with --cloud)")
     .option("--cloud", "from the project's settings")
-    .action(async (_agent, options) => (await installer()).uninstall(options));
+    .action(async (agent, options) => (await installer()).uninstall(agent, options));
 
   program
     .command("pause")
@@ -43,8 +42,8 @@ export function register(program: Command): void {
 
   program
     .command("doctor")
-    .description("check the path from Claude Code to the hooks, for the project in this directory")
-    .option("--settings <file>", "a further settings file that you start Claude Code with (repeatable)", collect)
+    .description("check the path from the agent to the hooks, for the project in this directory")
+    .option("--settings <file>", "a further settings file that you start the agent with (repeatable)", collect)
     .option(...JSON_OPTION)
-    .action(async (options) => (await import("../claude-code/doctor.ts")).doctor(options));
+    .action(async (options) => (await import("../agents/doctor.ts")).doctor(options));
 }

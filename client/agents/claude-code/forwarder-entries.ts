@@ -4,6 +4,7 @@ import type { ForwardedEvent } from "../../../shared/protocol/claude-code.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { HEADER } from "../../../shared/protocol/headers.ts";
 import { homePath } from "../../base/profile.ts";
+import { quote } from "../../base/quote.ts";
 import { type Installation, PAUSE_MARK, waiterFilePrefix } from "./installations.ts";
 import { handlersIn, loadSettings } from "./settings.ts";
 
@@ -172,8 +173,4 @@ function curl(forwarded: ForwardedEvent, installation: Installation): string {
 /** A local installation sets it, so that a repository's forwarders to the same tenant stand aside. */
 function localVariable({ url, tenantId }: Installation): string {
   return LOCAL_VARIABLE_PREFIX + digestOf([url, tenantId]).slice(0, 8).toUpperCase();
-}
-
-export function quote(word: string): string {
-  return /^[\w/.:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

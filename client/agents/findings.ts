@@ -1,3 +1,9 @@
+/** Something that is wrong, and what to do about it. */
+export interface Problem {
+  what: string;
+  fix: string;
+}
+
 /** One line of `doctor`'s report. Only a problem makes it fail. */
 export interface Finding {
   status: "ok" | "note" | "problem";

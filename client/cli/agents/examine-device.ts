@@ -2,14 +2,13 @@ import type { ApprovalRequest, Device } from "../../../shared/protocol/device.ts
 import { usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import type { WhoAmI } from "../../../shared/protocol/key.ts";
-import { loadSettings } from "../../agents/claude-code/settings.ts";
+import { type Finding, note, ok, problem } from "../../agents/findings.ts";
+import { CONVENTIONS } from "../../agents/index.ts";
 import { Api, ApiError } from "../../base/api.ts";
 import { count } from "../../base/output.ts";
 import type { Profile } from "../../base/profile.ts";
 import { findSavedKey } from "../../device/device-key.ts";
-import { readSource } from "../../device/owner-hooks.ts";
 import { missingProgram, wouldGainFromWarm } from "../../device/programs.ts";
-import { type Finding, note, ok, problem } from "./findings.ts";
 
 /** The lease, the approvals and the commands of the device that an installation's events belong to. */
 export async function examineDevice(sender: Profile, { tenant, key }: WhoAmI, root: string): Promise<Finding[]> {
@@ -32,22 +31,6 @@ export async function examineDevice(sender: Profile, { tenant, key }: WhoAmI, ro
       note("This machine has no saved device key that works, so the commands of the hooks were not checked."),
     ]),
   ];
-}
-
-/** The hooks that the client runs itself, of which the gateway sees nothing. */
-export function examineNativeHooks(files: readonly string[]): Finding[] {
-  const hooks = files.flatMap((path) =>
-    readSource({ path, required: false }).file.hooks.map(({ definition: { event, name, handler } }) => {
-      const gains = handler.type === "command" && wouldGainFromWarm({ ...handler, warm: false });
-      const fix =
-        'It would start faster on a device: move it to a file for "hookyard device --settings", with "warm": true.';
-      return note(`Native and untraced: the ${event} hook "${name}" in ${path}.`, gains ? fix : undefined);
-    }),
-  );
-
-  const switches = Object.assign({}, ...files.map((file) => loadSettings(file).enabledPlugins));
-  const plugins = Object.keys(switches).filter((name) => switches[name]);
-  return [...hooks, ...plugins.map((name) => note(`Native and untraced: any hooks of the plugin ${name}.`))];
 }
 
 function examineLease({ name, online, lease, pendingApprovals }: Device): Finding {
@@ -86,7 +69,7 @@ function examineCommand({ name, event, handler, project }: HookDefinition, root:
   const findings: Finding[] = [];
 
   // A hook for some other project, or from a plugin, has its script somewhere else.
-  const env = { ...process.env, CLAUDE_PROJECT_DIR: root } as Record<string, string>;
+  const env = { ...process.env, ...CONVENTIONS.variablesFor({ projectRoot: root }) } as Record<string, string>;
   const program = !usesPluginRoot(handler) && missingProgram(handler, { cwd: root, env });
   if (program && (project === undefined || !program.includes("/"))) {
     const what = `The ${event} hook "${name}" starts ${program}, which is not on the PATH or in this project.`;
@@ -95,7 +78,7 @@ function examineCommand({ name, event, handler, project }: HookDefinition, root:
 
   if (usesPluginRoot(handler)) {
     const what = `The ${event} hook "${name}" comes from a plugin, and runs twice wherever that plugin is enabled.`;
-    findings.push(note(what, "Disable the plugin in Claude Code, or delete the hook."));
+    findings.push(note(what, "Disable the plugin in the agent, or delete the hook."));
   }
 
   if (wouldGainFromWarm(handler)) {

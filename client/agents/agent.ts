@@ -1,0 +1,84 @@
+import type { HookDefinition } from "../../shared/protocol/hook.ts";
+import type { WhoAmI } from "../../shared/protocol/key.ts";
+import type { Profile } from "../base/profile.ts";
+import type { Finding } from "./findings.ts";
+
+/** A coding agent on this machine. The device and the commands know it only through this. */
+export interface Agent {
+  /** As it is typed after `hookyard install`. */
+  name: string;
+  /** Finds nothing for a session of another machine or another agent. */
+  findSession(sessionId: string): LocalSession | undefined;
+  /** The session as it stood for this event. It may wait briefly for the agent to announce it. */
+  sessionAt(sessionId: string, payload: string): Promise<LocalSession | undefined>;
+  /** Keeps the agent's forwarders in step with the hooks while a device runs. */
+  watchHooks(): Promise<{ check(): void; stop(): void }>;
+  /** Loaded on demand, since a device needs none of it. */
+  setup(): Promise<Setup>;
+}
+
+/** What a session on this machine said about itself. Nothing in it comes from the gateway. */
+export interface LocalSession {
+  projectRoot: string;
+  cwd: string;
+  env: Record<string, string>;
+  /** The file in which this hook can leave exports for the session's later commands. */
+  envFileFor(event: string, hookId: string): string | undefined;
+  /** The settings file from which the agent is sure to run this hook itself. */
+  nativeFileOf(hook: HookDefinition): string | undefined;
+  /** The latest turns of the session, or of one of its subagents, as plain text. */
+  readTranscript(input: { agentId?: string | undefined }): Promise<string>;
+}
+
+/** Connects the agent to a gateway, and checks the connection. It prints nothing. */
+export interface Setup {
+  install(options: InstallOptions, senderFor: SenderFor): Promise<{ lines: string[]; warnings: string[] }>;
+  /** Returns the files that it looked at, and those of them that held forwarders. */
+  uninstall(target: InstallTarget): { files: string[]; cleaned: string[] };
+  /** Returns whether this machine has forwarders of its own. */
+  setPaused(paused: boolean): Promise<boolean>;
+  /** For a session that starts in `root`, with these further settings files. */
+  examine(root: string, settings: readonly string[]): Examination;
+}
+
+export interface InstallTarget {
+  settings?: string | undefined;
+  cloud?: boolean | undefined;
+}
+
+export interface InstallOptions extends InstallTarget {
+  failClosed?: boolean | undefined;
+}
+
+/** An ingest key, and whose it is. */
+export interface Sender extends Profile {
+  tenant: WhoAmI["tenant"];
+  device: string | undefined;
+}
+
+export interface KeyRequest {
+  /** The name of a new key. */
+  label: string;
+  /** Keys that may be used again, if they still work. */
+  earlier: (Profile & { tenantId: string })[];
+  /** The gateway to use if the user is not logged in. */
+  fallback: Profile | undefined;
+}
+
+export type SenderFor = (request: KeyRequest) => Promise<Sender>;
+
+/** What `doctor` learns of an agent without the gateway. */
+export interface Examination {
+  connections: Connection[];
+  findings: Finding[];
+  /** The hooks that the agent runs itself, of which the gateway sees nothing. */
+  nativeHooks: { file: string; definition: HookDefinition }[];
+}
+
+/** One set of forwarders, and the gateway that they call. */
+export interface Connection {
+  profile: Profile;
+  /** What to do if the key is refused. */
+  keyFix: string;
+  examine(isReachable: boolean): Promise<Finding[]>;
+}

@@ -1,0 +1,54 @@
+import type { HookPolicy } from "../../shared/protocol/config.ts";
+import type { Finding } from "../../shared/protocol/errors.ts";
+import type { HookDefinition } from "../../shared/protocol/hook.ts";
+
+/** What a command hook may expect of its machine, whichever agent's event it runs for. */
+export interface HookConventions {
+  /** The settings files that only this machine's owner writes, weakest first. */
+  ownerFiles(root: string): SettingsSource[];
+  readFile(source: SettingsSource): HookFile;
+  /** Two hooks with the same identity run the same thing for the same events. */
+  identityOf(hook: HookDefinition): string;
+
+  /** The variables that tell a hook about its run. Those that are `undefined` must not be inherited either. */
+  variablesFor(run: RunFacts): Record<string, string | undefined>;
+  /** Those of the variables that hold paths. */
+  pathVariables: readonly string[];
+  pluginRootVariable: string;
+  /** Matches a placeholder in a command. Its first group is the variable's name. */
+  placeholder: RegExp;
+  /** The variable in which a Windows user names Git Bash. */
+  gitBashVariable: string;
+
+  /** Whether this first line of a command's output sends it to the background, and for how long. */
+  backgroundRequest(hook: HookDefinition, line: string): { timeoutMs: number | undefined } | undefined;
+  /** Whether the hook's session sends no event after this one. */
+  endsSession(hook: HookDefinition): boolean;
+}
+
+export interface SettingsSource {
+  path: string;
+  /** Whether it is a fault for the file to be missing. */
+  required: boolean;
+  /** Set for a file that belongs to one project. */
+  projectRoot?: string | undefined;
+}
+
+/** A settings file's sound hooks, and what it says about running them. */
+export interface HookFile {
+  hooks: { path: string; definition: HookDefinition }[];
+  policy: HookPolicy;
+  env: Record<string, string>;
+  warnings: Finding[];
+  faults: Finding[];
+  /** False when a fault concerns the whole file. */
+  usable: boolean;
+}
+
+export interface RunFacts {
+  projectRoot: string;
+  sessionId?: string | undefined;
+  payload?: string | undefined;
+  plugin?: { root: string; data: string } | undefined;
+  envFile?: string | undefined;
+}
