@@ -18,3 +18,9 @@ export function tryParseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** A part of a text, in UTF-16 units. `end` is the first that is not in it. */
+export interface Span {
+  start: number;
+  end: number;
+}

@@ -1,4 +1,4 @@
-import type { Scrub } from "../../shared/platform/tenancy/scrub.ts";
+import type { Scrub } from "../../shared/core/privacy/scrub.ts";
 import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { TRACE_PAYLOAD_CHARS, TRACE_REPLY_CHARS } from "../../shared/protocol/limits.ts";
 import { senderOf } from "../../shared/protocol/session.ts";

@@ -3,6 +3,7 @@ import type { EventRow } from "../../core/formats/dialect.ts";
 import { resolveHook, rowOf } from "../../core/formats/hooks.ts";
 import { DIALECTS } from "../../core/formats/index.ts";
 import { preprocessorHook } from "../../core/inbound/preprocessor.ts";
+import type { Scrub } from "../../core/privacy/scrub.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
 import type { Hook, StoredHook } from "../../protocol/hook.ts";
 import type { StoredKey } from "../../protocol/key.ts";
@@ -10,7 +11,7 @@ import { type Skip, skipped } from "../../protocol/outcome.ts";
 import { cached } from "../../util/cached.ts";
 import type { Snapshot } from "../objects/tenant.ts";
 import { hashKey } from "./keys.ts";
-import { type Scrub, scrubberFor } from "./scrub.ts";
+import { scrubberFor } from "./scrub.ts";
 
 const NO_HOOKS: readonly StoredHook[] = [];
 

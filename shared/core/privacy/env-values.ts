@@ -1,0 +1,128 @@
+import type { Span } from "../../util/text.ts";
+import { asWritten, jsonStrings, looksLikeJson, readString } from "./json-strings.ts";
+
+/** `.env`, `.env.local`, `prod.env`, `.envrc` or `.dev.vars`, but no template and no `process.env`. */
+const ENV_FILE =
+  /\.(?:env(?:rc)?|dev\.vars)\b(?<!(?:process|meta|Deno|Bun)\.env)(?![/[(]|\.(?:example|sample|template|dist|[jt]s|[A-Z_]+)\b)/;
+/** In code and prose, `this.env` is far more often a property than a file. */
+const ENV_DOTFILE = new RegExp(`(?<![\\w)\\]?])${ENV_FILE.source}`);
+
+const SECRET_NAME = "(?:(?:SECRET|PASSWORD)[A-Z_]{0,16}|TOKEN|PASSWD|_PASS|_PWD|_KEY|APIKEY)";
+const IS_SECRET_NAME = new RegExp(`${SECRET_NAME}$`);
+/** Nearly every text fails this one test, and is not looked at again. */
+const MAY_HOLD_VALUES = new RegExp(`\\.env|\\.dev\\.vars|${SECRET_NAME}=`);
+
+/** The members in which tools, whoever made them, take a file, a command, or a piece of a file to edit. */
+const FILE_KEY = /(?:path|uri|glob)s?$|^(?:target_?)?file(?:_?name)?s?$/i;
+const COMMAND_KEY = /^(?:command|cmd|args|)$/;
+const PIECE_KEY = /^(?:(?:old|new)_?(?:string|str|text)|lines)$/i;
+/** A command that can print a value without its name. */
+const PRINTS_VALUE = /\b(?:cut|awk|printenv) |\becho [\\"]{0,4}\$/;
+
+/** What may stand before a name on its line: a line number, grep's file name, a diff's sign, `#` or `export`. */
+const LINE_START = /(?<=^[ \t]{0,16}(?:\S{1,200}[:-])?(?:\d{1,7}[→\t|] ?)?[-+<> ]{0,2}[# \t]{0,8}(?:export )?)/my;
+const ASSIGNMENT = /(?<![\w.])([A-Za-z_][\w.]{0,127})([ \t]{0,32}=(?![=>~])[ \t]{0,32})/g;
+const QUOTED = /"(?:[^"\\]|\\.)*"?|'[^']*'?|`[^`]*`?/sy;
+const REST_OF_LINE = /[^\r\n]*/y;
+const WORD = /[^\s;&|<>"'`]*/y;
+const UP_TO: Record<string, RegExp> = { '"': /[^"\n]*/y, "'": /[^'\n]*/y };
+/** A value that is computed or left for the reader to fill in, and so no secret. */
+const NOT_LITERAL = /^["']?(?:[$<{%`[]|[\w.]{1,64}[([]|(?:process|os|env|self|this|config|settings)\.)/;
+const MIN_SECRET_CHARS = 6;
+/** JSON inside JSON is read this deep. */
+const MAX_DEPTH = 3;
+
+/** What the tool call in an event does with an environment file. */
+type Use = "none" | "opens" | "prints values";
+
+/**
+ * The values of environment files in the first `maxChars` of an event, a reply or a line of text. If a tool was pointed at
+ * such a file, that is every value. Otherwise it is those that follow the file's name, and those whose own name says secret.
+ */
+export function findEnvValues(text: string, maxChars: number): Span[] {
+  if (!MAY_HOLD_VALUES.test(text)) return [];
+  return valuesIn(text.slice(0, maxChars), "", useIn(text, "", 0), 0);
+}
+
+function useIn(text: string, key: string, depth: number): Use {
+  if (!ENV_FILE.test(text)) return "none";
+  if (depth < MAX_DEPTH && looksLikeJson(text)) {
+    const uses = new Set<Use>();
+    for (const string of jsonStrings(text)) {
+      if (!ENV_FILE.test(text.slice(string.start, string.end))) continue;
+      uses.add(useIn(readString(text, string) ?? "", string.key, depth + 1));
+    }
+    return uses.has("prints values") ? "prints values" : uses.has("opens") ? "opens" : "none";
+  }
+  if (COMMAND_KEY.test(key)) return PRINTS_VALUE.test(text) ? "prints values" : "opens";
+  return FILE_KEY.test(key) ? "opens" : "none";
+}
+
+function valuesIn(text: string, key: string, use: Use, depth: number): Span[] {
+  if (depth < MAX_DEPTH && looksLikeJson(text)) {
+    return [...jsonStrings(text)].flatMap((string) => {
+      const said = readString(text, string);
+      // A reply that only begins like JSON can hold a raw line break between two quotes.
+      if (said === undefined)
+        return shifted(assignedValues(text.slice(string.start, string.end), "", use), string.start);
+      return asWritten(text, string.start, valuesIn(said, string.key, use, depth + 1));
+    });
+  }
+
+  const assigned = assignedValues(text, key, use);
+  const holdsBareValues = (use !== "none" && PIECE_KEY.test(key)) || (use === "prints values" && key === "stdout");
+  return holdsBareValues ? withBareLines(text, assigned) : assigned;
+}
+
+function assignedValues(text: string, key: string, use: Use): Span[] {
+  const spans: Span[] = [];
+  if (!text.includes("=")) return spans;
+  const fileNamedAt = text.search(ENV_DOTFILE);
+  // In `DEBUG=1 make deploy`, the rest of the line is the command, which a trace must show.
+  const isCommand = COMMAND_KEY.test(key);
+  const linesFrom = isCommand ? text.search(/<<|$/) : 0;
+
+  ASSIGNMENT.lastIndex = 0;
+  for (let match = ASSIGNMENT.exec(text); match; match = ASSIGNMENT.exec(text)) {
+    const [, name = "", equals = ""] = match;
+    const start = ASSIGNMENT.lastIndex;
+    const isVariable = equals === "=" && name === name.toUpperCase();
+    if (use === "none" && !isVariable) continue;
+
+    const startsLine = match.index >= linesFrom && endOf(LINE_START, text, match.index) !== undefined;
+    const isOfFile = use !== "none" && (startsLine || isVariable || (equals === "=" && text[match.index - 1] === '"'));
+    const followsFileName = startsLine && fileNamedAt >= 0 && fileNamedAt < start;
+    if (!isOfFile && !followsFileName && !(isVariable && IS_SECRET_NAME.test(name))) continue;
+    if (!isOfFile && NOT_LITERAL.test(text.slice(start, start + 80))) continue;
+
+    const isLine = startsLine && (isOfFile || followsFileName);
+    const unquoted = isLine ? REST_OF_LINE : (UP_TO[text[match.index - 1] ?? ""] ?? WORD);
+    const isClosingQuote = text[start] === text[match.index - 1];
+    const end = (isClosingQuote ? undefined : endOf(QUOTED, text, start)) ?? endOf(unquoted, text, start) ?? start;
+    if (end - start >= (isOfFile || followsFileName ? 1 : MIN_SECRET_CHARS)) spans.push({ start, end });
+    ASSIGNMENT.lastIndex = end;
+  }
+  return spans;
+}
+
+/** Adds the lines that assign nothing. An edit may replace a value alone, or a line from the middle of a long one. */
+function withBareLines(text: string, assigned: Span[]): Span[] {
+  const spans: Span[] = [];
+  let next = 0;
+  for (const { 0: line, index: start } of text.matchAll(/[^\r\n]+/g)) {
+    const end = start + line.length;
+    for (let span = assigned[next]; span && span.start < end; span = assigned[++next]) spans.push(span);
+    const isBare = (spans.at(-1)?.end ?? 0) <= start && !/^[-+ ]?\s*(?:#|$|(?:export )?[A-Z_]+=$)/.test(line);
+    if (isBare) spans.push({ start, end });
+  }
+  return spans;
+}
+
+function endOf(sticky: RegExp, text: string, position: number): number | undefined {
+  sticky.lastIndex = position;
+  return sticky.test(text) ? sticky.lastIndex : undefined;
+}
+
+function shifted(spans: Span[], by: number): Span[] {
+  return spans.map(({ start, end }) => ({ start: start + by, end: end + by }));
+}

@@ -1,0 +1,47 @@
+import { cached } from "../../util/cached.ts";
+import { escapeRegex, type Span } from "../../util/text.ts";
+
+/** Shorter values turn up in ordinary text, and hiding them there would show what they are. */
+export const MIN_SECRET_CHARS = 6;
+/** Only this much of a secret is searched for, so that a long one cannot make the search slow. */
+const HEAD_CHARS = 12;
+/** In text that is full of near misses, all the rest counts as secret once this many characters have been compared. */
+const MAX_COMPARED_CHARS = 2_000_000;
+
+/** Gives the secrets that begin in the first `maxChars` of a text, in order. */
+export type SecretFinder = (text: string, maxChars: number) => Span[];
+
+/** Finds these values as they are, in JSON, and in JSON inside JSON. */
+export function secretFinder(values: readonly string[]): SecretFinder {
+  const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const secrets = [...new Set(values.flatMap((value) => [value, escaped(value), escaped(escaped(value))]))]
+    .filter((secret) => secret.length >= MIN_SECRET_CHARS)
+    .sort((a, b) => b.length - a.length);
+  if (secrets.length === 0) return () => [];
+
+  const byStart = new Map<string, string[]>();
+  for (const secret of secrets) cached(byStart, secret.slice(0, MIN_SECRET_CHARS), () => []).push(secret);
+  const heads = new RegExp(
+    [...new Set(secrets.map((secret) => escapeRegex(secret.slice(0, HEAD_CHARS))))].join("|"),
+    "g",
+  );
+
+  return (text, maxChars) => {
+    const searched = text.slice(0, maxChars + HEAD_CHARS);
+    const spans: Span[] = [];
+    let compared = 0;
+
+    heads.lastIndex = 0;
+    for (let match = heads.exec(searched); match; match = heads.exec(searched)) {
+      const start = match.index;
+      if (compared > MAX_COMPARED_CHARS) return [...spans, { start, end: text.length }];
+
+      const candidates = byStart.get(text.slice(start, start + MIN_SECRET_CHARS)) ?? [];
+      const found = candidates.find((secret) => text.startsWith(secret, start));
+      compared += candidates.length * (candidates[0]?.length ?? 0);
+      heads.lastIndex = start + (found?.length ?? 1);
+      if (found) spans.push({ start, end: heads.lastIndex });
+    }
+    return spans;
+  };
+}

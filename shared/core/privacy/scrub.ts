@@ -1,0 +1,68 @@
+import { REDACTED } from "../../protocol/redacted.ts";
+import { clip, type Span, tryParseJson } from "../../util/text.ts";
+import { findCredentials } from "../match/credentials.ts";
+import { findEnvValues } from "./env-values.ts";
+import { escapeStart, looksLikeJson } from "./json-strings.ts";
+import { secretFinder } from "./known-secrets.ts";
+
+/** Cuts text to a length, and masks the secrets in it. JSON that fits stays valid. */
+export type Scrub = (text: string, maxChars: number) => string;
+
+/** The search goes this far past the cut, to recognise a credential that the cut falls in. */
+const LOOK_AHEAD_CHARS = 4096;
+
+/** Masks these values, credentials of well-known formats, and the values of environment files. */
+export function scrubberOf(secrets: readonly string[]): Scrub {
+  const findSecrets = secretFinder(secrets);
+
+  return (text, maxChars) => {
+    const searchedChars = maxChars + LOOK_AHEAD_CHARS;
+    const spans = findSecrets(text, maxChars).concat(
+      findCredentials(text.slice(0, searchedChars)),
+      findEnvValues(text, searchedChars),
+    );
+    const shown = clip(text, maxChars);
+    if (spans.length === 0) return shown;
+
+    spans.sort((a, b) => a.start - b.start);
+    const isJson = looksLikeJson(shown) && tryParseJson(shown) !== undefined;
+    return clip(masked(shown, isJson ? masksInJson(shown, spans) : spans), maxChars);
+  };
+}
+
+interface Mask extends Span {
+  replacement?: string;
+}
+
+/** The masks are ordered by their starts. Those that overlap become one. */
+function masked(text: string, masks: readonly Mask[]): string {
+  let result = "";
+  let copied = 0;
+  for (const { start, end, replacement = REDACTED } of masks) {
+    if (start >= text.length) break;
+    if (start >= copied) result += text.slice(copied, start) + replacement;
+    copied = Math.max(copied, end);
+  }
+  return result + text.slice(copied);
+}
+
+const SCALAR = /"[^"\\]*(?:\\.[^"\\]*)*"|[\w.+-]+/g;
+
+/** A secret can be any text, so its span may take in a number, half an escape, or the end of one string and more. */
+function masksInJson(json: string, spans: readonly Span[]): Mask[] {
+  const masks: Mask[] = [];
+  let first = 0;
+  for (const { 0: scalar, index } of json.matchAll(SCALAR)) {
+    const isString = scalar.startsWith('"');
+    const [from, to] = isString ? [index + 1, index + scalar.length - 1] : [index, index + scalar.length];
+    while ((spans[first]?.end ?? Number.POSITIVE_INFINITY) <= from) first++;
+
+    for (let next = first, span = spans[next]; span && span.start < to; span = spans[++next]) {
+      const start = escapeStart(json, Math.max(span.start, from));
+      let end = Math.min(span.end, to);
+      while (escapeStart(json, end) < end) end++;
+      if (start < end) masks.push(isString ? { start, end } : { start: from, end: to, replacement: `"${REDACTED}"` });
+    }
+  }
+  return masks;
+}
