@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { type BuildOptions, build, type Metafile } from "esbuild";
 import { MANIFEST_FILE } from "../client/serve/manifest.ts";
 import { buildConsole } from "../workers/console/build.ts";
+import { copyMiniflare } from "./copy-miniflare.ts";
 import { manifestOf } from "./manifest.ts";
 import { ROOT, readWranglerConfigs } from "./wrangler-config.ts";
 
@@ -31,7 +32,7 @@ export async function bundle(): Promise<string[]> {
     buildConsole().then(bundleWorkers),
     bundleLocal(),
   ]);
-  return metafiles.flatMap(({ inputs }) => Object.keys(inputs));
+  return [await copyMiniflare(), ...metafiles.flatMap(({ inputs }) => Object.keys(inputs))];
 }
 
 async function bundleClient(entryPoints: Record<string, string>, chunkFolder: string): Promise<Metafile> {
@@ -44,7 +45,7 @@ async function bundleClient(entryPoints: Record<string, string>, chunkFolder: st
     target: "node20",
     mainFields: ["module", "main"],
     // The other libraries load several times faster from a bundle. These are CommonJS that requires Node's modules.
-    external: ["commander", "miniflare", "ws"],
+    external: ["commander", "undici", "ws"],
   });
   return metafile;
 }

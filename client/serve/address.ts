@@ -23,6 +23,16 @@ export async function listenableAddress(host: string, port: number): Promise<str
   }
 }
 
+/** An address as it stands before a port. */
+export function bracketed(address: string): string {
+  return address.includes(":") ? `[${address}]` : address;
+}
+
+/** The host at which this machine reaches a listener on that address. */
+export function dialable(address: string): string {
+  return ipaddr.process(address).range() === "unspecified" ? "127.0.0.1" : bracketed(address);
+}
+
 /** The ranges that hooks may reach besides public addresses. Whoever can call a loopback gateway has loopback already. */
 export function allowedRanges(listenAddress: string, asked: readonly string[]): string[] {
   const onLoopback = ipaddr.process(listenAddress).range() === "loopback";

@@ -2,14 +2,16 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import type { WorkerOptions } from "miniflare";
-import { allowedRanges, listenableAddress } from "./address.ts";
+import { allowedRanges, bracketed, dialable, listenableAddress } from "./address.ts";
 import { DataDir } from "./data-dir.ts";
 import { drainingModules } from "./drain.ts";
 import { removeEmptyObjects } from "./empty-objects.ts";
-import { halvesOf } from "./halves.ts";
 import { BUILT_WORKERS_DIR, readManifest, type Vars, type WorkerManifest } from "./manifest.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
 import { type GatewaySecrets, newSecret, secretsOf } from "./secrets.ts";
+import { splitProcesses } from "./split-processes.ts";
+
+const ROUTER = "hookyard";
 
 /** Only Cloudflare limits an invocation to six connections. This is more than a tenant has hooks. */
 const UNLIMITED_CONNECTIONS = 100_000;
@@ -50,10 +52,17 @@ export async function startLocalGateway(options: LocalGatewayOptions): Promise<L
 
     const drainPath = `/${newSecret()}`;
     const vars = { ...options.vars, DRAIN_PATH: drainPath };
-    const workers = workerOptions({ ...options, host, allowNetwork, vars }, { encryptionKey, operatorToken });
+    const workers = workerOptions({ ...options, allowNetwork, vars }, { encryptionKey, operatorToken });
     const { oneProcess = process.platform === "win32" } = options;
-    const processes = oneProcess ? [workers] : halvesOf(workers, data.socketsDir());
-    const runtime = await startRuntime({ processes, objectsDir: data.objects, drainPath, log: options.log });
+    const plan = { workers, listeners: [{ worker: ROUTER, address: `${bracketed(host)}:${options.port}` }] };
+    const processes = oneProcess ? [plan] : splitProcesses(plan, data.socketsDir());
+    const runtime = await startRuntime({
+      ...options,
+      processes,
+      host: dialable(host),
+      objectsDir: data.objects,
+      drainPath,
+    });
 
     let stopped: Promise<void> | undefined;
     const stop = (): Promise<void> => (stopped ??= runtime.stop().finally(() => data.release()));
@@ -65,7 +74,7 @@ export async function startLocalGateway(options: LocalGatewayOptions): Promise<L
 }
 
 function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets): WorkerOptions[] {
-  const { host, port, allowNetwork = [], workersDir = BUILT_WORKERS_DIR } = options;
+  const { allowNetwork = [], workersDir = BUILT_WORKERS_DIR } = options;
   const tlsOptions = { trustBrowserCas: true, trustedCertificates: trustedCertificates() };
 
   const manifest = readManifest(workersDir);
@@ -89,7 +98,6 @@ function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets): W
       OUTBOX_SHARDS: 1,
       ...options.vars,
     },
-    unsafeDirectSockets: worker === router ? [{ host, port }] : [],
     // workerd checks each address after resolving the name. Stripping the header would put a script in every fetch.
     outboundService: { network: { allow: ["public", ...allowNetwork], tlsOptions } },
     stripCfConnectingIp: false,

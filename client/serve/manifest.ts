@@ -9,6 +9,7 @@ export const BRIDGE_MODULE = "bridge.js";
 
 /** This file and the bundle's chunks both lie two folders below the package's root. */
 export const BUILT_WORKERS_DIR = fileURLToPath(new URL("../../dist/workers", import.meta.url));
+export const BUILT_MINIFLARE_DIR = join(BUILT_WORKERS_DIR, "../miniflare");
 
 export type Vars = Record<string, string | number>;
 

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { devDependencies } from "../../package.json";
+import { dependencies, devDependencies } from "../../package.json";
 import { binOf } from "../../scripts/packages.ts";
 import { ROOT } from "../../scripts/wrangler-config.ts";
 import { Program } from "../support/cli.ts";
-import { startReceiver } from "../support/receiver.ts";
+import { reply, startReceiver } from "../support/receiver.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { call } from "../support/tenant.ts";
 
@@ -75,8 +75,16 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, sourceOf) => {
     expect(existsSync(join(project, "node_modules/wrangler"))).toBe(false);
   });
 
+  it("brings the current workerd, undici and ws, and no other copy or sharp", async () => {
+    const packages = JSON.parse(await run(project, "npm", "query", "#workerd, #undici, #ws, #sharp, #miniflare"));
+    expect(packages.map(({ pkgid }) => pkgid).sort()).toEqual(
+      ["undici", "workerd", "ws"].map((name) => `${name}@${dependencies[name]}`),
+    );
+  });
+
   it("reaches a first verdict and serves the console", async () => {
-    const receiver = await startReceiver(DENY);
+    // Miniflare's own workerd takes the hints for the answer.
+    const receiver = await startReceiver(reply.afterEarlyHints(DENY));
     const home = scratchDir({ "hooks.json": { hooks: { PreToolUse: [{ hooks: [receiver.handler] }] } } });
     const hookyard = (...args: string[]) =>
       new Program([join(project, "node_modules/.bin/hookyard"), ...args], { home });

@@ -7,9 +7,14 @@ import { scratchDir } from "./scratch.ts";
 export function alteredWorkers(alter: (source: string, fileName: string) => string) {
   const workersDir = scratchDir();
   cpSync(join(DIST, "workers"), workersDir, { recursive: true });
+  let isAltered = false;
   for (const name of readdirSync(workersDir).filter((name) => name.endsWith(".js"))) {
-    writeFileSync(join(workersDir, name), alter(readFileSync(join(workersDir, name), "utf8"), name));
+    const source = readFileSync(join(workersDir, name), "utf8");
+    const altered = alter(source, name);
+    isAltered ||= altered !== source;
+    writeFileSync(join(workersDir, name), altered);
   }
+  if (!isAltered) throw new Error("The alteration changed no module.");
   return workersDir;
 }
 
@@ -27,5 +32,14 @@ export function workersWithClock(shiftMs: number) {
     };
     globalThis.setRealAlarm = (storage, atMs) => storage.setAlarm(Math.max(atMs, realNow() + 200));
   }`;
-  return alteredWorkers((source) => clock + source.replace(/([\w.]*storage)\.setAlarm\(/g, "setRealAlarm($1,"));
+  const setAlarm = /([\w.]*storage)\.setAlarm\(/g;
+  let alarms = 0;
+  const workersDir = alteredWorkers((source) => {
+    const altered = source.replace(setAlarm, "setRealAlarm($1,");
+    if (altered.includes(".setAlarm(")) throw new Error(`A call of setAlarm does not match ${setAlarm}.`);
+    alarms += source.match(setAlarm)?.length ?? 0;
+    return clock + altered;
+  });
+  if (alarms === 0) throw new Error(`No module matches ${setAlarm}.`);
+  return workersDir;
 }

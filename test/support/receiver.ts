@@ -35,6 +35,10 @@ export const reply = {
     await sleep(delayMs);
     return play(script, request, response);
   },
+  afterEarlyHints: (script?: Script) => (request: Received, response: ServerResponse) => {
+    response.writeEarlyHints({ link: "</style.css>; rel=preload; as=style" });
+    return play(script, request, response);
+  },
   /** One script a request. The last one repeats. */
   inTurn:
     (...scripts: Script[]) =>

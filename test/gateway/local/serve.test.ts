@@ -11,7 +11,7 @@ import { payloadPath } from "../../support/payloads.ts";
 import { portsOf } from "../../support/process.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
 import { scratchDir } from "../../support/scratch.ts";
-import { call, TestTenant } from "../../support/tenant.ts";
+import { TestTenant } from "../../support/tenant.ts";
 
 const DENY = { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny" } };
 const onLinux = process.platform === "linux";
@@ -77,19 +77,9 @@ describe("a first serve", () => {
     await expect(once(socket, "connect")).rejects.toMatchObject({ code: "ECONNREFUSED" });
   });
 
-  it.runIf(onLinux)("serves nothing on Miniflare's own ports", async () => {
-    const entryPorts = gateway.workerdPids.flatMap(portsOf).filter((port) => !gateway.url.endsWith(`:${port}`));
-    const loopbackPorts = portsOf(gateway.program.child.pid);
-    expect([entryPorts.length, loopbackPorts.length]).toEqual([2, 2]);
-
-    const options = { key: secret("admin-key"), headers: { "mf-route-override": "hookyard-management" } };
-    for (const port of entryPorts) {
-      expect((await call(`http://127.0.0.1:${port}/v1/hooks`, "GET", undefined, options)).status).toBe(500);
-    }
-    for (const port of loopbackPorts) {
-      const stored = await call(`http://127.0.0.1:${port}/core/store-temp-file`, "POST", "text");
-      expect(stored).toMatchObject({ status: 204, text: "" });
-    }
+  it.runIf(onLinux)("opens no port but the router's", () => {
+    const ports = [gateway.program.child.pid, ...gateway.workerdPids].flatMap(portsOf);
+    expect(ports).toEqual([Number(new URL(gateway.url).port)]);
   });
 
   it("keeps the sockets between its processes from other users", () => {
