@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
-import type { Stats } from "../../../../shared/protocol/activity.ts";
-import { pageUrl, withQuery } from "../lib/router.ts";
+import { pageUrl } from "../lib/router.ts";
 import { useResource } from "../lib/use-resource.ts";
 import { TestEventButton } from "../rollout/test-event.tsx";
 import { Page, Tabs } from "../ui/layout.tsx";
@@ -23,7 +22,7 @@ export function ActivityPage({ detail }: { detail?: string }): VNode {
 
 function Overview({ byHook }: { byHook: boolean }): VNode {
   const range = useRange();
-  const stats = useResource<Stats>(withQuery("/v1/stats", { range }), { pollMs: STATS_POLL_MS });
+  const stats = useResource("/v1/stats", { query: { range }, pollMs: STATS_POLL_MS });
   const tabs = [
     { label: "Timeline", url: pageUrl("/activity", { range }) },
     { label: "By hook", url: pageUrl("/activity/hooks", { range }) },

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { TraceFlag } from "../../../../shared/protocol/activity.ts";
+import type { TraceFilter, TraceFlag } from "../../../../shared/protocol/activity.ts";
 import { HookFilter } from "../hooks/hook-filter.tsx";
 import { Button } from "../ui/button.tsx";
 import { Command } from "../ui/code.tsx";
@@ -12,7 +12,7 @@ import { TraceTable } from "./trace-table.tsx";
 import { useLiveTraces } from "./use-live-traces.ts";
 import { VERDICTS } from "./verdicts.tsx";
 
-const FILTERS = ["text", "session", "event", "hook", "verdict", "flag"];
+const FILTERS = ["text", "session", "event", "hook", "verdict", "flag"] as const;
 
 const VERDICT_NAMES = Object.fromEntries(Object.entries(VERDICTS).map(([verdict, { label }]) => [verdict, label]));
 
@@ -26,7 +26,7 @@ const STATE_TONES = { Live: "good", Retrying: "warn", Paused: "neutral" };
 
 export function Timeline(): VNode {
   const [isLive, setLive] = useState(true);
-  const { filter, isFiltered } = useFilters(FILTERS);
+  const { filter, isFiltered } = useFilters<TraceFilter>(FILTERS);
   const traces = useLiveTraces(filter, isLive);
   const state = !isLive ? "Paused" : traces.error ? "Retrying" : "Live";
 

@@ -17,7 +17,7 @@ import { Waterfall } from "./waterfall.tsx";
 const POLL_MS = 3000;
 
 export function TracePage({ id }: { id: string }): VNode {
-  const resource = useResource<Trace>(`/v1/traces/${id}`, { pollMs: POLL_MS });
+  const resource = useResource("/v1/traces/:id", { param: { id }, pollMs: POLL_MS });
   const { data: trace } = resource;
   const canReplay = trace?.payload !== undefined && !trace.payloadTruncated;
 

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { ListedTrace, LivePage, TracePage } from "../../../../shared/protocol/activity.ts";
+import type { ListedTrace, LivePage, TraceFilter, TracePage } from "../../../../shared/protocol/activity.ts";
 import { get } from "../lib/api.ts";
-import { type Query, withQuery } from "../lib/router.ts";
+import { withQuery } from "../lib/router.ts";
 import type { List } from "../lib/use-resource.ts";
 import { RETRY_MS, rest } from "../lib/wait.ts";
 
@@ -11,15 +11,17 @@ const MAX_LIVE_ROWS = 300;
 /** A busy tenant's list then moves twice a second, and stays readable. */
 const BETWEEN_POLLS_MS = 500;
 
+type Position = { cursor?: string; until?: string };
+
 interface Feed {
   data?: ListedTrace[];
   /** The query for the traces before the last row. */
-  older?: Query;
+  older?: Position;
   error?: Error;
 }
 
 /** The newest traces that pass a filter. Going live again starts afresh, so the list never has a gap. */
-export function useLiveTraces(filter: Query, isLive: boolean): List<ListedTrace> {
+export function useLiveTraces(filter: TraceFilter, isLive: boolean): List<ListedTrace> {
   const identity = withQuery("", filter);
   const [feed, setFeed] = useState<Feed & { identity?: string }>({});
   const isCurrent = feed.identity === identity;
@@ -43,7 +45,7 @@ export function useLiveTraces(filter: Query, isLive: boolean): List<ListedTrace>
     async function follow(): Promise<void> {
       let page = await startAfresh(PAGE_SIZE);
       while (isLive) {
-        page = await get<LivePage>(withQuery("/v1/traces/live", { ...filter, cursor: page.liveCursor }), signal);
+        page = await get("/v1/traces/live", { query: { ...filter, cursor: page.liveCursor }, signal });
         const { data } = page;
         // In a flood, or after a while in a hidden tab, reading on page by page would only replay the past.
         if (data.length >= MAX_LIVE_ROWS) page = await startAfresh(MAX_LIVE_ROWS);
@@ -64,11 +66,11 @@ export function useLiveTraces(filter: Query, isLive: boolean): List<ListedTrace>
     return () => controller.abort();
   }, [identity, isLive]);
 
-  function readPage(position: Query, limit: number, signal?: AbortSignal): Promise<TracePage> {
-    return get(withQuery("/v1/traces", { ...filter, ...position, limit }), signal);
+  function readPage(position: Position, limit: number, signal?: AbortSignal): Promise<TracePage> {
+    return get("/v1/traces", { query: { ...filter, ...position, limit }, signal });
   }
 
-  async function showOlder(position: Query): Promise<void> {
+  async function showOlder(position: Position): Promise<void> {
     const page = await readPage(position, PAGE_SIZE);
     update((old) =>
       old.older === position ? { data: merged(old.data, page.data), older: olderThan(page, position) } : old,
@@ -79,7 +81,7 @@ export function useLiveTraces(filter: Query, isLive: boolean): List<ListedTrace>
   return { data, error, showMore: older && (() => showOlder(older)) };
 }
 
-function olderThan({ nextCursor }: TracePage, position: Query): Query | undefined {
+function olderThan({ nextCursor }: TracePage, position: Position): Position | undefined {
   return nextCursor ? { ...position, cursor: nextCursor } : undefined;
 }
 

@@ -18,7 +18,7 @@ const COLUMNS: Column<HookBacklog>[] = [
     kind: "main",
     cell: (hook) => (
       <div class="row">
-        <a class="row-link" href={pageUrl("/deliveries", { hookId: hook.hookId })}>
+        <a class="row-link" href={pageUrl("/deliveries", { hook: hook.hookId })}>
           {hook.hookName}
         </a>
         <Hold {...hook} />
@@ -72,9 +72,9 @@ function Hold({ paused, backoffUntil }: HookBacklog): VNode | null {
 
 function PauseButton({ hookId, hookName, paused }: HookBacklog): VNode {
   const verb = paused ? "Resume" : "Pause";
-  const path = `/v1/hooks/${encodeURIComponent(hookId)}/${verb.toLowerCase()}`;
+  const path = paused ? "/v1/hooks/:id/resume" : "/v1/hooks/:id/pause";
   return (
-    <Button label={`${verb} ${hookName}`} onClick={() => write("POST", path)}>
+    <Button label={`${verb} ${hookName}`} onClick={() => write("POST", path, { param: { id: hookId } })}>
       {verb}
     </Button>
   );

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Backlog, DeliverySummary } from "../../../../shared/protocol/delivery.ts";
+import type { DeliveryQuery, DeliverySummary } from "../../../../shared/protocol/delivery.ts";
 import { HookFilter } from "../hooks/hook-filter.tsx";
 import { pageUrl } from "../lib/router.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
@@ -14,7 +14,7 @@ import { DeliveryPage } from "./delivery-page.tsx";
 import { RecoverButton } from "./recover.tsx";
 import { describeAttempt, POLL_MS, ResendButton, STATUS_NAMES, StatusBadge } from "./status.tsx";
 
-const FILTERS = ["sessionId", "status", "hookId", "event"];
+const FILTERS = ["session", "status", "hook", "event"] as const;
 
 const COLUMNS: Column<DeliverySummary>[] = [
   {
@@ -53,9 +53,9 @@ export function DeliveriesPage({ detail }: { detail?: string }): VNode {
 }
 
 function Overview(): VNode {
-  const { filter, isFiltered } = useFilters(FILTERS);
-  const list = useList<DeliverySummary>("/v1/deliveries", { query: filter, pollMs: POLL_MS });
-  const { data: backlog } = useResource<Backlog>("/v1/backlog", { pollMs: POLL_MS });
+  const { filter, isFiltered } = useFilters<DeliveryQuery>(FILTERS);
+  const list = useList("/v1/deliveries", { query: filter, pollMs: POLL_MS });
+  const { data: backlog } = useResource("/v1/backlog", { pollMs: POLL_MS });
 
   const empty = isFiltered ? (
     <NoMatches what="deliveries" filters={FILTERS} />
@@ -77,11 +77,11 @@ function Overview(): VNode {
       {backlog && <BacklogPanel backlog={backlog} />}
       <section class="panel" aria-label="Deliveries">
         <div class="filters">
-          <TextFilter name="sessionId" label="Session id" />
+          <TextFilter name="session" label="Session id" />
           <SelectFilter name="status" label="Status">
             <Options labels={STATUS_NAMES} />
           </SelectFilter>
-          <HookFilter name="hookId" />
+          <HookFilter name="hook" />
           <SelectFilter name="event" label="Event">
             <EventOptions />
           </SelectFilter>

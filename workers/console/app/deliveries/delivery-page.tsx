@@ -17,7 +17,7 @@ const OUTCOMES: Record<Attempt["outcome"], VNode> = {
 };
 
 export function DeliveryPage({ id }: { id: string }): VNode {
-  const resource = useResource<Delivery>(`/v1/deliveries/${id}`, { pollMs: POLL_MS });
+  const resource = useResource("/v1/deliveries/:id", { param: { id }, pollMs: POLL_MS });
   const { data } = resource;
   return (
     <Page
@@ -37,7 +37,7 @@ function DeliveryDetails({ delivery }: { delivery: Delivery }): VNode {
     Accepted: formatMoment(delivery.acceptedAt),
     "Next attempt": nextAttemptAt && <RelativeTime at={nextAttemptAt} />,
     Sender: delivery.sender,
-    Session: sessionId && <a href={pageUrl("/deliveries", { sessionId })}>{sessionId}</a>,
+    Session: sessionId && <a href={pageUrl("/deliveries", { session: sessionId })}>{sessionId}</a>,
     Trace: <a href={pageUrl(`/activity/${delivery.traceId}`)}>Open</a>,
     "webhook-id": <code>{delivery.id}</code>,
   };

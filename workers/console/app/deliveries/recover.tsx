@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { HookBacklog, Recovered, RecoverInput } from "../../../../shared/protocol/delivery.ts";
+import type { HookBacklog, RecoverInput } from "../../../../shared/protocol/delivery.ts";
 import { write } from "../lib/api.ts";
 import { counted } from "../lib/format.ts";
 import { useDraft } from "../lib/use-draft.ts";
@@ -30,7 +30,7 @@ function RecoverDialog({ hooks, onClose }: { hooks: HookBacklog[]; onClose(): vo
       until: values.until ? new Date(values.until).toISOString() : undefined,
       hookId: values.hookId || undefined,
     };
-    const { recovered } = await write<Recovered>("POST", "/v1/deliveries/recover", { body });
+    const { recovered } = await write("POST", "/v1/deliveries/recover", { json: body });
     toast(`Queued ${counted(recovered, "delivery", "deliveries")} again`);
   }
 

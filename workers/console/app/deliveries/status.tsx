@@ -39,7 +39,10 @@ export function describeAttempt({ message, httpStatus }: Attempt): string {
 export function ResendButton({ id, type }: DeliverySummary): VNode | null {
   if (type === "command") return null;
   return (
-    <Button icon="retry" onClick={() => write("POST", `/v1/deliveries/${id}/resend`).then(() => toast("Queued again"))}>
+    <Button
+      icon="retry"
+      onClick={() => write("POST", "/v1/deliveries/:id/resend", { param: { id } }).then(() => toast("Queued again"))}
+    >
       Resend
     </Button>
   );

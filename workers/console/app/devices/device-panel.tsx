@@ -25,7 +25,7 @@ export function DevicePanel({ device }: { device: Device }): VNode {
       verb="Release"
       subject={name}
       consequence="Its lease ends, and the hooks that it registered stop applying, including those that fail closed."
-      onConfirm={() => write("POST", `/v1/devices/${encodeURIComponent(name)}/release`)}
+      onConfirm={() => write("POST", "/v1/devices/:name/release", { param: { name } })}
     >
       Release
     </ConfirmButton>

@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import type { Device } from "../../../../shared/protocol/device.ts";
 import { useList } from "../lib/use-resource.ts";
 import { Command } from "../ui/code.tsx";
 import { Empty, Page } from "../ui/layout.tsx";
@@ -9,7 +8,7 @@ import { DevicePanel } from "./device-panel.tsx";
 const POLL_MS = 5000;
 
 export function DevicesPage(): VNode {
-  const list = useList<Device>("/v1/devices", { all: true, pollMs: POLL_MS });
+  const list = useList("/v1/devices", { all: true, pollMs: POLL_MS });
   const none = (
     <div class="panel">
       <Empty icon="device" title="No devices yet" about="Run this on each machine that should run command hooks.">

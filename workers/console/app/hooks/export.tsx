@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import type { Export } from "../../../../shared/protocol/import.ts";
 import { useResource } from "../lib/use-resource.ts";
 import { Code } from "../ui/code.tsx";
 import { Dialog, DialogButton } from "../ui/dialog.tsx";
@@ -24,7 +23,7 @@ export function ExportButton(): VNode {
 
 function ExportForm({ onClose }: { onClose(): void }): VNode {
   return (
-    <Loaded from={useResource<Export>("/v1/hooks/export")}>
+    <Loaded from={useResource("/v1/hooks/export")}>
       {(file) => {
         const text = `${JSON.stringify(file, null, 2)}\n`;
         const omissions = file.notExported?.map(({ hook, message }) => ({ path: hook, message })) ?? [];

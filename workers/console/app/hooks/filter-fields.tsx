@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Seen } from "../../../../shared/protocol/activity.ts";
 import { listOf } from "../lib/typed.ts";
 import type { Bound, Draft } from "../lib/use-draft.ts";
 import { useResource } from "../lib/use-resource.ts";
@@ -96,7 +95,7 @@ function namesIn(matcher: string): string[] | undefined {
 }
 
 function ToolList({ value, onChange }: Bound<string[]>): VNode {
-  const seen = useResource<Seen>("/v1/seen");
+  const seen = useResource("/v1/seen");
   // A tool that is chosen but was never seen stays in the list after it is unticked.
   const [chosenAtFirst] = useState(value);
 

@@ -66,7 +66,7 @@ export function handlerDraftOf(handler?: Handler): HandlerDraft {
 }
 
 /** `path` is where the handler stands in the request, for faults. */
-export function handlerOf(draft: HandlerDraft, path: string): Handler {
+export function handlerOf(draft: HandlerDraft, path: string): HandlerOf<FormHandlerType> {
   const { type } = draft;
   switch (type) {
     case "http":

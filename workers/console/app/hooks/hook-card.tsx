@@ -27,7 +27,9 @@ export function HookCard({ hook, version, lastRun, isDragged, onGrab, onArrowKey
   const [enabled, saveEnabled] = useOptimistic(hook.enabled, hook);
 
   function toggle(next: boolean): void {
-    saveEnabled(next, write("PATCH", `/v1/hooks/${id}`, { body: { enabled: next }, version })).catch(toastError);
+    saveEnabled(next, write("PATCH", "/v1/hooks/:id", { param: { id }, json: { enabled: next }, version })).catch(
+      toastError,
+    );
   }
 
   return (
@@ -56,7 +58,7 @@ export function HookCard({ hook, version, lastRun, isDragged, onGrab, onArrowKey
           subject={name}
           consequence="It stops running at once. Rolling back to an earlier version brings it back."
           version={version}
-          onConfirm={(version) => write("DELETE", `/v1/hooks/${id}`, { version })}
+          onConfirm={(version) => write("DELETE", "/v1/hooks/:id", { param: { id }, version })}
         />
         <Switch label={`Run ${name}`} value={enabled} onChange={toggle} />
       </header>

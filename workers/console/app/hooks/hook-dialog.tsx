@@ -56,8 +56,8 @@ function HookForm({
 
   async function save(version: number | undefined): Promise<void> {
     const { name } = hook.id
-      ? await write<HookView>("PATCH", `/v1/hooks/${hook.id}`, { body: hookPatch(opened, values), version })
-      : await write<HookView>("POST", "/v1/hooks", { body: definitionOf(values), version });
+      ? await write("PATCH", "/v1/hooks/:id", { param: { id: hook.id }, json: hookPatch(opened, values), version })
+      : await write("POST", "/v1/hooks", { json: definitionOf(values), version });
     toast(`Saved ${name}`);
   }
 

@@ -1,6 +1,7 @@
 import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
 import { findEvent } from "../../../../shared/core/formats/events.ts";
 import type { HookDefinition, Mode, OnFailure } from "../../../../shared/protocol/hook.ts";
+import type { HookInput } from "../../../../shared/protocol/hook-input.ts";
 import { patchBetween } from "../lib/patch.ts";
 import { listOf, numberOf, textOf } from "../lib/typed.ts";
 import { type HandlerDraft, handlerDraftOf, handlerOf } from "./handler-draft.ts";
@@ -72,7 +73,7 @@ export function canRunOnDevice({ type }: HandlerDraft): boolean {
 }
 
 /** Leaves out what the event, mode or handler would refuse. How a hook is delivered stays through any mode. */
-export function definitionOf(draft: HookDraft): HookDefinition {
+export function definitionOf(draft: HookDraft): HookInput {
   const { row, handler } = draft;
   const isDelivered = draft.mode === "non-blocking";
   const filter = <T>(name: EventRow["filters"][number], value: T): T | undefined =>

@@ -1,12 +1,11 @@
 import type { VNode } from "preact";
-import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { useRoute } from "../lib/router.ts";
 import { useList } from "../lib/use-resource.ts";
 import { Options } from "../ui/fields.tsx";
 import { SelectFilter } from "../ui/filters.tsx";
 
 export function HookFilter({ name }: { name: string }): VNode {
-  const { data: hooks = [] } = useList<HookView>("/v1/hooks", { all: true });
+  const { data: hooks = [] } = useList("/v1/hooks", { all: true });
   const chosen = useRoute().query[name];
 
   // A link can name a hook that is deleted, or that belongs to a device.

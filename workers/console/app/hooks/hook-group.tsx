@@ -24,7 +24,7 @@ export function HookGroup({ row, all, version, lastRuns }: HookGroupProps): VNod
 
   const { list, order, draggedId, startDrag, moveByKey } = useReorder(ids, (next, movedId) => {
     announce(`${hooks.get(movedId)?.name} is now ${next.indexOf(movedId) + 1} of ${next.length}.`);
-    saveOrder(next, write("POST", "/v1/hooks/reorder", { body: { ids: next }, version })).catch(toastError);
+    saveOrder(next, write("POST", "/v1/hooks/reorder", { json: { ids: next }, version })).catch(toastError);
   });
 
   return (

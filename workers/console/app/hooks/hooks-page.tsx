@@ -1,9 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { EVENTS } from "../../../../shared/core/formats/events.ts";
-import type { Seen } from "../../../../shared/protocol/activity.ts";
-import type { Settings } from "../../../../shared/protocol/config.ts";
-import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { changeQuery, pageUrl, useRoute } from "../lib/router.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
 import { TestEventButton } from "../rollout/test-event.tsx";
@@ -22,9 +19,9 @@ const FIRST_EVENT = "PreToolUse";
 export function HooksPage(): VNode {
   const { add, edit } = useRoute().query;
   const [showsProtocol, setShowsProtocol] = useState(false);
-  const list = useList<HookView>("/v1/hooks", { all: true });
-  const { data: seen } = useResource<Seen>("/v1/seen");
-  const { data: settings } = useResource<Settings>("/v1/settings");
+  const list = useList("/v1/hooks", { all: true });
+  const { data: seen } = useResource("/v1/seen");
+  const { data: settings } = useResource("/v1/settings");
 
   const { data: hooks, version } = list;
   const lastRuns = new Map(seen?.hooks.map((sighting) => [sighting.name, sighting]));

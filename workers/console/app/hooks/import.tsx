@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { ImportResult } from "../../../../shared/protocol/import.ts";
 import { request, type Versioned, write } from "../lib/api.ts";
 import { counted } from "../lib/format.ts";
-import { withQuery } from "../lib/router.ts";
+import { textOf } from "../lib/typed.ts";
 import { type Draft, useDraft } from "../lib/use-draft.ts";
 import { ChangeBadge } from "../rollout/changes.tsx";
 import { Button } from "../ui/button.tsx";
@@ -36,11 +36,10 @@ function ImportDialog({ onClose }: { onClose(): void }): VNode {
 
   const { file, pasted, source, project, partial } = draft.values;
   const body = file ?? pasted;
-  const path = (dryRun: boolean): string =>
-    withQuery("/v1/hooks/import", { source: source.trim(), project: project.trim(), partial, dryRun });
+  const query = { source: textOf(source), project: textOf(project), partial: String(partial) };
 
   async function apply(version: number | undefined): Promise<void> {
-    const { imported } = await write<ImportResult>("POST", path(false), { body, version });
+    const { imported } = await write("POST", "/v1/hooks/import", { query, body, version });
     toast(`Imported ${counted(imported, "hook")}`);
   }
 
@@ -62,7 +61,9 @@ function ImportDialog({ onClose }: { onClose(): void }): VNode {
         <Form
           key="choose"
           verb="Preview changes"
-          onSubmit={() => request<ImportResult>("POST", path(true), { body }).then(setPreview)}
+          onSubmit={() =>
+            request("POST", "/v1/hooks/import", { query: { ...query, dryRun: "true" }, body }).then(setPreview)
+          }
         >
           <ImportFields draft={draft} />
         </Form>

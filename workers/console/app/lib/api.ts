@@ -1,17 +1,17 @@
+import type { Arguments, Method, Output, Path } from "#api";
+import { fillPath, type PathInput } from "../../../../shared/protocol/api-path.ts";
 import type { ErrorBody, Finding } from "../../../../shared/protocol/errors.ts";
 import { credentials, signOut } from "./key.ts";
 import { Store } from "./store.ts";
 
-type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
-
 interface RequestOptions {
-  /** Text and files are sent as they are, and anything else as JSON. */
-  body?: unknown;
   /** The version of the configuration that the user was looking at. */
   version?: number;
   key?: string;
   signal?: AbortSignal;
 }
+
+type AnyRequest = RequestOptions & PathInput & { json?: unknown; body?: string | Blob };
 
 export interface Versioned<T> {
   data: T;
@@ -31,21 +31,29 @@ export class ApiError extends Error {
 /** Rises when the console has changed something, so that whatever is on screen loads again. */
 export const changeCount = new Store(0);
 
-/** Returns the response whatever its status. */
-export async function exchange(method: Method, path: string, options: RequestOptions = {}): Promise<Response> {
-  const { body, version, signal, key = credentials.value.key } = options;
+/** Sends to any path, as an event needs, and returns the response whatever its status. */
+export async function exchange(method: Method, path: string, options: AnyRequest = {}): Promise<Response> {
+  const { json, body = JSON.stringify(json), version, signal, key = credentials.value.key } = options;
   if (!/^[!-~]+$/.test(key ?? "")) {
     throw new ApiError("unauthorized", "That is not a key. Copy it again, with nothing around it.");
   }
 
   const headers = { authorization: `Bearer ${key}`, ...(version !== undefined && { "if-match": `"${version}"` }) };
-  const sent = typeof body === "string" || body instanceof Blob ? body : JSON.stringify(body);
-  return fetch(path, { method, headers, signal, body: sent, cache: "no-store" }).catch(() => {
+  return fetch(fillPath(path, options), { method, headers, signal, body, cache: "no-store" }).catch(() => {
     throw new ApiError("unreachable", "The gateway did not answer. Check that it is running and that you are online.");
   });
 }
 
-export async function request<T>(method: Method, path: string, options: RequestOptions = {}): Promise<Versioned<T>> {
+export function request<M extends Method, P extends Path<M>>(
+  method: M,
+  path: P,
+  ...[options]: Arguments<M, P, RequestOptions>
+): Promise<Versioned<Output<M, P>>> {
+  return send(method, path, options as AnyRequest);
+}
+
+/** `request` without its checks, for functions that have checked the path themselves. */
+export async function send<T>(method: Method, path: string, options: AnyRequest = {}): Promise<Versioned<T>> {
   const { key = credentials.value.key } = options;
   const response = await exchange(method, path, options);
   if (!response.ok) {
@@ -61,8 +69,11 @@ export async function request<T>(method: Method, path: string, options: RequestO
   return { data, version: version === undefined ? undefined : Number(version) };
 }
 
-export async function get<T>(path: string, signal?: AbortSignal): Promise<T> {
-  return (await request<T>("GET", path, { signal })).data;
+export async function get<P extends Path<"GET">>(
+  path: P,
+  ...options: Arguments<"GET", P, RequestOptions>
+): Promise<Output<"GET", P>> {
+  return (await request("GET", path, ...options)).data;
 }
 
 /** For each version that this tab wrote on top of, the version that came of it. */
@@ -72,10 +83,15 @@ let lastWrite: Promise<unknown> = Promise.resolve();
 credentials.listeners.add(() => ownSteps.clear());
 
 /** Writes go one at a time, so that two quick clicks are not taken for two editors. */
-export function write<T>(method: Method, path: string, options: RequestOptions = {}): Promise<T> {
+export function write<M extends Method, P extends Path<M>>(
+  method: M,
+  path: P,
+  ...[given]: Arguments<M, P, RequestOptions>
+): Promise<Output<M, P>> {
+  const options = { ...given } as AnyRequest;
   const result = lastWrite.then(async () => {
     const base = afterOwnSteps(options.version);
-    const { data, version } = await request<T>(method, path, { ...options, version: base });
+    const { data, version } = await send<Output<M, P>>(method, path, { ...options, version: base });
     if (base !== undefined && version !== undefined && version > base) ownSteps.set(base, version);
     return data;
   });

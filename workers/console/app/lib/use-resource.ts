@@ -1,7 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
+import type { Arguments, Item, ListPath, Output, Path } from "#api";
+import { fillPath, type PathInput } from "../../../../shared/protocol/api-path.ts";
 import type { Page } from "../../../../shared/protocol/page.ts";
-import { changeCount, isPassing, request, type Versioned } from "./api.ts";
-import { type Query, withQuery } from "./router.ts";
+import { changeCount, isPassing, send, type Versioned } from "./api.ts";
 import { useStore } from "./store.ts";
 import { RETRY_MS, rest } from "./wait.ts";
 
@@ -13,6 +14,10 @@ interface Options {
   pollMs?: number;
 }
 
+interface ListOptions extends Options {
+  all?: boolean;
+}
+
 export interface List<T> extends Resource<T[]> {
   /** Set while there is more to show. */
   showMore?: () => void;
@@ -21,18 +26,22 @@ export interface List<T> extends Resource<T[]> {
 const PAGE_SIZE = 50;
 
 /** Reads a path, and again after each change. What was read stays on screen meanwhile. */
-export function useResource<T>(path: string, options: Options = {}): Resource<T> {
-  return useLoad(path, (signal) => request<T>("GET", path, { signal }), options);
+export function useResource<P extends Path<"GET">>(
+  path: P,
+  ...[options]: Arguments<"GET", P, Options>
+): Resource<Output<"GET", P>> {
+  const { pollMs, ...input } = { ...options } as Options & PathInput;
+  return useLoad(fillPath(path, input), (signal) => send("GET", path, { ...input, signal }), { pollMs });
 }
 
 /** Reads a list a page at a time, or with `all` to its end. */
-export function useList<T>(path: string, options: Options & { query?: Query; all?: boolean } = {}): List<T> {
-  const { query, all, pollMs } = options;
-  const identity = withQuery(path, query);
+export function useList<P extends ListPath>(path: P, ...[options]: Arguments<"GET", P, ListOptions>): List<Item<P>> {
+  const { all, pollMs, ...input } = { ...options } as ListOptions & PathInput;
+  const identity = fillPath(path, input);
   const [extended, setExtended] = useState({ identity, count: PAGE_SIZE });
   const count = all ? Number.POSITIVE_INFINITY : extended.identity === identity ? extended.count : PAGE_SIZE;
 
-  const load = (signal: AbortSignal): Promise<Versioned<Page<T>>> => readUpTo(count, path, query, signal);
+  const load = (signal: AbortSignal): Promise<Versioned<Page<Item<P>>>> => readUpTo(count, path, input, signal);
   const { data: page, ...others } = useLoad(identity, load, { pollMs, extent: count });
   const showMore = (): void => setExtended({ identity, count: count + PAGE_SIZE });
   return { ...others, data: page?.data, showMore: page?.nextCursor ? showMore : undefined };
@@ -41,7 +50,7 @@ export function useList<T>(path: string, options: Options & { query?: Query; all
 async function readUpTo<T>(
   count: number,
   path: string,
-  query: Query | undefined,
+  { param, query }: PathInput,
   signal: AbortSignal,
 ): Promise<Versioned<Page<T>>> {
   const items: T[] = [];
@@ -49,7 +58,7 @@ async function readUpTo<T>(
   let cursor: string | undefined;
   do {
     const limit = Math.min(count - items.length, 1000);
-    const page = await request<Page<T>>("GET", withQuery(path, { ...query, limit, cursor }), { signal });
+    const page = await send<Page<T>>("GET", path, { param, query: { ...query, limit, cursor }, signal });
     items.push(...page.data.data);
     version ??= page.version;
     cursor = page.data.nextCursor;

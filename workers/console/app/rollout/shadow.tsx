@@ -1,11 +1,10 @@
 import type { VNode } from "preact";
 import type { ShadowReport } from "../../../../shared/protocol/activity.ts";
-import type { Page } from "../../../../shared/protocol/page.ts";
 import { useRange } from "../activity/range.tsx";
 import { TraceTable } from "../activity/trace-table.tsx";
 import { write } from "../lib/api.ts";
 import { formatDuration, formatNumber, formatShare } from "../lib/format.ts";
-import { pageUrl, withQuery } from "../lib/router.ts";
+import { pageUrl } from "../lib/router.ts";
 import { useResource } from "../lib/use-resource.ts";
 import { Badge } from "../ui/badge.tsx";
 import { ConfirmButton } from "../ui/dialog.tsx";
@@ -13,7 +12,7 @@ import { Empty, Facts, Panel } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 
 export function ShadowReports(): VNode {
-  const reports = useResource<Page<ShadowReport>>(withQuery("/v1/shadow", { range: useRange() }));
+  const reports = useResource("/v1/shadow", { query: { range: useRange() } });
   const none = (
     <div class="panel">
       <Empty
@@ -51,7 +50,9 @@ function Report({ report, version }: { report: ShadowReport; version?: number })
       subject={name}
       consequence={`It becomes a blocking hook. From the next ${report.event} on, agents wait for it and its blocks count.`}
       version={version}
-      onConfirm={(version) => write("PATCH", `/v1/hooks/${hookId}`, { body: { mode: "blocking" }, version })}
+      onConfirm={(version) =>
+        write("PATCH", "/v1/hooks/:id", { param: { id: hookId }, json: { mode: "blocking" }, version })
+      }
     >
       Enforce
     </ConfirmButton>

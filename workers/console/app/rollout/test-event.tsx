@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { findEvent } from "../../../../shared/core/formats/events.ts";
-import type { Explanation } from "../../../../shared/protocol/explanation.ts";
 import { HEADER } from "../../../../shared/protocol/headers.ts";
 import { examplePayload } from "../hooks/examples.ts";
 import { exchange, request } from "../lib/api.ts";
 import { prettyJson } from "../lib/json-text.ts";
-import { pageUrl, withQuery } from "../lib/router.ts";
+import { pageUrl } from "../lib/router.ts";
+import { textOf } from "../lib/typed.ts";
 import { useDraft } from "../lib/use-draft.ts";
 import { Code } from "../ui/code.tsx";
 import { Dialog, DialogButton } from "../ui/dialog.tsx";
@@ -64,16 +64,16 @@ export function EventForm({
   useEffect(() => void (result && resultElement.current?.scrollIntoView({ block: "nearest" })), [result]);
 
   async function submit(): Promise<void> {
-    const where = `${findEvent(values.event)?.dialect}/${values.event}`;
+    const param = { dialect: findEvent(values.event)?.dialect ?? "", event: values.event };
     const body = values.payload;
     setResult(undefined);
 
     if (purpose === "explain") {
-      const query = { device: values.device.trim(), projectRoot: values.projectRoot.trim() };
-      const { data } = await request<Explanation>("POST", withQuery(`/v1/explain/${where}`, query), { body });
+      const query = { device: textOf(values.device), projectRoot: textOf(values.projectRoot) };
+      const { data } = await request("POST", "/v1/explain/:dialect/:event", { param, query, body });
       return setResult(<ExplainedHooks explanation={data} />);
     }
-    const response = await exchange("POST", `/v1/events/${where}`, { body });
+    const response = await exchange("POST", "/v1/events/:dialect/:event", { param, body });
     const traceId = response.headers.get(HEADER.traceId);
     setResult(<AnswerView status={response.status} body={await response.text()} traceId={traceId} />);
   }

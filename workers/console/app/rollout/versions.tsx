@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Rollback, Version, VersionDiff } from "../../../../shared/protocol/version.ts";
+import type { Rollback, Version } from "../../../../shared/protocol/version.ts";
 import { request, write } from "../lib/api.ts";
 import { formatMoment } from "../lib/format.ts";
 import { changeQuery, pageUrl, useRoute } from "../lib/router.ts";
@@ -17,7 +17,7 @@ import { Changes } from "./changes.tsx";
 
 export function Versions(): VNode {
   const opened = useRoute().query.version;
-  const list = useList<Version>("/v1/versions");
+  const list = useList("/v1/versions");
   const current = list.data?.[0]?.version;
 
   const columns: Column<Version>[] = [
@@ -64,7 +64,7 @@ export function Versions(): VNode {
 }
 
 function VersionDialog({ version }: { version: number }): VNode {
-  const diff = useResource<VersionDiff>(`/v1/versions/${version}`);
+  const diff = useResource("/v1/versions/:version", { param: { version: String(version) } });
   return (
     <DetailSheet title={`Version ${version}`} onClose={() => changeQuery({ version: undefined })}>
       <Loaded from={diff}>
@@ -80,15 +80,17 @@ function VersionDialog({ version }: { version: number }): VNode {
 }
 
 function RollbackDialog({ to, onClose }: { to: number; onClose(): void }): VNode {
-  const path = `/v1/versions/${to}/rollback`;
+  const param = { version: String(to) };
   const [preview, setPreview] = useState<Resource<Rollback>>({});
 
   useEffect(() => {
-    request<Rollback>("POST", `${path}?dryRun=true`).then(setPreview, (error) => setPreview({ error }));
-  }, [path]);
+    request("POST", "/v1/versions/:version/rollback", { param, query: { dryRun: "true" } }).then(setPreview, (error) =>
+      setPreview({ error }),
+    );
+  }, [to]);
 
   async function rollBack(version: number | undefined): Promise<void> {
-    await write("POST", path, { version });
+    await write("POST", "/v1/versions/:version/rollback", { param, version });
     toast(`Rolled back to version ${to}`);
   }
 

@@ -15,14 +15,14 @@ export interface InboundPartProps {
 }
 
 export function Inbound(): VNode {
-  const resource = useResource<InboundSettings>("/v1/inbound");
+  const resource = useResource("/v1/inbound");
   return (
     <Loaded from={resource}>
       {(settings) => {
         const props: InboundPartProps = {
           settings,
           version: resource.version,
-          save: (part, version) => write("PUT", "/v1/inbound", { body: { ...settings, ...part }, version }),
+          save: (part, version) => write("PUT", "/v1/inbound", { json: { ...settings, ...part }, version }),
         };
         return (
           <>

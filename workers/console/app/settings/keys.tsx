@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Key, KeyInput, NewKey, Scope, WhoAmI } from "../../../../shared/protocol/key.ts";
+import type { Key, KeyInput, NewKey, Scope } from "../../../../shared/protocol/key.ts";
 import { write } from "../lib/api.ts";
 import { textOf } from "../lib/typed.ts";
 import type { Draft } from "../lib/use-draft.ts";
@@ -25,13 +25,13 @@ const SCOPE_HINTS: Record<Scope, string> = {
 type KeyDraft = Required<KeyInput>;
 
 export function Keys(): VNode {
-  const list = useList<Key>("/v1/keys");
-  const ownId = useResource<WhoAmI>("/v1/whoami").data?.key.id;
+  const list = useList("/v1/keys");
+  const ownId = useResource("/v1/whoami").data?.key.id;
   const [made, setMade] = useState<NewKey>();
 
   async function create({ name, scope, device }: KeyDraft): Promise<void> {
     const body: KeyInput = { name: textOf(name), scope, device: scope === "admin" ? undefined : textOf(device) };
-    setMade(await write<NewKey>("POST", "/v1/keys", { body }));
+    setMade(await write("POST", "/v1/keys", { json: body }));
   }
 
   const columns: Column<Key>[] = [
@@ -59,7 +59,7 @@ export function Keys(): VNode {
           verb="Revoke"
           subject={name ?? id}
           consequence={`${id === ownId ? "You will be signed out." : "Whatever uses it is refused at once."} This cannot be undone.`}
-          onConfirm={() => write("DELETE", `/v1/keys/${id}`)}
+          onConfirm={() => write("DELETE", "/v1/keys/:id", { param: { id } })}
         />
       ),
     },

@@ -19,7 +19,7 @@ interface ServerDraft {
 }
 
 export function McpServers(): VNode {
-  const list = useList<McpServerView>("/v1/mcp-servers", { all: true });
+  const list = useList("/v1/mcp-servers", { all: true });
   const { version } = list;
 
   const columns: Column<McpServerView>[] = [
@@ -78,7 +78,7 @@ function ServerActions({ server, version }: { server: McpServerView; version?: n
         subject={name}
         consequence="Hooks that call it will fail."
         version={version}
-        onConfirm={(version) => write("DELETE", pathOf(name), { version })}
+        onConfirm={(version) => write("DELETE", "/v1/mcp-servers/:name", { param: { name }, version })}
       />
     </>
   );
@@ -109,9 +109,5 @@ function save(draft: ServerDraft, version: number | undefined): Promise<unknown>
     headers: headersOf(draft.headers, "headers"),
     connectTimeoutMs: numberOf(draft.connectTimeoutMs, "connectTimeoutMs"),
   };
-  return write("PUT", pathOf(draft.name), { body, version });
-}
-
-function pathOf(name: string): string {
-  return `/v1/mcp-servers/${encodeURIComponent(name)}`;
+  return write("PUT", "/v1/mcp-servers/:name", { param: { name: draft.name }, json: body, version });
 }

@@ -13,7 +13,7 @@ import { Loaded } from "../ui/loaded.tsx";
 const DEFAULTS = { baseUrl: "https://api.anthropic.com", defaultModel: "haiku" };
 
 export function Model(): VNode {
-  const resource = useResource<ModelView>("/v1/model");
+  const resource = useResource("/v1/model");
   return <Loaded from={resource}>{(model) => <ModelPanel model={model} version={resource.version} />}</Loaded>;
 }
 
@@ -44,7 +44,7 @@ function ModelPanel({ model, version }: { model: ModelView; version?: number }):
             baseUrl: textOf(values.baseUrl),
             defaultModel: textOf(values.defaultModel),
           };
-          return write("PUT", "/v1/model", { body, version });
+          return write("PUT", "/v1/model", { json: body, version });
         }}
       />
     </>

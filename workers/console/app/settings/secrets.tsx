@@ -25,7 +25,7 @@ const COLUMNS: Column<Secret>[] = [
           fields={({ bind }) => (
             <TextField label="New value" path="value" type="password" required {...bind("value")} />
           )}
-          onSave={(body) => write("PUT", pathOf(name), { body })}
+          onSave={(body) => write("PUT", "/v1/secrets/:name", { param: { name }, json: body })}
         />
         <ConfirmButton
           look="quiet"
@@ -33,7 +33,7 @@ const COLUMNS: Column<Secret>[] = [
           verb="Delete"
           subject={name}
           consequence="Headers that read it get empty text instead. Rolling back does not bring it back."
-          onConfirm={() => write("DELETE", pathOf(name))}
+          onConfirm={() => write("DELETE", "/v1/secrets/:name", { param: { name } })}
         />
       </>
     ),
@@ -41,7 +41,7 @@ const COLUMNS: Column<Secret>[] = [
 ];
 
 export function Secrets(): VNode {
-  const list = useList<Secret>("/v1/secrets", { all: true });
+  const list = useList("/v1/secrets", { all: true });
 
   const add = (
     <EditButton
@@ -54,7 +54,9 @@ export function Secrets(): VNode {
           <TextField label="Value" path="value" type="password" required {...bind("value")} />
         </>
       )}
-      onSave={({ name, value }) => write("PUT", pathOf(newNameOf(name, list.data)), { body: { value } })}
+      onSave={({ name, value }) =>
+        write("PUT", "/v1/secrets/:name", { param: { name: newNameOf(name, list.data) }, json: { value } })
+      }
     />
   );
   const empty = <Empty icon="key" title="No secrets yet" about="Add one, then write $NAME in a hook's header." />;
@@ -64,8 +66,4 @@ export function Secrets(): VNode {
       <ListTable list={list} columns={COLUMNS} keyOf={({ name }) => name} empty={empty} />
     </Panel>
   );
-}
-
-function pathOf(name: string): string {
-  return `/v1/secrets/${encodeURIComponent(name)}`;
 }

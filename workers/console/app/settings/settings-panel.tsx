@@ -20,7 +20,7 @@ interface SettingsPanelProps<T> {
 /** Shows and edits one part of the tenant's settings. */
 export function SettingsPanel<T extends object>(props: SettingsPanelProps<T>): VNode {
   const { title, about, factsOf, draftOf, settingsOf, fields } = props;
-  const resource = useResource<Settings>("/v1/settings");
+  const resource = useResource("/v1/settings");
 
   const edit = resource.data && (
     <EditButton
@@ -30,7 +30,7 @@ export function SettingsPanel<T extends object>(props: SettingsPanelProps<T>): V
       version={resource.version}
       fields={fields}
       onSave={(values, { opened, version }) =>
-        write("PATCH", "/v1/settings", { body: patchBetween(settingsOf(opened), settingsOf(values)), version })
+        write("PATCH", "/v1/settings", { json: patchBetween(settingsOf(opened), settingsOf(values)), version })
       }
     />
   );

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { StoredMessage, StoredMessageSummary } from "../../../../shared/protocol/inbound.ts";
+import type { StoredMessageSummary } from "../../../../shared/protocol/inbound.ts";
 import { write } from "../lib/api.ts";
 import { formatMoment } from "../lib/format.ts";
 import { visible } from "../lib/json-text.ts";
@@ -11,8 +11,6 @@ import { Empty, Facts, Panel } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { Clock } from "../ui/time.tsx";
-
-const PATH = "/v1/inbound/messages";
 
 const COLUMNS: Column<StoredMessageSummary>[] = [
   { title: "Time", cell: ({ at }) => <Clock at={at} /> },
@@ -36,7 +34,7 @@ const COLUMNS: Column<StoredMessageSummary>[] = [
         verb="Delete"
         subject="this message"
         consequence="This cannot be undone."
-        onConfirm={() => write("DELETE", `${PATH}/${id}`)}
+        onConfirm={() => write("DELETE", "/v1/inbound/messages/:id", { param: { id } })}
       />
     ),
   },
@@ -53,7 +51,7 @@ export function StoredMessages(): VNode {
   );
   return (
     <Panel title="Stored messages" flush>
-      <ListTable list={useList<StoredMessageSummary>(PATH)} columns={COLUMNS} keyOf={({ id }) => id} empty={empty} />
+      <ListTable list={useList("/v1/inbound/messages")} columns={COLUMNS} keyOf={({ id }) => id} empty={empty} />
       {opened && <MessageSheet id={opened} />}
     </Panel>
   );
@@ -62,7 +60,7 @@ export function StoredMessages(): VNode {
 function MessageSheet({ id }: { id: string }): VNode {
   return (
     <DetailSheet title="Stored message" onClose={() => changeQuery({ message: undefined })}>
-      <Loaded from={useResource<StoredMessage>(`${PATH}/${encodeURIComponent(id)}`)}>
+      <Loaded from={useResource("/v1/inbound/messages/:id", { param: { id } })}>
         {(message) => (
           <>
             <Facts

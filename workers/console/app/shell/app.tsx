@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import type { WhoAmI } from "../../../../shared/protocol/key.ts";
 import { ActivityPage } from "../activity/activity-page.tsx";
 import { DeliveriesPage } from "../deliveries/deliveries-page.tsx";
 import { DevicesPage } from "../devices/devices-page.tsx";
@@ -36,7 +35,7 @@ export function App(): VNode {
 
 function Console(): VNode {
   const [path = "activity", detail] = useRoute().segments;
-  const { data: me } = useResource<WhoAmI>("/v1/whoami");
+  const { data: me } = useResource("/v1/whoami");
   const main = useRef<HTMLElement>(null);
   const View = AREAS.find((area) => area.path === path)?.View ?? NotFound;
 

@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import type { WhoAmI } from "../../../../shared/protocol/key.ts";
 import { request } from "../lib/api.ts";
 import { credentials, signIn } from "../lib/key.ts";
 import { useDraft } from "../lib/use-draft.ts";
@@ -16,7 +15,7 @@ export async function signInFromLink(): Promise<void> {
   history.replaceState(null, "", location.pathname + location.search);
 
   try {
-    signIn((await request<{ key: string }>("POST", "/v1/tickets/redeem", { key: ticket })).data.key);
+    signIn((await request("POST", "/v1/tickets/redeem", { key: ticket })).data.key);
   } catch (error) {
     if (credentials.value.key) toastError(error as Error);
     else credentials.set({ refusal: (error as Error).message });
@@ -28,7 +27,7 @@ export function SignIn({ refusal }: { refusal?: string }): VNode {
 
   async function submit(): Promise<void> {
     const key = values.key.trim();
-    const { scope } = (await request<WhoAmI>("GET", "/v1/whoami", { key })).data.key;
+    const { scope } = (await request("GET", "/v1/whoami", { key })).data.key;
     if (scope !== "admin") throw new Error(`That key's scope is ${scope}. The console needs an admin key.`);
     signIn(key, values);
   }

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { changeQuery, type Query, useRoute } from "../lib/router.ts";
+import { changeQuery, useRoute } from "../lib/router.ts";
 import { Button } from "./button.tsx";
 import { Empty } from "./layout.tsx";
 
@@ -53,15 +53,16 @@ export function TextFilter({ name, label }: FilterProps): VNode {
   );
 }
 
-export function useFilters(names: string[]): { filter: Query; isFiltered: boolean } {
+export function useFilters<Filter>(names: readonly (keyof Filter & string)[]): { filter: Filter; isFiltered: boolean } {
   const { query } = useRoute();
   return {
-    filter: Object.fromEntries(names.map((name) => [name, query[name]])),
+    // The values come from the address bar, and the gateway checks them.
+    filter: Object.fromEntries(names.map((name) => [name, query[name] || undefined])) as Filter,
     isFiltered: names.some((name) => query[name]),
   };
 }
 
-export function NoMatches({ what, filters }: { what: string; filters: string[] }): VNode {
+export function NoMatches({ what, filters }: { what: string; filters: readonly string[] }): VNode {
   const clear = (): void => changeQuery(Object.fromEntries(filters.map((name) => [name, undefined])));
   return (
     <Empty

@@ -1,7 +1,6 @@
 import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Finding } from "../../../../shared/protocol/errors.ts";
-import type { Page } from "../../../../shared/protocol/page.ts";
 import type { Version } from "../../../../shared/protocol/version.ts";
 import { ApiError, afterOwnSteps, get, isConflict } from "../lib/api.ts";
 import { Button } from "./button.tsx";
@@ -48,7 +47,7 @@ export function Form(props: FormProps): VNode {
     } catch (error) {
       if (!isConflict(error)) throw error;
       // Having seen these, the user may save on top of them.
-      const { data } = await get<Page<Version>>(`/v1/versions?limit=${MISSED_VERSIONS_SHOWN}`);
+      const { data } = await get("/v1/versions", { query: { limit: MISSED_VERSIONS_SHOWN } });
       setState({ missed: data.filter((newer) => newer.version > (afterOwnSteps(base) ?? 0)) });
       setBase(data[0]?.version);
     }
