@@ -1,8 +1,6 @@
 import * as z from "zod";
-import type { DeviceEntry } from "./device.ts";
 import type { StoredHook } from "./hook.ts";
 import type { InboundSettings } from "./inbound.ts";
-import type { StoredKey } from "./key.ts";
 import { MAX_RETENTION_DAYS } from "./limits.ts";
 import type { McpServer, ModelSettings } from "./model.ts";
 import type { Tenant } from "./tenant.ts";
@@ -25,7 +23,7 @@ export const SettingsSchema = HookPolicySchema.extend({
 });
 export type Settings = z.infer<typeof SettingsSchema>;
 
-/** Everything that decides how a tenant's events are judged. It is plain data, and never changed in place. */
+/** A tenant's policy: what decides how its events are judged, whoever sends them. It is never changed in place. */
 export interface TenantConfig {
   tenant: Tenant;
   settings: Settings;
@@ -35,13 +33,14 @@ export interface TenantConfig {
   mcpServers: (McpServer & { id: string })[];
   model?: ModelSettings;
   inbound?: InboundSettings;
-  keys: StoredKey[];
   secrets: { id: string; value: string; updatedAt: string }[];
-  devices: (DeviceEntry & { id: string })[];
 }
 
-/** The parts that have a history. Rolling back must not revive a revoked key, an old secret or a device's lease. */
+/** The parts that have a history. Rolling back must not revive an old secret or quota. */
 export const VERSIONED_PARTS = ["settings", "hooks", "sources", "mcpServers", "model", "inbound"] as const;
+
+/** The code with which the gateway closes a watcher's WebSocket when the policy has a new version. */
+export const CONFIG_CHANGED_CLOSE = 4002;
 
 /** Replaces the item with the same id where it stands, or adds it at the end. */
 export function upsert<T extends { id: string }>(items: readonly T[], item: T): T[] {

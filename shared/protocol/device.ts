@@ -2,8 +2,10 @@ import * as z from "zod";
 import { type Hook, HookDefinitionSchema, HookSchema } from "./hook.ts";
 import { type Failure, failed } from "./outcome.ts";
 
-/** What a tenant's configuration knows of a device. Its hooks are fetched by revision, and only for its own events. */
+/** What the Tenant object knows of a device that holds a lease. Its hooks are in the Device object. */
 export interface DeviceEntry {
+  name: string;
+  /** Changes whenever its hooks do, so that they can be cached. */
   revision: string;
   projectTools: boolean;
 }

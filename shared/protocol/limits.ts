@@ -9,7 +9,8 @@ export const MAX_JSON_VALUES = 500_000;
 export const MAX_HOOKS = 1000;
 export const MAX_DEVICE_HOOKS = 128;
 export const MAX_HOOK_TIMEOUT_MS = 3_600_000;
-export const MAX_KEYS = 10_000;
+/** A machine has two. */
+export const MAX_KEYS = 100_000;
 export const MAX_SECRETS = 1000;
 /** Every isolate that serves a tenant holds its whole configuration in memory. */
 export const MAX_CONFIG_BYTES = 4 * MIB;

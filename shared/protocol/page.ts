@@ -15,6 +15,13 @@ export function pageSchema<T>(item: z.ZodType<T>): z.ZodType<Page<T>> {
   return z.object({ data: z.array(item), nextCursor: z.string().optional() });
 }
 
+/** One page of a sorted list, from a query for one more item than the page holds. */
+export function pageFrom<Item>(items: Item[], limit: number, cursorOf: (item: Item) => string): Page<Item> {
+  const data = items.slice(0, limit);
+  const last = data.at(-1);
+  return { data, nextCursor: items.length > limit && last !== undefined ? cursorOf(last) : undefined };
+}
+
 /** One page of a list that is in memory. The cursor is the id of the item before the page. */
 export function pageOf<Item extends { id: string }, Shown>(
   items: readonly Item[],

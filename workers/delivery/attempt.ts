@@ -1,10 +1,11 @@
-import { callHook, type HandlerResult } from "../../shared/core/engine/call.ts";
+import { callHook, type HandlerResult, type HookCall } from "../../shared/core/engine/call.ts";
 import { rowOf } from "../../shared/core/formats/hooks.ts";
 import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
 import { runHandler } from "../../shared/core/handlers/index.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
 import type { Parcel, Report } from "../../shared/platform/objects/outbox.ts";
 import { sessionOf } from "../../shared/platform/objects/session.ts";
+import { loadDevice } from "../../shared/platform/tenancy/cache.ts";
 import type { TenantView } from "../../shared/platform/tenancy/view.ts";
 import { type Attempt, RESPONSE_EXCERPT_CHARS } from "../../shared/protocol/delivery.ts";
 import { JsonDocument } from "../../shared/protocol/document.ts";
@@ -12,6 +13,7 @@ import type { Hook } from "../../shared/protocol/hook.ts";
 import { timeOfId } from "../../shared/protocol/ids.ts";
 import { BACKGROUND_TIMEOUT_MS } from "../../shared/protocol/limits.ts";
 import { failed } from "../../shared/protocol/outcome.ts";
+import { deviceOf } from "../../shared/protocol/session.ts";
 import type { Limiter } from "../../shared/util/limiter.ts";
 import { afterFailure } from "./schedule.ts";
 
@@ -30,9 +32,13 @@ export async function attempt(parcel: Parcel, setting: Setting): Promise<Report>
   const { hook, tenant } = setting;
   const startMs = Date.now();
   const context = contextOf(parcel, setting);
-  const called = await callHook(hook, JsonDocument.stored(parcel.body), (call) => runHandler(call, context), {
-    deadlineAtMs: startMs + BACKGROUND_TIMEOUT_MS,
-  });
+  const deadlineAtMs = startMs + BACKGROUND_TIMEOUT_MS;
+  const asksModel = hook.handler.type === "prompt" || hook.handler.type === "agent";
+  const run = async (call: HookCall): Promise<HandlerResult> => {
+    const name = asksModel ? deviceOf(context.session) : undefined;
+    return runHandler(call, { ...context, device: await loadDevice(tenant.id, name, { ...setting, deadlineAtMs }) });
+  };
+  const called = await callHook(hook, JsonDocument.stored(parcel.body), run, { deadlineAtMs });
   const result = called.kind === "failed" && called.cause === "deadline" ? TOO_SLOW : called;
 
   const nowMs = Date.now();

@@ -2,6 +2,7 @@ import type { Plan } from "../../shared/core/engine/plan.ts";
 import type { EventRow } from "../../shared/core/formats/dialect.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
 import type { Caller } from "../../shared/platform/tenancy/cache.ts";
+import type { DeviceEntry } from "../../shared/protocol/device.ts";
 import type { JsonDocument } from "../../shared/protocol/document.ts";
 import type { GatewayError } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
@@ -22,6 +23,8 @@ export interface Arrival {
 
 /** An event whose sender is known and whose payload was read. */
 export interface IncomingEvent extends Arrival, Caller {
+  /** The sender's, if it holds a lease. */
+  device: DeviceEntry | undefined;
   deviceHooks: readonly StoredHook[];
   plan: Plan;
   session: SessionRef;

@@ -1,8 +1,8 @@
 import type { Family } from "../../shared/core/formats/dialect.ts";
 import { eventInUrl } from "../../shared/core/formats/url.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
-import { admitEvent, authenticate, loadTenant } from "../../shared/platform/tenancy/cache.ts";
-import { deviceHooksOf } from "../../shared/platform/tenancy/device-hooks.ts";
+import { admitEvent, loadCaller, loadDevice } from "../../shared/platform/tenancy/cache.ts";
+import { loadDeviceHooks } from "../../shared/platform/tenancy/device-hooks.ts";
 import { discardBody, readDocument } from "../../shared/protocol/body.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
@@ -66,22 +66,24 @@ async function respond(arrival: Arrival): Promise<Response> {
 async function receive(known: Known): Promise<IncomingEvent> {
   const { env, ctx, request, row } = known;
 
-  const caller = await authenticate(request, env, (tenantId) => loadTenant(env, tenantId, ctx));
+  const deadlineAtMs = deadlineOf(known);
+  const lookup = { env, ctx, deadlineAtMs };
+  const caller = await loadCaller(request, lookup);
   const { tenant } = caller;
   const key = sendingKey(caller.key, request);
   Object.assign(known, { tenant, key });
 
-  const deviceHooks = await deviceHooksOf(env, tenant, key.device);
+  const device = await loadDevice(tenant.id, key.device, lookup);
+  const deviceHooks = await loadDeviceHooks(tenant.id, device, lookup);
   const plan = tenant.planFor(row, deviceHooks);
   known.plan = plan;
   admitEvent(env, tenant);
 
-  const deadlineAtMs = deadlineOf(known);
   known.room = new Room(tenant.id, deadlineAtMs);
   known.payload = await readDocument(request, "The event", known.room.reserve);
   const payload = plan.dialect.accept(known.payload, row, known.receivedAtMs);
   const session = { tenantId: tenant.id, sender: senderOf(key), sessionId: payload.string("session_id") ?? "" };
-  return Object.assign(known, { tenant, key, deviceHooks, plan, payload, session, deadlineAtMs });
+  return Object.assign(known, { tenant, key, device, deviceHooks, plan, payload, session, deadlineAtMs });
 }
 
 function sendingKey(key: StoredKey, { headers }: Request): StoredKey {

@@ -98,10 +98,11 @@ function mayReplaceResponse({ tenant, deviceHooks, payload }: IncomingEvent): bo
     .some(({ hook }) => hook.mode === "blocking");
 }
 
-function handlerContextOf({ env, ctx, request, tenant, session, row, traceId }: IncomingEvent): HandlerContext {
+function handlerContextOf({ env, ctx, request, tenant, device, session, row, traceId }: IncomingEvent): HandlerContext {
   return {
     env,
     config: tenant.config,
+    device,
     session,
     row,
     traceId,

@@ -1,5 +1,5 @@
 import { createMiddleware } from "hono/factory";
-import { authenticate, readTenant } from "../../shared/platform/tenancy/cache.ts";
+import { readCaller } from "../../shared/platform/tenancy/cache.ts";
 import { bearerOf, requireSecret, sameSecret, tenantIdIn } from "../../shared/platform/tenancy/keys.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import type { Scope } from "../../shared/protocol/key.ts";
@@ -14,7 +14,7 @@ type OperatorEnv = PublicEnv & { Variables: { call: OperatorCall } };
 export function keyWith(...scopes: Scope[]): Access<TenantEnv> {
   const check = createMiddleware<TenantEnv>(async (c, next) => {
     const { env, executionCtx: ctx, req } = c;
-    const { tenant, key } = await authenticate(req.raw, env, (tenantId) => readTenant(env, tenantId));
+    const { tenant, key } = await readCaller(req.raw, env);
     if (!scopes.includes(key.scope)) {
       throw new GatewayError("forbidden", `This needs a key with the scope ${scopes.join(" or ")}, not ${key.scope}.`);
     }

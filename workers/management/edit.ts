@@ -2,9 +2,11 @@ import type { Env } from "../../shared/platform/objects/env.ts";
 import { logOf, retentionOf } from "../../shared/platform/objects/log.ts";
 import { outboxesOf } from "../../shared/platform/objects/outbox.ts";
 import { tenantOf } from "../../shared/platform/objects/tenant.ts";
+import { readTenant } from "../../shared/platform/tenancy/cache.ts";
+import { diffEntries, toEntries } from "../../shared/platform/tenancy/entries.ts";
 import type { TenantConfig } from "../../shared/protocol/config.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
-import { MAX_HOOKS, MAX_KEYS, MAX_SECRETS } from "../../shared/protocol/limits.ts";
+import { MAX_HOOKS, MAX_SECRETS } from "../../shared/protocol/limits.ts";
 import type { Call, OperatorCall } from "./call.ts";
 
 export type Edit = (config: TenantConfig) => TenantConfig;
@@ -12,39 +14,48 @@ export type Edit = (config: TenantConfig) => TenantConfig;
 export type Editor = OperatorCall &
   Partial<Pick<Call, "version" | "expectedVersion">> & { tenant: { id: string }; key: { id: string } };
 
-const COUNT_LIMITS = { hooks: MAX_HOOKS, keys: MAX_KEYS, secrets: MAX_SECRETS } as const;
+const COUNT_LIMITS = { hooks: MAX_HOOKS, secrets: MAX_SECRETS } as const;
+
+/** How long a write keeps trying while others get in first. */
+const EDIT_TIMEOUT_MS = 60_000;
+const FIRST_BACKOFF_MS = 10;
+const MAX_BACKOFF_MS = 1000;
 
 /**
- * The one way to change a tenant. `edit` gets the latest configuration while other writers wait, and may throw
- * to change nothing. When this returns, the next event sees the result.
+ * The one way to change a tenant's policy. `edit` gets the latest, and may throw to change nothing. If another write
+ * comes first, it runs again on that one's result. When this returns, the next event sees the change.
  */
 export async function editConfig(call: Editor, summary: string, edit: Edit): Promise<TenantConfig> {
   const { env, tenant, expectedVersion } = call;
-  // An error thrown across RPC would lose its class, so it is kept on this side.
-  let outcome: { before: TenantConfig; config: TenantConfig } | { error: unknown } | undefined;
+  const author = { keyId: call.key.id, summary };
+  const giveUpAtMs = Date.now() + EDIT_TIMEOUT_MS;
 
-  const result = await tenantOf(env, tenant.id).edit({ keyId: call.key.id, summary }, ({ config, version }) => {
-    try {
-      checkVersion(expectedVersion, version);
-      outcome = { before: config, config: withinLimits(edit(config)) };
-      return outcome.config;
-    } catch (error) {
-      outcome = { error };
-      return undefined;
+  for (let tries = 0; Date.now() < giveUpAtMs; tries++) {
+    const before = (await readTenant(env, tenant.id))?.snapshot;
+    if (!before) throw noSuchTenant();
+    checkVersion(expectedVersion, before.version);
+
+    const config = withinLimits(edit(before.config));
+    const changes = diffEntries(toEntries(before.config), toEntries(config)).map(({ key, after }) => ({ key, after }));
+    const result = await tenantOf(env, tenant.id).commit(changes, before.revision, author);
+    if (result.kind === "missing") throw noSuchTenant();
+    if (result.kind === "too_large") throw new GatewayError("limit_exceeded", `${result.what}.`);
+    if (result.kind === "done") {
+      call.version = result.version;
+      call.ctx.waitUntil(tellObjects(env, before.config, config));
+      return config;
     }
-  });
-
-  if (result.kind === "missing" || !outcome) throw new GatewayError("not_found", "There is no such tenant.");
-  if ("error" in outcome) throw outcome.error;
-  if (result.kind === "too_large") throw new GatewayError("limit_exceeded", `${result.what}.`);
-
-  call.version = result.version;
-  // Keys are of no concern to the other objects.
-  if (outcome.before.keys === outcome.config.keys) call.ctx.waitUntil(tellObjects(env, outcome.before, outcome.config));
-  return outcome.config;
+    await scheduler.wait(Math.random() * Math.min(FIRST_BACKOFF_MS * 2 ** tries, MAX_BACKOFF_MS));
+  }
+  const message = "Too many changes are being made at once, and this one was not. Try again.";
+  throw new GatewayError("unavailable", message, { retryAfterSeconds: 1 });
 }
 
-/** A mended URL ends a backoff, and a shorter retention frees space at once. */
+export function noSuchTenant(): GatewayError {
+  return new GatewayError("not_found", "There is no such tenant.");
+}
+
+/** So that deliveries to a corrected URL do not wait out their backoff, and a shorter retention frees space at once. */
 function tellObjects(env: Env, before: TenantConfig, after: TenantConfig): Promise<unknown> {
   const { id } = after.tenant;
   const retentionChanged = JSON.stringify(retentionOf(before)) !== JSON.stringify(retentionOf(after));

@@ -18,14 +18,17 @@ interface Header {
   enrolled: boolean;
 }
 
+/** An SQL script, or a function for what SQL cannot do. */
+export type Migration = string | ((sql: SqlStorage) => void);
+
 const HEADER_KEY = "header";
 
 /** A Durable Object whose SQLite schema is versioned, and which its tenant's directory can find again to erase. */
 export abstract class StoredObject extends DurableObject<StateEnv> implements Erasable {
   /** None for a directory, which is found by its tenant's id. */
   protected abstract readonly kind: ObjectKind | undefined;
-  /** SQL scripts, oldest first. Once released, a script never changes: add another. */
-  protected abstract readonly migrations: readonly string[];
+  /** Oldest first. Once released, a migration never changes: add another. */
+  protected abstract readonly migrations: readonly Migration[];
 
   /** Settles once the directory knows of this object. */
   protected enrolled: Promise<void> | undefined;
@@ -89,7 +92,10 @@ export abstract class StoredObject extends DurableObject<StateEnv> implements Er
 
     if (header.schemaVersion < schemaVersion) {
       storage.transactionSync(() => {
-        for (const script of this.migrations.slice(header.schemaVersion)) storage.sql.exec(script);
+        for (const migration of this.migrations.slice(header.schemaVersion)) {
+          if (typeof migration === "string") storage.sql.exec(migration);
+          else migration(storage.sql);
+        }
         storage.kv.put(HEADER_KEY, { ...header, schemaVersion });
       });
     }

@@ -1,4 +1,4 @@
-import { type CallAnswer, type DeviceCall, deviceEntry, deviceObject } from "../../platform/objects/device.ts";
+import { type CallAnswer, type DeviceCall, deviceObject } from "../../platform/objects/device.ts";
 import type { Env } from "../../platform/objects/env.ts";
 import { definitionToApprove, deviceOffline, idOnDevice } from "../../protocol/device.ts";
 import { type CallResult, type CallTarget, COMMAND_START_WINDOW_MS } from "../../protocol/device-frames.ts";
@@ -52,8 +52,8 @@ export const runOnDevice: RunHandler<"command" | "callback" | "http"> = async (c
 };
 
 /** Whether the owner of the sender's device lets agent hooks read the project. */
-export function offersProjectTools({ config, session }: HandlerContext): boolean {
-  return deviceEntry(config, deviceOf(session))?.projectTools === true;
+export function offersProjectTools({ device }: HandlerContext): boolean {
+  return device?.projectTools === true;
 }
 
 /** Runs a read-only tool on the sender's device, and on no other. */

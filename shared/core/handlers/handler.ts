@@ -1,5 +1,6 @@
 import type { Env } from "../../platform/objects/env.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
+import type { DeviceEntry } from "../../protocol/device.ts";
 import type { HandlerType } from "../../protocol/handler.ts";
 import type { SessionRef } from "../../protocol/session.ts";
 import type { Limiter } from "../../util/limiter.ts";
@@ -10,6 +11,8 @@ import type { EventRow } from "../formats/dialect.ts";
 export interface HandlerContext {
   env: Env;
   config: TenantConfig;
+  /** The sender's device, if it holds a lease. Only model hooks need it. */
+  device?: DeviceEntry | undefined;
   session: SessionRef;
   row: EventRow;
   traceId: string;

@@ -1,5 +1,4 @@
-import type { TenantConfig } from "../../protocol/config.ts";
-import type { Device, DeviceEntry } from "../../protocol/device.ts";
+import type { Device } from "../../protocol/device.ts";
 import type { CallFrame, CallResult } from "../../protocol/device-frames.ts";
 import type { Hook, StoredHook } from "../../protocol/hook.ts";
 import type { SessionSelector } from "../../protocol/session.ts";
@@ -50,8 +49,4 @@ export interface DeviceApi extends Erasable {
 export function deviceObject(env: Env, tenantId: string, device: string): DeviceApi {
   // The RPC types cannot express `unknown`, which hooks hold, so the stub is used through the interface itself.
   return env.DEVICE.getByName(objectName(tenantId, device)) as unknown as DeviceApi;
-}
-
-export function deviceEntry(config: TenantConfig, device: string | undefined): DeviceEntry | undefined {
-  return config.devices.find(({ id }) => id === device);
 }

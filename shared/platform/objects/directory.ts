@@ -8,11 +8,19 @@ export interface DirectoryApi extends Erasable {
   withdraw(kind: ObjectKind, name: string): Promise<void>;
   /** Object names in order, starting after `after`. */
   list(kind: ObjectKind, page: { after?: string | undefined; limit: number }): Promise<string[]>;
+  has(kind: ObjectKind, name: string): Promise<boolean>;
   /** The names of the Session objects with this session id, whoever the sender. */
   sessionsCalled(sessionId: string): Promise<string[]>;
 
-  /** Erases the tenant and some of its objects. An alarm sees to the rest, and to any that enrol later. */
-  eraseTenant(): Promise<"done" | "unfinished">;
+  /** Records which sessions have, and which no longer have, background commands on a device. */
+  setDeviceSessions(device: string, added: string[], removed: string[]): Promise<void>;
+  devicesWithSession(sessionId: string): Promise<string[]>;
+
+  /**
+   * Erases the tenant and some of its objects. An alarm erases the rest, and any that enrol later.
+   * `waiting` means that all are gone but those whose erasure failed, which the alarm tries again.
+   */
+  eraseTenant(): Promise<"done" | "unfinished" | "waiting">;
 }
 
 /** Lists one tenant's objects. */

@@ -1,9 +1,11 @@
 import type { TenantConfig } from "../../protocol/config.ts";
+import type { DeviceEntry } from "../../protocol/device.ts";
+import type { StoredKey } from "../../protocol/key.ts";
 import type { Tenant } from "../../protocol/tenant.ts";
 import { type Env, type Erasable, objectName } from "./env.ts";
 
 export interface Snapshot {
-  /** Rises with every write. */
+  /** Rises with every write to the policy. Keys and devices do not count. */
   revision: number;
   /** Rises with every write to a part that has a history. This is the number that users see. */
   version: number;
@@ -12,17 +14,54 @@ export interface Snapshot {
   config: TenantConfig;
 }
 
-export interface LeaseRequest {
+/** Asks for one key, which comes with its device, or for one device. */
+export interface IdentityQuery {
+  keyHash?: string | undefined;
+  device?: string | undefined;
+}
+
+export interface TenantQuery extends IdentityQuery {
   knownRevision: number | undefined;
+}
+
+export interface TenantAnswer {
+  /** None if the caller has it already. */
+  snapshot?: Snapshot | undefined;
+  key?: StoredKey | undefined;
+  device?: DeviceEntry | undefined;
+}
+
+export interface LeaseRequest extends TenantQuery {
+  knownIdentityRevision: number | undefined;
   /** The events that the caller let in since it last asked, if the tenant has a rate limit. */
   usage?: { events: number; perSecond: number } | undefined;
 }
 
-export interface Lease {
-  /** None if the caller has it already. */
-  snapshot?: Snapshot | undefined;
-  /** How many more events the tenant may send at once, over all isolates. Below zero it is in debt. */
+export interface ConfigLease extends TenantAnswer {
+  identityChanges: IdentityChanges;
+  /** How many more events the tenant may send at once, over all isolates. Below zero it has sent too many. */
   eventsLeft?: number | undefined;
+}
+
+export type IdentityKind = "key" | "device";
+
+/** Which keys and devices a cache must forget. A cache that is older than `since` must forget them all. */
+export interface IdentityChanges {
+  revision: number;
+  since: number;
+  /** The id is a key's hash or a device's name. */
+  changed: { kind: IdentityKind; id: string }[];
+}
+
+export interface PageRange {
+  after?: string | undefined;
+  limit: number;
+}
+
+/** Sets one entry of the policy to this JSON, or deletes it. */
+export interface EntryWrite {
+  key: string;
+  after: string | undefined;
 }
 
 export interface Author {
@@ -41,28 +80,43 @@ export interface Change {
 export interface VersionInfo extends Author {
   version: number;
   at: string;
+  /** The name of the author's key, while that key exists. */
+  keyName?: string | undefined;
 }
 
-export type EditResult = { kind: "done"; version: number } | { kind: "missing" } | { kind: "too_large"; what: string };
+export type CommitResult =
+  { kind: "done"; version: number } | { kind: "stale" } | { kind: "missing" } | { kind: "too_large"; what: string };
 
+export type KeyRemoval = { kind: "removed"; key: StoredKey } | { kind: "missing" } | { kind: "last_admin" };
+
+/** Every write returns only once the next event, in any isolate, will see it. */
 export interface TenantApi extends Erasable {
-  create(tenant: Tenant, keys: TenantConfig["keys"]): Promise<void>;
+  create(tenant: Tenant, adminKey: StoredKey): Promise<void>;
+  describe(): Promise<Tenant | undefined>;
 
-  /** Promises that no write will return within the next `CONFIG_LEASE_MS`, unless this snapshot includes it. */
-  lease(request: LeaseRequest): Promise<Lease | undefined>;
+  /** None if there is no such tenant. */
+  read(query: TenantQuery): Promise<TenantAnswer | undefined>;
+
+  /** A `read` that also promises: no write that this answer leaves out returns within the next `CONFIG_LEASE_MS`. */
+  lease(request: LeaseRequest): Promise<ConfigLease | undefined>;
+
+  /** Writes to the policy, unless another write has come since the caller read `expectedRevision`. */
+  commit(changes: EntryWrite[], expectedRevision: number, author: Author): Promise<CommitResult>;
 
   /** Takes a WebSocket upgrade whose key has been checked, and closes that socket at the next new version. */
   fetch(request: Request): Promise<Response>;
 
-  read(): Promise<Snapshot | undefined>;
-  describe(): Promise<Tenant | undefined>;
-  revision(): Promise<number | undefined>;
+  /** Adding the same key again does no harm. */
+  addKey(key: StoredKey): Promise<"added" | "missing" | "full">;
+  removeKey(id: string): Promise<KeyRemoval>;
+  /** In order of id, which is the order in which they were made. */
+  keys(range: PageRange): Promise<StoredKey[]>;
 
-  /**
-   * Runs one editor at a time, stores what it changed, and returns once every Worker will see that.
-   * An editor that returns nothing changes nothing.
-   */
-  edit(author: Author, editor: (current: Snapshot) => TenantConfig | undefined): Promise<EditResult>;
+  /** Without an entry, it removes the device's. */
+  setDevice(name: string, entry: DeviceEntry | undefined): Promise<void>;
+  /** Each name that has a device key or a lease, in order. A lease outlives its key, until someone releases it. */
+  deviceNames(range: PageRange): Promise<string[]>;
+  hasDevice(name: string): Promise<boolean>;
 
   /** Newest first. */
   versions(query: { before?: number | undefined; limit: number }): Promise<VersionInfo[]>;

@@ -1,4 +1,4 @@
-/** A token bucket that holds one second's worth, and can go into debt. */
+/** A token bucket that holds one second's tokens. Spending more than it holds takes it below zero. */
 export class Bucket {
   #left = Number.POSITIVE_INFINITY;
   #atMs = 0;

@@ -1,15 +1,19 @@
+import type { DeviceEntry } from "../../protocol/device.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { StoredKey } from "../../protocol/key.ts";
 import { CONFIG_LEASE_MS } from "../../protocol/limits.ts";
 import { Lru } from "../../util/lru.ts";
-import { type Env, isOverloaded } from "../objects/env.ts";
-import { type Lease, type Snapshot, tenantOf } from "../objects/tenant.ts";
+import { callObject } from "../call-object.ts";
+import type { Env } from "../objects/env.ts";
+import { type IdentityQuery, type Snapshot, type TenantAnswer, tenantOf } from "../objects/tenant.ts";
 import { Bucket } from "./bucket.ts";
-import { bearerOf, tenantIdIn, wasIssuedHere } from "./keys.ts";
+import { IdentityCache } from "./identity-cache.ts";
+import { bearerOf, lookupFor } from "./keys.ts";
 import { TenantView } from "./view.ts";
 
 interface Entry {
   view: TenantView;
+  identities: IdentityCache;
   leasedUntilMs: number;
   renewAtMs: number;
   bucket: Bucket;
@@ -24,57 +28,66 @@ export interface Caller {
 
 type Background = Pick<ExecutionContext, "waitUntil">;
 
+/** What a lookup needs of the request that it serves. */
+export interface LookupContext {
+  env: Env;
+  ctx: Background;
+  deadlineAtMs: number;
+}
+
+type Found = Pick<TenantAnswer, "key" | "device"> & { tenant?: TenantView };
+
 const CACHE_BYTES = 16 * 2 ** 20;
 const ENTRY_OVERHEAD_BYTES = 4096;
+/** For callers that have no deadline of their own. */
+const READ_TIMEOUT_MS = 20_000;
 
 const entries = new Lru<string, Entry>(CACHE_BYTES);
 
-/**
- * A tenant's configuration under a lease, which a busy isolate renews in the background.
- * Requests never share a pending renewal: a promise dies with the request that made it.
- */
+// The `load` functions answer from this isolate's cache while its lease lasts, and are for events.
+// The `read` functions always ask the Tenant object. They take no lease, so they make no write wait.
+
 export async function loadTenant(env: Env, tenantId: string, ctx: Background): Promise<TenantView | undefined> {
-  const entry = entries.get(tenantId);
-  const nowMs = Date.now();
-  if (!entry || nowMs >= entry.leasedUntilMs) return renew(env, tenantId, entry);
-
-  if (nowMs >= entry.renewAtMs) {
-    entry.renewAtMs = entry.leasedUntilMs;
-    // If this fails the lease runs out, and the next event asks for itself.
-    ctx.waitUntil(renew(env, tenantId, entry).catch(() => undefined));
-  }
-  return entry.view;
+  return leasedEntry(env, tenantId, ctx)?.view ?? (await renew(env, tenantId, {}, readDeadline())).tenant;
 }
 
-/** The configuration as it is now. It takes no lease, so it makes no write wait. */
+/** The tenant and key of a request, or a 401. The same call fetches the key's device, for `loadDevice`. */
+export async function loadCaller(request: Pick<Request, "headers">, context: LookupContext): Promise<Caller> {
+  const { env, ctx, deadlineAtMs } = context;
+  const { tenantId, keyHash } = lookupFor(env, bearerOf(request)) ?? refuseKey();
+  const entry = leasedEntry(env, tenantId, ctx);
+  const cached = entry?.identities.get("key", keyHash);
+  if (cached) return toCaller({ tenant: entry?.view, key: cached.value });
+  return toCaller(await renew(env, tenantId, { keyHash }, deadlineAtMs));
+}
+
+/** None for a device that holds no lease. */
+export async function loadDevice(
+  tenantId: string,
+  device: string | undefined,
+  { env, ctx, deadlineAtMs }: LookupContext,
+): Promise<DeviceEntry | undefined> {
+  if (device === undefined) return undefined;
+  const cached = leasedEntry(env, tenantId, ctx)?.identities.get("device", device);
+  return cached ? cached.value : (await renew(env, tenantId, { device }, deadlineAtMs)).device;
+}
+
 export async function readTenant(env: Env, tenantId: string): Promise<TenantView | undefined> {
-  const object = tenantOf(env, tenantId);
-  const view = entries.get(tenantId)?.view;
-  if (view && view.snapshot.revision === (await object.revision())) return view;
-
-  const snapshot = await object.read();
-  return snapshot && remember(snapshot).view;
+  return (await read(env, tenantId, {})).tenant;
 }
 
-/** Finds the caller of a request. `load` is `loadTenant` or `readTenant`. */
-export async function authenticate(
-  request: Pick<Request, "headers">,
-  env: Env,
-  load: (tenantId: string) => Promise<TenantView | undefined>,
-): Promise<Caller> {
-  const token = bearerOf(request);
-  const tenantId = tenantIdIn(token);
-  const plausible = tenantId && (entries.get(tenantId)?.view.keyFor(token) || wasIssuedHere(env, token));
-  const tenant = plausible ? await load(tenantId) : undefined;
-  const key = tenant?.keyFor(token);
-  if (!tenant || !key)
-    throw new GatewayError("unauthorized", "The key is unknown or revoked. Ask an admin for a new one.");
-  return { tenant, key };
+export async function readCaller(request: Pick<Request, "headers">, env: Env): Promise<Caller> {
+  const { tenantId, keyHash } = lookupFor(env, bearerOf(request)) ?? refuseKey();
+  return toCaller(await read(env, tenantId, { keyHash }));
+}
+
+export async function readDevice(env: Env, tenantId: string, device: string): Promise<DeviceEntry | undefined> {
+  return (await read(env, tenantId, { device })).device;
 }
 
 /**
- * Counts an event against the tenant's rate, or throws. Each isolate decides alone and settles up when it renews
- * its lease, so a flood over many isolates overshoots briefly and then pays that back.
+ * Counts an event against the tenant's rate, or throws. Each isolate decides alone and reports its count when it
+ * renews its lease. So a flood over many isolates passes the rate briefly, and is then held below it to make up.
  */
 export function admitEvent(env: Env, tenant: TenantView): void {
   const perSecond = rateOf(env, tenant);
@@ -93,11 +106,41 @@ export function admitEvent(env: Env, tenant: TenantView): void {
   entry.unreported++;
 }
 
+export function readDeadline(): number {
+  return Date.now() + READ_TIMEOUT_MS;
+}
+
 function rateOf(env: Env, tenant: TenantView): number | undefined {
   return tenant.config.tenant.quotas.eventsPerSecond ?? env.EVENTS_PER_SECOND;
 }
 
-async function renew(env: Env, tenantId: string, known: Entry | undefined): Promise<TenantView | undefined> {
+function toCaller({ tenant, key }: Found): Caller {
+  return tenant && key ? { tenant, key } : refuseKey();
+}
+
+function refuseKey(): never {
+  throw new GatewayError("unauthorized", "The key is unknown or revoked. Ask an admin for a new one.");
+}
+
+/**
+ * The tenant's entry while its lease lasts. Near the end, one request renews it in the background.
+ * Other requests never await that renewal, because the runtime drops a promise when the request that made it ends.
+ */
+function leasedEntry(env: Env, tenantId: string, ctx: Background): Entry | undefined {
+  const entry = entries.get(tenantId);
+  const nowMs = Date.now();
+  if (!entry || nowMs >= entry.leasedUntilMs) return undefined;
+
+  if (nowMs >= entry.renewAtMs) {
+    entry.renewAtMs = entry.leasedUntilMs;
+    // If this fails the lease runs out, and the next event asks for itself.
+    ctx.waitUntil(renew(env, tenantId, {}, readDeadline()).catch(() => undefined));
+  }
+  return entry;
+}
+
+async function renew(env: Env, tenantId: string, query: IdentityQuery, deadlineAtMs: number): Promise<Found> {
+  const known = entries.get(tenantId);
   const knownSnapshot = known?.view.snapshot;
   const perSecond = known && rateOf(env, known.view);
   const usage = known && perSecond !== undefined ? { events: known.unreported, perSecond } : undefined;
@@ -105,23 +148,32 @@ async function renew(env: Env, tenantId: string, known: Entry | undefined): Prom
 
   // Counted from before the call, so that our lease ends no later than the object believes.
   const askedAtMs = Date.now();
-  const request = { knownRevision: knownSnapshot?.revision, usage };
-  const ask = (): Promise<Lease | undefined> => tenantOf(env, tenantId).lease(request);
-  // A deploy restarts the object and fails the calls in flight. That is no reason to block an agent.
-  const lease = await ask().catch((error: unknown) => (isOverloaded(error) ? Promise.reject(error) : ask()));
+  const knownIdentityRevision = known?.identities.revision;
+  const request = { ...query, knownRevision: knownSnapshot?.revision, knownIdentityRevision, usage };
+  const lease = await callObject(() => tenantOf(env, tenantId).lease(request), { deadlineAtMs });
 
   const snapshot = lease && (lease.snapshot ?? knownSnapshot);
   if (!snapshot) {
     entries.delete(tenantId);
-    return undefined;
+    return {};
   }
 
   const entry = remember(snapshot);
+  entry.identities.update(query, lease);
   entry.leasedUntilMs = Math.max(entry.leasedUntilMs, askedAtMs + CONFIG_LEASE_MS);
   entry.renewAtMs = entry.leasedUntilMs - CONFIG_LEASE_MS / 3;
-  // Reports come late, so only a debt shows that the tenant is over its rate.
+  // The tenant-wide count lags behind our own, so it only matters once it is below zero.
   if (lease.eventsLeft !== undefined && lease.eventsLeft < 0) entry.bucket.lowerTo(lease.eventsLeft);
-  return entry.view;
+  return { tenant: entry.view, key: lease.key, device: lease.device };
+}
+
+async function read(env: Env, tenantId: string, query: IdentityQuery): Promise<Found> {
+  const knownSnapshot = entries.get(tenantId)?.view.snapshot;
+  const request = { ...query, knownRevision: knownSnapshot?.revision };
+  const answer = await callObject(() => tenantOf(env, tenantId).read(request), { deadlineAtMs: readDeadline() });
+
+  const snapshot = answer && (answer.snapshot ?? knownSnapshot);
+  return snapshot ? { tenant: remember(snapshot).view, key: answer.key, device: answer.device } : {};
 }
 
 /** Answers can come out of order, so an older revision never replaces a newer. */
@@ -130,14 +182,10 @@ function remember(snapshot: Snapshot): Entry {
   const known = entries.get(id);
   if (known && known.view.snapshot.revision >= snapshot.revision) return known;
 
-  const entry = {
-    leasedUntilMs: 0,
-    renewAtMs: 0,
-    bucket: new Bucket(),
-    unreported: 0,
-    ...known,
-    view: new TenantView(snapshot),
-  };
+  const view = new TenantView(snapshot);
+  const entry = known
+    ? { ...known, view }
+    : { view, identities: new IdentityCache(), leasedUntilMs: 0, renewAtMs: 0, bucket: new Bucket(), unreported: 0 };
   entries.set(id, entry, snapshot.bytes + ENTRY_OVERHEAD_BYTES);
   return entry;
 }

@@ -1,5 +1,5 @@
 import type { TenantConfig } from "../../protocol/config.ts";
-import type { Change } from "../objects/tenant.ts";
+import type { Change, EntryWrite } from "../objects/tenant.ts";
 
 /**
  * A configuration as rows of JSON, so that a write stores and records only what it changed.
@@ -13,7 +13,7 @@ export interface EntryChange {
   after: string | undefined;
 }
 
-const LISTS = ["hooks", "sources", "mcpServers", "keys", "secrets", "devices"] as const;
+const LISTS = ["hooks", "sources", "mcpServers", "secrets"] as const;
 
 export function toEntries(config: TenantConfig): Entries {
   const entries: Entries = new Map([["hooks", JSON.stringify(config.hooks.map(({ id }) => id))]]);
@@ -47,6 +47,15 @@ export function diffEntries(before: Entries, after: Entries): EntryChange[] {
   return [...new Set([...before.keys(), ...after.keys()])]
     .map((key) => ({ key, before: before.get(key), after: after.get(key) }))
     .filter((change) => change.before !== change.after);
+}
+
+export function applyWrites(before: Entries, writes: readonly EntryWrite[]): Entries {
+  const entries = new Map(before);
+  for (const { key, after } of writes) {
+    if (after === undefined) entries.delete(key);
+    else entries.set(key, after);
+  }
+  return entries;
 }
 
 export function toChange({ key, before, after }: EntryChange): Change {

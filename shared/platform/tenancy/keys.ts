@@ -2,6 +2,7 @@ import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypt
 import { GatewayError } from "../../protocol/errors.ts";
 import { newId } from "../../protocol/ids.ts";
 import type { KeyInput, StoredKey } from "../../protocol/key.ts";
+import { Lru } from "../../util/lru.ts";
 import type { Env } from "../objects/env.ts";
 
 /** The tenant, 128 random bits, and a mark. The mark lets us refuse a made-up key without waking an object for it. */
@@ -9,6 +10,14 @@ export const KEY_PATTERN = "hy_[0-9a-f]{28}_[0-9a-f]{48}";
 
 const KEY = new RegExp(`^${KEY_PATTERN}$`);
 const MARK_DIGITS = 16;
+
+interface KeyLookup {
+  tenantId: string;
+  keyHash: string;
+}
+
+/** Spares each event four digests. */
+const lookups = new Lru<string, KeyLookup>(12_000);
 
 export function issueKey(env: Env, tenantId: string, input: KeyInput): { token: string; stored: StoredKey } {
   const unmarked = `hy_${tenantId.replace("tnt_", "")}_${randomBytes(16).toString("hex")}`;
@@ -24,7 +33,19 @@ export function tenantIdIn(token: string): string | undefined {
   return KEY.test(token) ? `tnt_${token.slice("hy_".length, token.lastIndexOf("_"))}` : undefined;
 }
 
-export function wasIssuedHere(env: Env, token: string): boolean {
+/** Where a token's key is stored, if this gateway issued it. It may have been revoked since. */
+export function lookupFor(env: Env, token: string): KeyLookup | undefined {
+  const known = lookups.get(token);
+  if (known) return known;
+
+  const tenantId = tenantIdIn(token);
+  if (!tenantId || !wasIssuedHere(env, token)) return undefined;
+  const lookup = { tenantId, keyHash: hashKey(token) };
+  lookups.set(token, lookup);
+  return lookup;
+}
+
+function wasIssuedHere(env: Env, token: string): boolean {
   return sameSecret(token.slice(-MARK_DIGITS), markOf(env, token.slice(0, -MARK_DIGITS)));
 }
 

@@ -6,11 +6,10 @@ import { preprocessorHook } from "../../core/inbound/preprocessor.ts";
 import type { Scrub } from "../../core/privacy/scrub.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
 import type { Hook, StoredHook } from "../../protocol/hook.ts";
-import type { StoredKey } from "../../protocol/key.ts";
 import { type Skip, skipped } from "../../protocol/outcome.ts";
 import { cached } from "../../util/cached.ts";
 import type { Snapshot } from "../objects/tenant.ts";
-import { hashKey } from "./keys.ts";
+
 import { scrubberFor } from "./scrub.ts";
 
 const NO_HOOKS: readonly StoredHook[] = [];
@@ -20,7 +19,6 @@ export class TenantView {
   readonly id: string;
   readonly config: TenantConfig;
 
-  readonly #keysByToken = new Map<string, StoredKey>();
   readonly #compiled = new WeakMap<StoredHook, CompiledHook>();
   readonly #plans = new WeakMap<readonly StoredHook[], Map<EventRow, Plan>>();
 
@@ -31,16 +29,6 @@ export class TenantView {
 
   get scrub(): Scrub {
     return scrubberFor(this.config);
-  }
-
-  keyFor(token: string): StoredKey | undefined {
-    const known = this.#keysByToken.get(token);
-    if (known) return known;
-
-    const hash = hashKey(token);
-    const key = this.config.keys.find((candidate) => candidate.hash === hash);
-    if (key) this.#keysByToken.set(token, key);
-    return key;
   }
 
   /** The tenant's hooks on an event, then the sender's device's. Pass the same array again to reuse the plan. */

@@ -1,6 +1,6 @@
 import { explain } from "../../../shared/core/engine/explain.ts";
 import { findEvent, unknownEventMessage } from "../../../shared/core/formats/events.ts";
-import { deviceHooksOf } from "../../../shared/platform/tenancy/device-hooks.ts";
+import { readDeviceHooks } from "../../../shared/platform/tenancy/device-hooks.ts";
 import { readDocument } from "../../../shared/protocol/body.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { ExplainQuery, Explanation } from "../../../shared/protocol/explanation.ts";
@@ -16,7 +16,7 @@ export async function explainEvent(
   const row = findEvent(event, dialect);
   if (!row) throw new GatewayError("unknown_event", unknownEventMessage(event, dialect));
 
-  const deviceHooks = await deviceHooksOf(env, tenant, device);
+  const deviceHooks = await readDeviceHooks(env, tenant.id, device);
   const plan = tenant.planFor(row, deviceHooks);
   const payload = plan.dialect.accept(await readDocument(request, "The event"), row, Date.now());
 

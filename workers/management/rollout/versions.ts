@@ -12,14 +12,14 @@ import { restored } from "./restore.ts";
 /** Newest first. */
 export async function listVersions(call: Call, before: number | undefined, limit: number): Promise<Page<Version>> {
   const infos = await tenantOf(call.env, call.tenant.id).versions({ before, limit: limit + 1 });
-  const data = infos.slice(0, limit).map((info) => showVersion(info, call.tenant.config));
+  const data = infos.slice(0, limit).map(showVersion);
   return { data, nextCursor: infos.length > limit ? String(data.at(-1)?.version) : undefined };
 }
 
 export async function diffOfVersion({ env, tenant }: Call, version: number): Promise<VersionDiff> {
   const stored = await tenantOf(env, tenant.id).changesOf(version);
   if (!stored) throw noSuchVersion(version);
-  return { ...showVersion(stored, tenant.config), changes: describeChanges(stored.changes, tenant.config.hooks) };
+  return { ...showVersion(stored), changes: describeChanges(stored.changes, tenant.config.hooks) };
 }
 
 export async function rollBack(call: Call, version: number, { dryRun = false } = {}): Promise<Rollback> {
@@ -38,8 +38,8 @@ export async function rollBack(call: Call, version: number, { dryRun = false } =
   return { version: call.version, changes };
 }
 
-function showVersion({ version, at, keyId, summary }: VersionInfo, { keys }: TenantConfig): Version {
-  return { version, at, keyId, keyName: keys.find(({ id }) => id === keyId)?.name, summary };
+function showVersion({ version, at, keyId, keyName, summary }: VersionInfo): Version {
+  return { version, at, keyId, keyName, summary };
 }
 
 function noSuchVersion(version: number): GatewayError {

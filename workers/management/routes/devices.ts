@@ -2,8 +2,11 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { resolveHook } from "../../../shared/core/formats/hooks.ts";
 import { httpRunsOnDevice } from "../../../shared/core/handlers/device.ts";
 import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
+import { callObject } from "../../../shared/platform/call-object.ts";
 import { deviceObject, KEY_ID_HEADER } from "../../../shared/platform/objects/device.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import { readDeadline } from "../../../shared/platform/tenancy/cache.ts";
 import {
   type ApprovalRequest,
   ApprovalRequestSchema,
@@ -15,10 +18,10 @@ import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { DEVICE_SOCKET_PATH } from "../../../shared/protocol/device-frames.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { Key } from "../../../shared/protocol/key.ts";
-import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
+import { PageQuerySchema, pageFrom, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
+import { logFailure } from "../../../shared/util/log.ts";
 import { admin, keyWith } from "../access.ts";
 import type { Call } from "../call.ts";
-import { found } from "../edit.ts";
 import { ok, route, WEBSOCKET } from "../route.ts";
 
 export const deviceRoutes = new OpenAPIHono()
@@ -32,10 +35,14 @@ export const deviceRoutes = new OpenAPIHono()
     }),
     async (c) => {
       const { call } = c.var;
-      const query = c.req.valid("query");
+      const { limit, cursor } = c.req.valid("query");
+      const names = await tenantOf(call.env, call.tenant.id).deviceNames({ after: cursor, limit: limit + 1 });
+      const page = pageFrom(names, limit, (name) => name);
       const requests = approvalRequests(call);
-      const page = pageOf(knownDevices(call), query, ({ id }) => showDevice(call, id, requests));
-      return c.json({ ...page, data: await Promise.all(page.data) });
+      const shown = page.data.map((name) =>
+        showDevice(call, name, requests).catch((error) => unreadable(call, name, error)),
+      );
+      return c.json({ ...page, data: await Promise.all(shown) });
     },
   )
   .openapi(
@@ -46,8 +53,9 @@ export const deviceRoutes = new OpenAPIHono()
       responses: ok(DeviceSchema),
     }),
     async (c) => {
-      const { id } = found(knownDevices(c.var.call), c.req.param("name"), "device");
-      return c.json(await showDevice(c.var.call, id));
+      const { name } = c.req.param();
+      await requireDevice(c.var.call, name);
+      return c.json(await showDevice(c.var.call, name));
     },
   )
   .openapi(
@@ -63,7 +71,7 @@ export const deviceRoutes = new OpenAPIHono()
       if (call.key.scope === "device" && call.key.device !== name) {
         throw new GatewayError("forbidden", "A device key releases only its own device. Use an admin key.");
       }
-      found(knownDevices(call), name, "device");
+      await requireDevice(call, name);
       await deviceObject(call.env, call.tenant.id, name).release();
       return c.json(await showDevice(call, name));
     },
@@ -115,14 +123,23 @@ export const deviceRoutes = new OpenAPIHono()
     },
   );
 
-export async function keyRevoked(env: Env, tenantId: string, { id, scope, device }: Key): Promise<void> {
-  if (scope === "device" && device !== undefined) await deviceObject(env, tenantId, device).revoke(id);
+/** Closes the socket that a revoked key opened. The key is gone already, so a failure here does not fail the revocation. */
+export async function disconnectKey(env: Env, tenantId: string, { id, scope, device }: Key): Promise<void> {
+  if (scope !== "device" || device === undefined) return;
+  await callObject(() => deviceObject(env, tenantId, device).revoke(id), { deadlineAtMs: readDeadline() }).catch(
+    (error: unknown) => logFailure("device.not_disconnected", { tenantId, device, keyId: id }, error),
+  );
 }
 
-/** Each name that has a device key or a lease. A lease outlives its key, until someone releases it. */
-function knownDevices({ tenant: { config } }: Call): { id: string }[] {
-  const keyed = config.keys.flatMap(({ scope, device }) => (scope === "device" && device) || []);
-  return [...new Set([...keyed, ...config.devices.map(({ id }) => id)])].sort().map((id) => ({ id }));
+async function requireDevice({ env, tenant }: Call, name: string): Promise<void> {
+  if (await tenantOf(env, tenant.id).hasDevice(name)) return;
+  throw new GatewayError("not_found", `There is no device ${JSON.stringify(name)}.`);
+}
+
+/** A device whose object fails can run nothing, so it is listed as offline. */
+function unreadable({ tenant }: Call, name: string, error: unknown): Device {
+  logFailure("device.unreadable", { tenantId: tenant.id, device: name }, error);
+  return { name, online: false, projectTools: false, hooks: [], pendingApprovals: [] };
 }
 
 function ownName({ key }: Call): string {

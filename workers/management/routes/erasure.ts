@@ -1,18 +1,8 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
-import { deviceObject } from "../../../shared/platform/objects/device.ts";
-import { directoryOf } from "../../../shared/platform/objects/directory.ts";
-import { partsOfName } from "../../../shared/platform/objects/env.ts";
-import { inboxOf } from "../../../shared/platform/objects/inbox.ts";
-import { logOf } from "../../../shared/platform/objects/log.ts";
-import { outboxesOf } from "../../../shared/platform/objects/outbox.ts";
-import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
-import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { admin, operator } from "../access.ts";
+import { eraseSession, eraseTenant } from "../erasure.ts";
 import { NO_CONTENT, route } from "../route.ts";
-
-/** After this many rounds we answer 202, and the directory's alarm erases the rest. */
-const AWAITED_ROUNDS = 40;
 
 export const erasureRoutes = new OpenAPIHono()
   .openapi(
@@ -29,16 +19,7 @@ export const erasureRoutes = new OpenAPIHono()
       const { env, tenant } = c.var.call;
       const { sessionId } = c.req.param();
       const { sender } = c.req.valid("query");
-      const session = { sessionId, sender };
-      const names = await directoryOf(env, tenant.id).sessionsCalled(sessionId);
-      const states = names.filter((name) => sender === undefined || partsOfName(name)[1] === sender);
-      const devices = tenant.config.devices.map(({ id }) => deviceObject(env, tenant.id, id));
-      const stores = [logOf(env, tenant.id), inboxOf(env, tenant.id), ...outboxesOf(env, tenant.id), ...devices];
-
-      await Promise.all([
-        ...stores.map((store) => store.eraseSession(session)),
-        ...states.map((name) => env.SESSION.getByName(name).erase()),
-      ]);
+      await eraseSession(env, tenant.id, { sessionId, sender });
       return c.body(null, 204);
     },
   )
@@ -50,14 +31,6 @@ export const erasureRoutes = new OpenAPIHono()
       responses: { ...NO_CONTENT, 202: { description: "Erasure goes on in the background" } },
     }),
     async (c) => {
-      const { env } = c.var.call;
-      const { id } = c.req.param();
-      if ((await tenantOf(env, id).revision()) === undefined)
-        throw new GatewayError("not_found", "There is no such tenant.");
-
-      for (let round = 0; round < AWAITED_ROUNDS; round++) {
-        if ((await directoryOf(env, id).eraseTenant()) === "done") return c.body(null, 204);
-      }
-      return c.body(null, 202);
+      return (await eraseTenant(c.var.call.env, c.req.param("id"))) ? c.body(null, 204) : c.body(null, 202);
     },
   );

@@ -1,6 +1,8 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
+import { callObject } from "../../../shared/platform/call-object.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import { readDeadline } from "../../../shared/platform/tenancy/cache.ts";
 import { issueKey } from "../../../shared/platform/tenancy/keys.ts";
-import { without } from "../../../shared/protocol/config.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import {
   type Key,
@@ -12,11 +14,12 @@ import {
   type StoredKey,
   WhoAmISchema,
 } from "../../../shared/protocol/key.ts";
-import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
+import { MAX_KEYS } from "../../../shared/protocol/limits.ts";
+import { PageQuerySchema, pageFrom, pageSchema } from "../../../shared/protocol/page.ts";
 import { admin, keyWith } from "../access.ts";
-import { type Editor, editConfig, found } from "../edit.ts";
+import { type Editor, noSuchTenant } from "../edit.ts";
 import { created, json, NO_CONTENT, ok, route } from "../route.ts";
-import { keyRevoked } from "./devices.ts";
+import { disconnectKey } from "./devices.ts";
 
 export const keyRoutes = new OpenAPIHono()
   .openapi(
@@ -39,7 +42,12 @@ export const keyRoutes = new OpenAPIHono()
       request: { query: PageQuerySchema },
       responses: ok(pageSchema(KeySchema)),
     }),
-    (c) => c.json(pageOf(c.var.call.tenant.config.keys, c.req.valid("query"), showKey)),
+    async (c) => {
+      const { env, tenant } = c.var.call;
+      const { limit, cursor } = c.req.valid("query");
+      const keys = await tenantOf(env, tenant.id).keys({ after: cursor, limit: limit + 1 });
+      return c.json(pageFrom(keys.map(showKey), limit, ({ id }) => id));
+    },
   )
   .openapi(
     route(admin, {
@@ -59,22 +67,25 @@ export const keyRoutes = new OpenAPIHono()
       responses: NO_CONTENT,
     }),
     async (c) => {
-      const { call } = c.var;
+      const { env, tenant } = c.var.call;
       const { id } = c.req.param();
-      const key = found(call.tenant.config.keys, id, "key");
-      await editConfig(call, "Revoke a key", (config) => {
-        const keys = without(config.keys, id);
-        if (keys.some(({ scope }) => scope === "admin")) return { ...config, keys };
+      const removal = await tenantOf(env, tenant.id).removeKey(id);
+      if (removal.kind === "missing") throw new GatewayError("not_found", `There is no key ${JSON.stringify(id)}.`);
+      if (removal.kind === "last_admin") {
         throw new GatewayError("conflict", "This is the last admin key. Make another before you revoke it.");
-      });
-      await keyRevoked(call.env, call.tenant.id, key);
+      }
+      await disconnectKey(env, tenant.id, removal.key);
       return c.body(null, 204);
     },
   );
 
-export async function addKey(call: Editor, input: KeyInput): Promise<NewKey> {
-  const { token, stored } = issueKey(call.env, call.tenant.id, input);
-  await editConfig(call, "Make a key", (config) => ({ ...config, keys: [...config.keys, stored] }));
+export async function addKey({ env, tenant }: Editor, input: KeyInput): Promise<NewKey> {
+  const { token, stored } = issueKey(env, tenant.id, input);
+  const result = await callObject(() => tenantOf(env, tenant.id).addKey(stored), { deadlineAtMs: readDeadline() });
+  if (result === "missing") throw noSuchTenant();
+  if (result === "full") {
+    throw new GatewayError("limit_exceeded", `A tenant can have ${MAX_KEYS} keys. Delete some first.`);
+  }
   return { ...showKey(stored), key: token };
 }
 

@@ -4,7 +4,7 @@ import { planForwarding } from "../../../shared/core/formats/claude-code/forward
 import { sessionOf } from "../../../shared/platform/objects/session.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { activeHooks } from "../../../shared/platform/tenancy/active-hooks.ts";
-import { deviceHooksOf } from "../../../shared/platform/tenancy/device-hooks.ts";
+import { readDeviceHooks } from "../../../shared/platform/tenancy/device-hooks.ts";
 import { ForwardingPlanSchema } from "../../../shared/protocol/claude-code.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { senderOf } from "../../../shared/protocol/session.ts";
@@ -21,7 +21,7 @@ export const sessionRoutes = new OpenAPIHono()
     }),
     async (c) => {
       const { env, tenant, key } = c.var.call;
-      return c.json(planForwarding(activeHooks(tenant, await deviceHooksOf(env, tenant, key.device))));
+      return c.json(planForwarding(activeHooks(tenant, await readDeviceHooks(env, tenant.id, key.device))));
     },
   )
   .openapi(

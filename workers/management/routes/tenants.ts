@@ -1,17 +1,20 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
+import { callObject } from "../../../shared/platform/call-object.ts";
 import { rootDirectory } from "../../../shared/platform/objects/directory.ts";
-import { objectName, partsOfName } from "../../../shared/platform/objects/env.ts";
+import { type Env, objectName, partsOfName } from "../../../shared/platform/objects/env.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import { readDeadline } from "../../../shared/platform/tenancy/cache.ts";
 import { issueKey } from "../../../shared/platform/tenancy/keys.ts";
-import { GatewayError, parseInput } from "../../../shared/protocol/errors.ts";
+import { parseInput } from "../../../shared/protocol/errors.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
 import { KeyInputSchema, NewKeySchema } from "../../../shared/protocol/key.ts";
 import { PageQuerySchema, pageSchema } from "../../../shared/protocol/page.ts";
-import { NewTenantSchema, TenantInputSchema, TenantSchema } from "../../../shared/protocol/tenant.ts";
+import { NewTenantSchema, type Tenant, TenantInputSchema, TenantSchema } from "../../../shared/protocol/tenant.ts";
+import { logFailure } from "../../../shared/util/log.ts";
 import { operator } from "../access.ts";
 import type { OperatorCall } from "../call.ts";
-import { type Editor, editConfig } from "../edit.ts";
+import { type Editor, editConfig, noSuchTenant } from "../edit.ts";
 import { mergePatch } from "../merge-patch.ts";
 import { created, json, ok, route } from "../route.ts";
 import { addKey } from "./keys.ts";
@@ -30,7 +33,7 @@ export const tenantRoutes = new OpenAPIHono()
       const { name, quotas = {} } = c.req.valid("json");
       const tenant = { id: newId("tnt"), name, quotas, createdAt: new Date().toISOString() };
       const { token, stored } = issueKey(env, tenant.id, { scope: "admin", name: "First admin key" });
-      await tenantOf(env, tenant.id).create(tenant, [stored]);
+      await tenantOf(env, tenant.id).create(tenant, stored);
       return c.json({ ...tenant, adminKey: token }, 201);
     },
   )
@@ -47,7 +50,7 @@ export const tenantRoutes = new OpenAPIHono()
       const { limit, cursor } = c.req.valid("query");
       const names = await rootDirectory(env).list("TENANT", { after: cursor && objectName(cursor), limit });
       const ids = names.map((name) => partsOfName(name)[0]);
-      const tenants = await Promise.all(ids.map((id) => tenantOf(env, id).describe()));
+      const tenants = await Promise.all(ids.map((id) => describeTenant(env, id)));
       return c.json({
         data: tenants.filter((tenant) => !!tenant),
         nextCursor: ids.length === limit ? ids.at(-1) : undefined,
@@ -83,7 +86,19 @@ export const tenantRoutes = new OpenAPIHono()
     async (c) => c.json(await addKey(asEditor(c.var.call, c.req.param("id")), c.req.valid("json")), 201),
   );
 
+/** A tenant whose data is damaged is logged and left out, so that the others can be listed. */
+async function describeTenant(env: Env, tenantId: string): Promise<Tenant | undefined> {
+  try {
+    const tenant = await callObject(() => tenantOf(env, tenantId).describe(), { deadlineAtMs: readDeadline() });
+    if (!tenant) logFailure("tenant.unreadable", { tenantId }, "It is listed, but its object is empty.");
+    return tenant;
+  } catch (error) {
+    logFailure("tenant.unreadable", { tenantId }, error);
+    return undefined;
+  }
+}
+
 function asEditor(call: OperatorCall, id: string): Editor {
-  if (!/^tnt_[0-9a-f]{28}$/.test(id)) throw new GatewayError("not_found", "There is no such tenant.");
+  if (!/^tnt_[0-9a-f]{28}$/.test(id)) throw noSuchTenant();
   return { ...call, tenant: { id }, key: { id: "operator" } };
 }

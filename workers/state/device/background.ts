@@ -69,13 +69,13 @@ export class Background {
     for (const entry of this.parts.ledger.orphans(this.parts.instance)) await this.#report(entry, { result: LOST });
   }
 
-  /** A `once` hook is spent as its command goes to the background, before anyone knows how that will end. */
+  /** A `once` hook counts as run when its command goes to the background. This undoes that, for one that failed. */
   async reopenOnce({ sender, sessionId, report }: Pick<DeviceCall, "sender" | "sessionId" | "report">): Promise<void> {
     const { env, tenantId } = this.parts;
     if (report?.onceHookId) await sessionOf(env, { tenantId, sender, sessionId }).reopenOnce(report.onceHookId);
   }
 
-  /** Tells the delivery and, for an async command, the session. Both take a repeat in their stride. */
+  /** Tells the delivery and, for an async command, the session. Telling either twice does no harm. */
   async #report(entry: Entry, { result, durationMs }: End): Promise<void> {
     if (result.kind !== "process" || result.exitCode !== 0) await this.reopenOnce(entry);
 

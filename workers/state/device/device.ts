@@ -26,14 +26,13 @@ import { Background } from "./background.ts";
 import { Exchange } from "./exchange.ts";
 import { LEDGER_SCHEMA, Ledger } from "./ledger.ts";
 import { registrationFaults } from "./registration.ts";
-import { Registry } from "./registry.ts";
+import { RETURN_WINDOW_MS, Registry } from "./registry.ts";
+import { SESSION_LISTING_SCHEMA, SessionListing } from "./session-listing.ts";
 import { attachmentOf, Sockets, send } from "./sockets.ts";
 
 type ResultFrame = Extract<DeviceFrame, { type: "hook_result" }>;
 
 const RECONNECT_WAIT_MS = 3000;
-/** A device that has been away for longer is not about to return, and waiting would slow every event. */
-const RECENTLY_SEEN_MS = 30_000;
 const NORMAL_CLOSE = 1000;
 const MAX_FAULT_CHARS = 1000;
 
@@ -43,13 +42,19 @@ const REPLACED = "Another client has connected under this device's name.";
 /** One device name of one tenant: its lease, its socket, and the calls that pass between it and the Workers. */
 export class Device extends StoredObject implements DeviceApi {
   protected readonly kind = "DEVICE";
-  protected readonly migrations = [LEDGER_SCHEMA];
+  protected readonly migrations = [LEDGER_SCHEMA, SESSION_LISTING_SCHEMA];
 
   readonly #sockets = new Sockets(this.ctx);
   readonly #exchange = new Exchange((socket) => this.#drop(socket, STALE_CLOSE, "The device did not answer."));
   readonly #registry = new Registry(this.ctx.storage, this.env, () => ({ tenantId: this.tenantId, name: this.#name }));
+  readonly #sessions = new SessionListing(() => ({
+    env: this.env,
+    sql: this.sql,
+    tenantId: this.tenantId,
+    device: this.#name,
+  }));
   #heardAtMs = 0;
-  /** A restart of the gateway closes sockets without a word, and the absence then counts from when it is noticed. */
+  /** A restart of the gateway drops sockets with no close event. The first call that finds none then sets this. */
   #leftAtMs: number | undefined;
 
   override async fetch(request: Request): Promise<Response> {
@@ -74,8 +79,11 @@ export class Device extends StoredObject implements DeviceApi {
     }
     if (!socket || !lease) return deviceOffline(this.#name, lease?.lapsed ? "has let its lease lapse" : undefined);
 
-    if (call.background) this.#ledger.add(call, lease.instance, "sent");
-    return this.#exchange.send(socket, call);
+    if (!call.background) return this.#exchange.send(socket, call);
+
+    this.#ledger.add(call, lease.instance, "sent");
+    const [answer] = await Promise.all([this.#exchange.send(socket, call), this.#sessions.add()]);
+    return answer;
   }
 
   async cancel(callId: string): Promise<void> {
@@ -107,6 +115,7 @@ export class Device extends StoredObject implements DeviceApi {
     for (const socket of this.#sockets.all) this.#drop(socket, FINAL_CLOSE.released, "The device was released.");
     await this.#registry.release();
     await this.#background.reportOrphans();
+    await this.#sessions.tidy();
   }
 
   async revoke(keyId: string): Promise<void> {
@@ -119,7 +128,9 @@ export class Device extends StoredObject implements DeviceApi {
   }
 
   async eraseSession({ sessionId, sender }: SessionSelector): Promise<void> {
-    if (!this.isEmpty) this.#ledger.forgetSession(sessionId, sender);
+    if (this.isEmpty) return;
+    this.#ledger.forgetSession(sessionId, sender);
+    await this.#sessions.tidy();
   }
 
   override async erase(): Promise<void> {
@@ -134,6 +145,7 @@ export class Device extends StoredObject implements DeviceApi {
     if (this.#registry.lapseIfDue() && active) this.#drop(active, STALE_CLOSE, "The lease lapsed.");
     this.#ledger.prune();
     await this.#registry.publish();
+    await this.#sessions.tidy();
   }
 
   override async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
@@ -149,7 +161,10 @@ export class Device extends StoredObject implements DeviceApi {
     this.#heardAtMs = Date.now();
     this.#exchange.heard();
     if (frame.type === "hook_result") return this.#takeResult(socket, frame);
-    if (frame.type === "hook_started") this.#background.takeStart(frame.callId);
+    if (frame.type === "hook_started") {
+      this.#background.takeStart(frame.callId);
+      await this.#sessions.add();
+    }
     if (frame.type === "renew") {
       const expiresAtMs = this.#registry.renew();
       send(socket, { type: "renewed", expiresAtMs, receivedAtMs: Date.now(), sentAtMs: frame.sentAtMs });
@@ -212,6 +227,7 @@ export class Device extends StoredObject implements DeviceApi {
     this.#leftAtMs = undefined;
     this.#sockets.activate(socket);
     await this.#background.reportOrphans();
+    await this.#sessions.tidy();
   }
 
   async #takeResult(socket: WebSocket, frame: ResultFrame): Promise<void> {
@@ -244,7 +260,8 @@ export class Device extends StoredObject implements DeviceApi {
     if (!lease || lease.lapsed || target.kind === "project_tool") return undefined;
 
     this.#leftAtMs ??= lease.leftAtMs ?? Date.now();
-    if (Date.now() - this.#leftAtMs > RECENTLY_SEEN_MS && !this.#sockets.isRegistering) return undefined;
+    // To wait for one that has been away longer would only slow every event.
+    if (Date.now() - this.#leftAtMs > RETURN_WINDOW_MS && !this.#sockets.isRegistering) return undefined;
 
     // Half of a short timeout is kept, so that the hook can still run, or fail as offline and not as slow.
     await this.#sockets.awaitActive(Math.min(RECONNECT_WAIT_MS, waitMs / 2));
@@ -252,8 +269,9 @@ export class Device extends StoredObject implements DeviceApi {
   }
 
   #drop(socket: WebSocket, code: number, reason: string): void {
-    if (socket === this.#sockets.active)
+    if (socket === this.#sockets.active) {
       this.#registry.noteDeparture(code === NORMAL_CLOSE ? Date.now() : this.#seenAtMs);
+    }
     this.#sockets.close(socket, code, reason);
     this.#exchange.failAllOn(socket, this.#name);
   }

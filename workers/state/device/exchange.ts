@@ -3,7 +3,7 @@ import { deviceOffline } from "../../../shared/protocol/device.ts";
 import { send } from "./sockets.ts";
 
 const WATCH_EVERY_MS = 1000;
-/** A hook may take minutes, so silence alone says nothing. Silence after a probe does. */
+/** A hook may take minutes, so a quiet device is sent a probe, and is given up on only if it ignores that too. */
 const PROBE_AFTER_MS = 2000;
 const GIVE_UP_AFTER_MS = 10_000;
 /** A probe waits behind the events that were sent before it. This allows for a link of about 1 Mbit/s. */

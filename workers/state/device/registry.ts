@@ -1,35 +1,36 @@
+import { callObject } from "../../../shared/platform/call-object.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
-import { type TenantConfig, upsert, without } from "../../../shared/protocol/config.ts";
 import type { RegisterFrame, Registration } from "../../../shared/protocol/device-frames.ts";
-import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { hooksInForce, storedForm } from "./registration.ts";
 
-/** The small part of a registration, which every renewal writes. */
-export interface Lease {
+/** A registration without its hooks and approvals, so that a renewal writes little. */
+export interface DeviceLease {
   instance: string;
   seconds: number;
   expiresAtMs: number;
   lapsed: boolean;
   lastSeenAtMs: number;
-  /** When its socket was seen to close, if it has not returned since. */
+  /** When we noticed that its socket was gone, if it has not returned since. */
   leftAtMs?: number | undefined;
   /** Changes whenever the hooks that apply do. */
   revision: string;
-  /** The revision that the tenant's configuration is known to hold. */
+  /** The revision that the Tenant object is known to hold. */
   publishedRevision?: string | undefined;
   projectTools: boolean;
   client: Registration["client"];
 }
 
 const PUBLISH_RETRY_MS = 10_000;
+/** How long a device that has gone missing is expected back. */
+export const RETURN_WINDOW_MS = 30_000;
 
-/** What a device has registered, and the entry in its tenant's configuration that leads events to it. */
+/** What a device has registered, and its entry in the Tenant object, by which events learn of that. */
 export class Registry {
-  #lease: Lease | undefined;
+  #lease: DeviceLease | undefined;
   #publishing: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -40,7 +41,7 @@ export class Registry {
     this.#lease = storage.kv.get("lease");
   }
 
-  get lease(): Readonly<Lease> | undefined {
+  get lease(): Readonly<DeviceLease> | undefined {
     return this.#lease;
   }
 
@@ -71,7 +72,7 @@ export class Registry {
     return expiresAtMs;
   }
 
-  /** The alarm stays as it is. When it rings early, it sets itself again. */
+  /** The alarm is left at the old expiry, which saves a write. It then finds the lease valid, and moves on. */
   renew(): number {
     const now = Date.now();
     const expiresAtMs = now + (this.#lease?.seconds ?? 0) * 1000;
@@ -79,14 +80,20 @@ export class Registry {
     return expiresAtMs;
   }
 
+  /** Its absence counts from now, however long it has been silent: the gateway may have been asleep as well. */
   noteDeparture(lastSeenAtMs: number): void {
-    this.#update({ lastSeenAtMs, leftAtMs: lastSeenAtMs });
+    this.#update({ lastSeenAtMs, leftAtMs: Date.now() });
   }
 
   lapseIfDue(): boolean {
-    if (!this.#lease || this.#lease.lapsed || Date.now() < this.#lease.expiresAtMs) return false;
-    this.#update({ lapsed: true, revision: newId("rev") });
-    return true;
+    const now = Date.now();
+    if (!this.#lease || this.#lease.lapsed || now < this.#lease.expiresAtMs) return false;
+
+    // If we are this late, the gateway was asleep or down, and the device has had no chance to renew.
+    const { expiresAtMs, leftAtMs = now } = this.#lease;
+    const getsChance = now - expiresAtMs > RETURN_WINDOW_MS && now - leftAtMs < RETURN_WINDOW_MS;
+    this.#update(getsChance ? { expiresAtMs: now + RETURN_WINDOW_MS } : { lapsed: true, revision: newId("rev") });
+    return !getsChance;
   }
 
   /** The approvals stay, since they are still on the device. */
@@ -120,11 +127,10 @@ export class Registry {
     const lease = this.#lease;
     if (!lease || lease.publishedRevision !== lease.revision) {
       const { tenantId, name } = this.identity();
-      await this.storage.setAlarm(Date.now() + PUBLISH_RETRY_MS);
-      const author = { keyId: "", summary: `Device ${name}` };
-      const edit = await tenantOf(this.env, tenantId).edit(author, ({ config }) => withEntry(config, name, lease));
-      if (edit.kind === "too_large")
-        throw new GatewayError("invalid", "The tenant's configuration has no room for a device");
+      const retryAtMs = Date.now() + PUBLISH_RETRY_MS;
+      await this.storage.setAlarm(retryAtMs);
+      const entry = lease && { name, revision: lease.revision, projectTools: lease.projectTools };
+      await callObject(() => tenantOf(this.env, tenantId).setDevice(name, entry), { deadlineAtMs: retryAtMs });
       this.#update({ publishedRevision: lease?.revision });
     }
 
@@ -132,18 +138,12 @@ export class Registry {
     await (current && !current.lapsed ? setAlarmAhead(this.storage, current.expiresAtMs) : this.storage.deleteAlarm());
   }
 
-  #update(changes: Partial<Lease>): void {
+  #update(changes: Partial<DeviceLease>): void {
     if (this.#lease) this.#save({ ...this.#lease, ...changes });
   }
 
-  #save(lease: Lease): void {
+  #save(lease: DeviceLease): void {
     this.#lease = lease;
     this.storage.kv.put("lease", lease);
   }
-}
-
-function withEntry(config: TenantConfig, id: string, lease: Lease | undefined): TenantConfig {
-  if (!lease) return { ...config, devices: without(config.devices, id) };
-  const { revision, projectTools } = lease;
-  return { ...config, devices: upsert(config.devices, { id, revision, projectTools }) };
 }

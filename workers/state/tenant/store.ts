@@ -2,14 +2,6 @@ import type { Author, VersionInfo } from "../../../shared/platform/objects/tenan
 import { type Entries, type EntryChange, splitKey } from "../../../shared/platform/tenancy/entries.ts";
 import { VERSIONED_PARTS } from "../../../shared/protocol/config.ts";
 
-export const TENANT_MIGRATIONS = [
-  `CREATE TABLE head (revision INTEGER NOT NULL, version INTEGER NOT NULL);
-   INSERT INTO head VALUES (0, 0);
-   CREATE TABLE entries (key TEXT PRIMARY KEY, sealed TEXT NOT NULL);
-   CREATE TABLE versions (version INTEGER PRIMARY KEY, at TEXT NOT NULL, keyId TEXT NOT NULL, summary TEXT NOT NULL);
-   CREATE TABLE changes (version INTEGER, key TEXT, before TEXT, after TEXT, PRIMARY KEY (version, key));`,
-];
-
 const KEPT_VERSIONS = 1000;
 /** Past this size of database, only a few versions are kept. */
 const HISTORY_BYTES = 256 * 2 ** 20;
@@ -22,7 +14,7 @@ export interface Cipher {
   unseal(sealed: string): string;
 }
 
-/** A tenant's entries and their history in SQLite. Every value is encrypted, since most parts can hold a secret. */
+/** A tenant's policy, as entries, and its history in SQLite. Every value is encrypted, since most parts can hold a secret. */
 export class TenantStore {
   constructor(
     private readonly sql: SqlStorage,
@@ -52,7 +44,7 @@ export class TenantStore {
   /** Newest first. */
   versions(before: number, limit: number): VersionInfo[] {
     const query = "SELECT * FROM versions WHERE version < ? ORDER BY version DESC LIMIT ?";
-    return this.sql.exec<Pick<VersionInfo, keyof VersionInfo>>(query, before, limit).toArray();
+    return this.sql.exec<Omit<VersionInfo, "keyName">>(query, before, limit).toArray();
   }
 
   changesOf(version: number): EntryChange[] {

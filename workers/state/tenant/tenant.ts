@@ -1,16 +1,21 @@
-import { HOOK_CHANGES } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import type {
   Author,
   Change,
-  EditResult,
-  Lease,
+  CommitResult,
+  ConfigLease,
+  EntryWrite,
+  KeyRemoval,
   LeaseRequest,
+  PageRange,
   Snapshot,
+  TenantAnswer,
   TenantApi,
+  TenantQuery,
   VersionInfo,
 } from "../../../shared/platform/objects/tenant.ts";
 import { Bucket } from "../../../shared/platform/tenancy/bucket.ts";
 import {
+  applyWrites,
   diffEntries,
   type Entries,
   fromEntries,
@@ -19,52 +24,126 @@ import {
   toEntries,
 } from "../../../shared/platform/tenancy/entries.ts";
 import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
-import type { TenantConfig } from "../../../shared/protocol/config.ts";
+import { CONFIG_CHANGED_CLOSE, type TenantConfig } from "../../../shared/protocol/config.ts";
+import type { DeviceEntry } from "../../../shared/protocol/device.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
-import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
-import { Limiter } from "../../../shared/util/limiter.ts";
+import type { StoredKey } from "../../../shared/protocol/key.ts";
+import {
+  CONFIG_LEASE_MS,
+  MAX_CONFIG_BYTES,
+  MAX_CONFIG_ENTRY_BYTES,
+  MAX_KEYS,
+} from "../../../shared/protocol/limits.ts";
 import { StoredObject } from "../stored-object.ts";
-import { TENANT_MIGRATIONS, TenantStore } from "./store.ts";
+import { IdentityStore } from "./identities.ts";
+import { tenantMigrations } from "./migrations.ts";
+import { type Cipher, TenantStore } from "./store.ts";
 
 interface Loaded {
   entries: Entries;
   snapshot: Snapshot;
 }
 
-type Editor = (current: Snapshot) => TenantConfig | undefined;
-
 /** Past this, machines learn of a change by asking. */
 const MAX_WATCHERS = 10_000;
 const POLICY_CLOSE = 1008;
 
-/** One tenant's configuration. Workers cache it under a lease, and a write returns when the last lease has run out. */
+/**
+ * One tenant's policy, keys and devices. Isolates cache them under a lease, so a write that could make a cache wrong
+ * returns only when the last lease has run out.
+ */
 export class Tenant extends StoredObject implements TenantApi {
-  protected readonly kind = "TENANT";
-  protected readonly migrations = TENANT_MIGRATIONS;
+  readonly #cipher: Cipher = {
+    seal: (text) => seal(this.env, this.tenantId, text),
+    unseal: (sealed) => unseal(this.env, this.tenantId, sealed),
+  };
 
-  readonly #editors = new Limiter(1);
+  protected readonly kind = "TENANT";
+  protected readonly migrations = tenantMigrations(this.#cipher);
+
   readonly #events = new Bucket();
   #loaded: Loaded | undefined;
   /** The instance before this one may have given a lease just as it was restarted. */
   #leasedUntilMs = Date.now() + CONFIG_LEASE_MS;
 
-  async create(tenant: TenantConfig["tenant"], keys: TenantConfig["keys"]): Promise<void> {
+  async create(tenant: TenantConfig["tenant"], adminKey: StoredKey): Promise<void> {
     this.#leasedUntilMs = 0;
-    const config = { tenant, keys, settings: {}, hooks: [], sources: [], mcpServers: [], secrets: [], devices: [] };
-    this.#commit(new Map(), config, { keyId: "operator", summary: "Create the tenant" });
+    const entries = toEntries({ tenant, settings: {}, hooks: [], sources: [], mcpServers: [], secrets: [] });
+    this.#write(new Map(), entries, { keyId: "operator", summary: "Create the tenant" });
+    await this.addKey(adminKey);
     await this.enrolled;
   }
 
-  async lease({ knownRevision, usage }: LeaseRequest): Promise<Lease | undefined> {
-    const revision = this.#revision;
-    if (revision === undefined) return undefined;
+  async describe(): Promise<TenantConfig["tenant"] | undefined> {
+    return this.#current?.snapshot.config.tenant;
+  }
+
+  async read(query: TenantQuery): Promise<TenantAnswer | undefined> {
+    return this.#answer(query);
+  }
+
+  async lease({ knownIdentityRevision, usage, ...query }: LeaseRequest): Promise<ConfigLease | undefined> {
+    const answer = this.#answer(query);
+    if (!answer) return undefined;
 
     const nowMs = Date.now();
     this.#leasedUntilMs = nowMs + CONFIG_LEASE_MS;
     return {
-      snapshot: revision === knownRevision ? undefined : this.#current?.snapshot,
+      ...answer,
+      identityChanges: this.#identities.changesSince(knownIdentityRevision),
       eventsLeft: usage && this.#events.spend(usage.events, usage.perSecond, nowMs),
     };
+  }
+
+  async commit(changes: EntryWrite[], expectedRevision: number, author: Author): Promise<CommitResult> {
+    const current = this.#current;
+    if (!current) return { kind: "missing" };
+    if (current.snapshot.revision !== expectedRevision) return { kind: "stale" };
+
+    const result = this.#write(current.entries, applyWrites(current.entries, changes), author);
+    if (result.kind !== "done") return result;
+    if (result.version !== current.snapshot.version) this.#tellWatchers();
+    // Even a write that changes nothing waits, since the write that it repeats may still be waiting.
+    await this.#outlastLeases();
+    return result;
+  }
+
+  /** No cache can be wrong about a new key, so this waits for no lease. */
+  async addKey(key: StoredKey): Promise<"added" | "missing" | "full"> {
+    if (this.isEmpty) return "missing";
+    const identities = this.#identities;
+    if (identities.keyWithId(key.id)) return "added";
+    if (identities.keyCount >= MAX_KEYS) return "full";
+    this.ctx.storage.transactionSync(() => identities.addKey(key));
+    return "added";
+  }
+
+  async removeKey(id: string): Promise<KeyRemoval> {
+    if (this.isEmpty) return { kind: "missing" };
+    const identities = this.#identities;
+    const removal = this.ctx.storage.transactionSync(() => identities.removeKey(id));
+    // A key that is missing may have been removed by a call that is still waiting.
+    if (removal.kind !== "last_admin") await this.#outlastLeases();
+    return removal;
+  }
+
+  async keys(range: PageRange): Promise<StoredKey[]> {
+    return this.isEmpty ? [] : this.#identities.keys(range);
+  }
+
+  async setDevice(name: string, entry: DeviceEntry | undefined): Promise<void> {
+    if (this.isEmpty) return;
+    const identities = this.#identities;
+    this.ctx.storage.transactionSync(() => identities.setDevice(name, entry));
+    await this.#outlastLeases();
+  }
+
+  async deviceNames(range: PageRange): Promise<string[]> {
+    return this.isEmpty ? [] : this.#identities.deviceNames(range);
+  }
+
+  async hasDevice(name: string): Promise<boolean> {
+    return !this.isEmpty && this.#identities.hasDevice(name);
   }
 
   /** The sockets hibernate, so watching costs nothing until the hooks change. */
@@ -85,62 +164,39 @@ export class Tenant extends StoredObject implements TenantApi {
     socket.close();
   }
 
-  async read(): Promise<Snapshot | undefined> {
-    return this.#current?.snapshot;
-  }
-
-  async describe(): Promise<TenantConfig["tenant"] | undefined> {
-    return this.#current?.snapshot.config.tenant;
-  }
-
-  async revision(): Promise<number | undefined> {
-    return this.#revision;
-  }
-
-  async edit(author: Author, editor: Editor): Promise<EditResult> {
-    const release = await this.#editors.acquire();
-    const { result, visibleAtMs } = await this.#applyEdit(author, editor).finally(release);
-    await waitUntil(visibleAtMs);
-    return result;
-  }
-
   async versions({ before, limit }: { before?: number | undefined; limit: number }): Promise<VersionInfo[]> {
-    return this.isEmpty ? [] : this.#store.versions(before ?? Number.MAX_SAFE_INTEGER, limit);
+    if (this.isEmpty) return [];
+    return this.#store.versions(before ?? Number.MAX_SAFE_INTEGER, limit).map((info) => this.#withKeyName(info));
   }
 
   async changesOf(version: number): Promise<(VersionInfo & { changes: Change[] }) | undefined> {
     const info = this.#infoOf(version);
-    return info && { ...info, changes: this.#store.changesOf(version).map(toChange) };
+    return info && { ...this.#withKeyName(info), changes: this.#store.changesOf(version).map(toChange) };
   }
 
   async configAt(version: number): Promise<TenantConfig | undefined> {
     if (!this.#infoOf(version)) return undefined;
 
-    const entries = new Map(this.#current?.entries);
-    for (const { key, before } of this.#store.changesSince(version)) {
-      if (before === undefined) entries.delete(key);
-      else entries.set(key, before);
-    }
-    return fromEntries(entries);
+    const undo = this.#store.changesSince(version).map(({ key, before }) => ({ key, after: before }));
+    return fromEntries(applyWrites(this.#current?.entries ?? new Map(), undo));
   }
 
   override async erase(): Promise<void> {
-    const release = await this.#editors.acquire();
     this.#loaded = undefined;
     this.#tellWatchers();
-    await super.erase().finally(release);
-    await waitUntil(this.#leasedUntilMs);
+    await super.erase();
+    await this.#outlastLeases();
   }
 
   get #store(): TenantStore {
-    const { env, tenantId } = this;
-    return new TenantStore(this.sql, {
-      seal: (text) => seal(env, tenantId, text),
-      unseal: (sealed) => unseal(env, tenantId, sealed),
-    });
+    return new TenantStore(this.sql, this.#cipher);
   }
 
-  /** An agent's pauses outlast this object, so most events wake it. They should not wait for all of it to be decrypted. */
+  get #identities(): IdentityStore {
+    return new IdentityStore(this.sql);
+  }
+
+  /** The object hibernates between an agent's turns, so many events wake it. This spares them decrypting the policy. */
   get #revision(): number | undefined {
     return this.#loaded?.snapshot.revision ?? (this.isEmpty ? undefined : this.#store.head().revision);
   }
@@ -160,28 +216,36 @@ export class Tenant extends StoredObject implements TenantApi {
     return this.isEmpty ? undefined : this.#store.versions(version + 1, 1).find((info) => info.version === version);
   }
 
-  async #applyEdit(author: Author, editor: Editor): Promise<{ result: EditResult; visibleAtMs: number }> {
-    const current = this.#current;
-    if (!current) return { result: { kind: "missing" }, visibleAtMs: 0 };
-
-    // The editor is a function in the caller's isolate, so this is a round trip.
-    const config = await editor(current.snapshot);
-    if (!config) return { result: { kind: "done", version: current.snapshot.version }, visibleAtMs: 0 };
-
-    // Even a write that changes nothing waits, since the write that it repeats may still be waiting.
-    const result = this.#commit(current.entries, config, author);
-    if (result.kind === "done" && result.version !== current.snapshot.version) this.#tellWatchers();
-    return { result, visibleAtMs: result.kind === "done" ? this.#leasedUntilMs : 0 };
+  #withKeyName(info: VersionInfo): VersionInfo {
+    return { ...info, keyName: this.#identities.keyWithId(info.keyId)?.name };
   }
 
-  /** Closing, and not a frame, makes each show its key again. */
+  #answer({ knownRevision, keyHash, device }: TenantQuery): TenantAnswer | undefined {
+    const revision = this.#revision;
+    if (revision === undefined) return undefined;
+
+    const key = keyHash === undefined ? undefined : this.#identities.keyWithHash(keyHash);
+    const name = device ?? key?.device;
+    return {
+      snapshot: revision === knownRevision ? undefined : this.#current?.snapshot,
+      key,
+      device: name === undefined ? undefined : this.#identities.device(name),
+    };
+  }
+
+  /** Leases that are given meanwhile include the write, so they are not waited for. */
+  async #outlastLeases(): Promise<void> {
+    const untilMs = this.#leasedUntilMs;
+    while (Date.now() < untilMs) await scheduler.wait(untilMs - Date.now());
+  }
+
+  /** It closes the sockets, and sends no frame, so that each watcher has to reconnect with a key that is still valid. */
   #tellWatchers(): void {
     const open = this.ctx.getWebSockets().filter(({ readyState }) => readyState === WebSocket.OPEN);
-    for (const socket of open) socket.close(HOOK_CHANGES.changedCode, "The configuration changed.");
+    for (const socket of open) socket.close(CONFIG_CHANGED_CLOSE, "The configuration changed.");
   }
 
-  #commit(before: Entries, config: TenantConfig, author: Author): EditResult {
-    const after = toEntries(config);
+  #write(before: Entries, after: Entries, author: Author): CommitResult {
     const changes = diffEntries(before, after);
     if (changes.some((change) => Buffer.byteLength(change.after ?? "") > MAX_CONFIG_ENTRY_BYTES)) {
       return { kind: "too_large", what: `One item is over the limit of ${MAX_CONFIG_ENTRY_BYTES / 1024} KiB` };
@@ -195,8 +259,4 @@ export class Tenant extends StoredObject implements TenantApi {
     this.ctx.storage.transactionSync(() => store.write(changes, author));
     return { kind: "done", version: this.#load(after).version };
   }
-}
-
-async function waitUntil(timeMs: number): Promise<void> {
-  while (Date.now() < timeMs) await scheduler.wait(timeMs - Date.now());
 }

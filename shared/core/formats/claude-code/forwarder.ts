@@ -1,3 +1,4 @@
+import { CONFIG_CHANGED_CLOSE } from "../../../protocol/config.ts";
 import { HEADER } from "../../../protocol/headers.ts";
 import type { SessionFacts } from "../../../protocol/session.ts";
 
@@ -24,7 +25,7 @@ export const STALE_NOTICE =
 export const WAKE = { ring: "ring", take: "take", ping: "ping", pong: "pong", dismissedCode: 4001 } as const;
 
 /** A WebSocket without frames. The gateway closes it with this code when the tenant's hooks may have changed. */
-export const HOOK_CHANGES = { path: "/v1/claude-code/changes", changedCode: 4002 } as const;
+export const HOOK_CHANGES = { path: "/v1/claude-code/changes", changedCode: CONFIG_CHANGED_CLOSE } as const;
 
 /** The part of a plan's digest that leaves out which gates are closed, for forwarders that close them all. */
 export function digestWithoutGates(digest: string): string {

@@ -1,0 +1,62 @@
+import { describe, it } from "vitest";
+import { sharedGateway } from "../../support/gateway.ts";
+import { openSocket } from "../../support/raw-device.ts";
+import { startReceiver } from "../../support/receiver.ts";
+
+const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
+
+describe.concurrent("keys and devices", () => {
+  it("refuses a revoked key at the next event, and goes on serving the others", async ({ expect }) => {
+    const tenant = await sharedGateway().tenant();
+    const keys = await times(6, () => tenant.api.post("/v1/keys", { scope: "ingest" }));
+    const statuses = () => times(6, async (n) => (await tenant.send("Stop", undefined, { key: keys[n].key })).status);
+
+    expect(await statuses()).toEqual([200, 200, 200, 200, 200, 200]);
+    await Promise.all([1, 4].map((n) => tenant.api.delete(`/v1/keys/${keys[n].id}`)));
+    expect(await statuses()).toEqual([200, 401, 200, 200, 401, 200]);
+    expect(await statuses()).toEqual([200, 401, 200, 200, 401, 200]);
+  });
+
+  it("keeps one admin key when two revoke each other at once", async ({ expect }) => {
+    const tenant = await sharedGateway().tenant();
+    const first = { ...(await tenant.api.get("/v1/whoami")).key, key: tenant.adminKey };
+    const second = await tenant.api.post("/v1/keys", { scope: "admin" });
+    const revoke = ({ id }, { key }) => tenant.request("DELETE", `/v1/keys/${id}`, undefined, { key });
+
+    const answers = await Promise.all([revoke(first, second), revoke(second, first)]);
+    expect(answers.filter(({ status }) => status === 204)).toHaveLength(1);
+  });
+
+  it("pages through keys, even when the key that a cursor names is revoked", async ({ expect }) => {
+    const tenant = await sharedGateway().tenant();
+    await times(4, () => tenant.key("ingest"));
+    const all = await tenant.api.list("/v1/keys");
+
+    const first = await tenant.api.get("/v1/keys?limit=3");
+    await tenant.api.delete(`/v1/keys/${first.nextCursor}`);
+    const second = await tenant.api.get(`/v1/keys?limit=3&cursor=${first.nextCursor}`);
+    expect([all.length, [...first.data, ...second.data], second.nextCursor]).toEqual([5, all, undefined]);
+  });
+
+  it("pages through each name that has a device key or a lease, once", async ({ expect }) => {
+    const tenant = await sharedGateway().tenant();
+    const made = await times(4, (n) => tenant.api.post("/v1/keys", { scope: "device", device: "cabb"[n] }));
+    await tenant.key("ingest", "no-device-key");
+    for (const { key } of made.slice(0, 2)) await (await openSocket(tenant.url, key)).register();
+    await tenant.api.delete(`/v1/keys/${made[0].id}`);
+
+    const first = await tenant.api.get("/v1/devices?limit=2");
+    const second = await tenant.api.get(`/v1/devices?limit=2&cursor=${first.nextCursor}`);
+    expect([first, second].map(({ data }) => data.map(({ name }) => name))).toEqual([["a", "b"], ["c"]]);
+    expect(second.nextCursor).toBeUndefined();
+  });
+});
+
+it("loses none of many changes to the policy that are made at once", async ({ expect }) => {
+  const [tenant, { handler }] = await Promise.all([sharedGateway().tenant(), startReceiver()]);
+  const made = await times(40, () => tenant.hook({ handler }));
+
+  const ids = (hooks) => hooks.map(({ id }) => id).sort();
+  expect(ids(await tenant.api.list("/v1/hooks"))).toEqual(ids(made));
+  expect(await tenant.api.list("/v1/versions")).toHaveLength(41);
+});

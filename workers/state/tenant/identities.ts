@@ -1,0 +1,94 @@
+import type { IdentityChanges, IdentityKind, KeyRemoval, PageRange } from "../../../shared/platform/objects/tenant.ts";
+import type { DeviceEntry } from "../../../shared/protocol/device.ts";
+import type { StoredKey } from "../../../shared/protocol/key.ts";
+
+/** An isolate that is further behind than this forgets all the tenant's keys and devices, and asks again. */
+const KEPT_CHANGES = 1000;
+
+/** A tenant's keys and devices, one row each. Nothing here reads more rows than it returns. */
+export class IdentityStore {
+  constructor(private readonly sql: SqlStorage) {}
+
+  get keyCount(): number {
+    return this.sql.exec<{ keyCount: number }>("SELECT keyCount FROM head").one().keyCount;
+  }
+
+  keyWithHash(hash: string): StoredKey | undefined {
+    return this.#select<StoredKey>("SELECT json FROM keys WHERE hash = ?", hash)[0];
+  }
+
+  keyWithId(id: string): StoredKey | undefined {
+    return this.#select<StoredKey>("SELECT json FROM keys WHERE id = ?", id)[0];
+  }
+
+  keys({ after = "", limit }: PageRange): StoredKey[] {
+    return this.#select("SELECT json FROM keys WHERE id > ? ORDER BY id LIMIT ?", after, limit);
+  }
+
+  /** This is not recorded as a change: nobody has seen the key yet, so no isolate has cached that it is unknown. */
+  addKey(key: StoredKey): void {
+    const row = [key.id, key.hash, key.scope, key.device ?? null, JSON.stringify(key)];
+    this.sql.exec("INSERT INTO keys VALUES (?, ?, ?, ?, ?)", ...row);
+    this.sql.exec("UPDATE head SET keyCount = keyCount + 1");
+  }
+
+  removeKey(id: string): KeyRemoval {
+    const key = this.keyWithId(id);
+    if (!key) return { kind: "missing" };
+    if (key.scope === "admin" && !this.#exists("keys WHERE scope = 'admin' AND id != ?", id)) {
+      return { kind: "last_admin" };
+    }
+
+    this.sql.exec("DELETE FROM keys WHERE id = ?", id);
+    this.sql.exec("UPDATE head SET keyCount = keyCount - 1");
+    this.#recordChange("key", key.hash);
+    return { kind: "removed", key };
+  }
+
+  device(name: string): DeviceEntry | undefined {
+    return this.#select<DeviceEntry>("SELECT json FROM devices WHERE name = ?", name)[0];
+  }
+
+  hasDevice(name: string): boolean {
+    return (
+      this.#exists("devices WHERE name = ?", name) || this.#exists("keys WHERE scope = 'device' AND device = ?", name)
+    );
+  }
+
+  deviceNames({ after = "", limit }: PageRange): string[] {
+    const query = `SELECT name FROM devices WHERE name > ?1
+      UNION SELECT device FROM keys WHERE scope = 'device' AND device > ?1 ORDER BY 1 LIMIT ?2`;
+    return Array.from(this.sql.exec<{ name: string }>(query, after, limit), ({ name }) => name);
+  }
+
+  setDevice(name: string, entry: DeviceEntry | undefined): void {
+    if (entry) this.sql.exec("REPLACE INTO devices VALUES (?, ?)", name, JSON.stringify(entry));
+    else this.sql.exec("DELETE FROM devices WHERE name = ?", name);
+    this.#recordChange("device", name);
+  }
+
+  changesSince(known: number | undefined): IdentityChanges {
+    const latest = "SELECT coalesce(max(revision), 0) AS revision FROM identity_changes";
+    const { revision } = this.sql.exec<{ revision: number }>(latest).one();
+    if (known === undefined || known === revision || known < revision - KEPT_CHANGES) {
+      return { revision, since: revision, changed: [] };
+    }
+
+    const query = "SELECT kind, id FROM identity_changes WHERE revision > ?";
+    const changed = this.sql.exec<{ kind: IdentityKind; id: string }>(query, known).toArray();
+    return { revision, since: known, changed };
+  }
+
+  #recordChange(kind: IdentityKind, id: string): void {
+    this.sql.exec("INSERT INTO identity_changes (kind, id) VALUES (?, ?)", kind, id);
+    this.sql.exec("DELETE FROM identity_changes WHERE revision <= last_insert_rowid() - ?", KEPT_CHANGES);
+  }
+
+  #exists(rows: string, value: string): boolean {
+    return this.sql.exec(`SELECT 1 FROM ${rows} LIMIT 1`, value).toArray().length > 0;
+  }
+
+  #select<T>(query: string, ...values: SqlStorageValue[]): T[] {
+    return Array.from(this.sql.exec<{ json: string }>(query, ...values), ({ json }) => JSON.parse(json));
+  }
+}

@@ -1,0 +1,39 @@
+import type { Migration } from "../stored-object.ts";
+import type { Cipher } from "./store.ts";
+
+const POLICY_SCHEMA = `CREATE TABLE head (revision INTEGER NOT NULL, version INTEGER NOT NULL);
+   INSERT INTO head VALUES (0, 0);
+   CREATE TABLE entries (key TEXT PRIMARY KEY, sealed TEXT NOT NULL);
+   CREATE TABLE versions (version INTEGER PRIMARY KEY, at TEXT NOT NULL, keyId TEXT NOT NULL, summary TEXT NOT NULL);
+   CREATE TABLE changes (version INTEGER, key TEXT, before TEXT, after TEXT, PRIMARY KEY (version, key));`;
+
+/** A key is one JSON value, so that it can gain fields. The other columns are what it is looked up by. */
+const IDENTITY_SCHEMA = `
+  CREATE TABLE keys (
+    id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, scope TEXT NOT NULL, device TEXT, json TEXT NOT NULL
+  ) WITHOUT ROWID;
+  CREATE INDEX keys_by_scope ON keys (scope, device);
+  CREATE TABLE devices (name TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE identity_changes (revision INTEGER PRIMARY KEY, kind TEXT NOT NULL, id TEXT NOT NULL);
+  ALTER TABLE head ADD COLUMN keyCount INTEGER NOT NULL DEFAULT 0;`;
+
+export function tenantMigrations(cipher: Cipher): Migration[] {
+  return [POLICY_SCHEMA, IDENTITY_SCHEMA, (sql) => moveIdentities(sql, cipher)];
+}
+
+/** The first schema kept keys and devices among the policy's encrypted entries. They were never in its history. */
+function moveIdentities(sql: SqlStorage, cipher: Cipher): void {
+  const take = (part: string): string[] => {
+    const rows = sql.exec<{ sealed: string }>("DELETE FROM entries WHERE key GLOB ? RETURNING sealed", `${part}/*`);
+    return Array.from(rows, ({ sealed }) => cipher.unseal(sealed));
+  };
+
+  for (const json of take("keys")) {
+    sql.exec("INSERT INTO keys VALUES (?1 ->> 'id', ?1 ->> 'hash', ?1 ->> 'scope', ?1 ->> 'device', ?1)", json);
+  }
+  for (const json of take("devices")) {
+    const { id: name, ...entry } = JSON.parse(json);
+    sql.exec("INSERT INTO devices VALUES (?, ?)", name, JSON.stringify({ name, ...entry }));
+  }
+  sql.exec("UPDATE head SET keyCount = (SELECT count(*) FROM keys), revision = revision + 1");
+}
