@@ -3,6 +3,7 @@ import { text } from "node:stream/consumers";
 import type { ErrorBody, Finding } from "../../shared/protocol/errors.ts";
 import type { Page } from "../../shared/protocol/page.ts";
 import { currentProfile, type Profile } from "./profile.ts";
+import { agentFor, proxyFor, USER_AGENT } from "./proxy.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 
@@ -99,6 +100,7 @@ export class Api {
 
     const payload = typeof body === "string" || body instanceof Uint8Array ? body : JSON.stringify(body);
     const headers = {
+      "user-agent": USER_AGENT,
       authorization: `Bearer ${this.profile.key}`,
       ...(payload !== undefined && {
         "content-type": "application/json",
@@ -108,22 +110,30 @@ export class Api {
     };
 
     const { request } = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
+    const agent = agentFor(url);
     const signal = AbortSignal.timeout(timeoutMs);
     try {
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
         // A connection of its own: workerd closes idle ones unannounced, and a write is not safe to send again.
-        request(url, { method, headers, signal, agent: false }, resolve).on("error", reject).end(payload);
+        request(url, { method, headers, signal, agent }, resolve).on("error", reject).end(payload);
       });
       return { status: response.statusCode ?? 0, headers: response.headers, text: await text(response) };
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
       const cause = signal.aborted ? `no answer in ${timeoutMs / 1000} s` : (code ?? message);
-      throw new Error(`Cannot reach the gateway at ${this.profile.url} (${cause}). Is "hookyard serve" running?`);
+      const advice = agent ? "Check the proxy, or list the gateway in NO_PROXY." : 'Is "hookyard serve" running?';
+      throw new Error(`Cannot reach the gateway at ${this.#route} (${cause}). ${advice}`);
     }
   }
 
+  /** For messages, so without the proxy's password. */
+  get #route(): string {
+    const proxy = proxyFor(this.profile.url);
+    return proxy ? `${this.profile.url} through the proxy ${proxy.origin}` : this.profile.url;
+  }
+
   #notAGateway({ status }: Reply): ErrorBody["error"] {
-    const message = `${this.profile.url} answered ${status}, but not as a Hookyard gateway does. Check the URL.`;
+    const message = `${this.#route} answered ${status}, but not as a Hookyard gateway does. Check the URL.`;
     return { code: "bad_reply", message };
   }
 }

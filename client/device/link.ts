@@ -15,6 +15,7 @@ import {
 } from "../../shared/protocol/device-frames.ts";
 import { ErrorBodySchema, messageOf } from "../../shared/protocol/errors.ts";
 import { failed } from "../../shared/protocol/outcome.ts";
+import { socketOptions } from "../base/proxy.ts";
 import { DeviceError, type EndReason } from "./errors.ts";
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
@@ -42,7 +43,7 @@ export class Link {
   constructor({ url, key }: { url: string; key: string }, events: LinkEvents) {
     this.#events = events;
     this.#socket = new WebSocket(url.replace(/\/+$/, "") + DEVICE_SOCKET_PATH, {
-      headers: { authorization: `Bearer ${key}` },
+      ...socketOptions(url, { authorization: `Bearer ${key}` }),
       handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
       maxPayload: MAX_FRAME_BYTES,
       perMessageDeflate: false,

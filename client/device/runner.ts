@@ -11,6 +11,7 @@ import { type Failure, failed, type Skip, skipped } from "../../shared/protocol/
 import { clip } from "../../shared/util/text.ts";
 import type { LocalSession } from "../agents/agent.ts";
 import { CONVENTIONS, findSession, sessionAt } from "../agents/index.ts";
+import { proxiedFetch } from "../base/proxy.ts";
 import { EXPIRED, type Run } from "./calls.ts";
 import type { Commands } from "./commands.ts";
 import type { Surroundings } from "./launch.ts";
@@ -144,7 +145,7 @@ async function runHttp(
   };
   const signature = handler.secret ? signatureHeaders(message, [handler.secret]) : {};
   const headers = { ...own, ...Object.fromEntries(given), ...signature };
-  return (await post({ url, headers, body, signal })) as CallResult;
+  return (await post({ url, headers, body, signal, send: proxiedFetch })) as CallResult;
 }
 
 async function runTool(

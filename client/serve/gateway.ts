@@ -1,12 +1,11 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { rootCertificates } from "node:tls";
 import type { WorkerOptions } from "miniflare";
 import { allowedRanges, bracketed, dialable, listenableAddress } from "./address.ts";
 import { DataDir } from "./data-dir.ts";
 import { drainingModules } from "./drain.ts";
 import { removeEmptyObjects } from "./empty-objects.ts";
 import { BUILT_WORKERS_DIR, readManifest, type Vars, type WorkerManifest } from "./manifest.ts";
+import { type Outbound, openOutbound } from "./outbound.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
 import { type GatewaySecrets, newSecret, secretsOf } from "./secrets.ts";
 import { splitProcesses } from "./split-processes.ts";
@@ -43,7 +42,12 @@ export interface LocalGateway extends Runtime {
 export async function startLocalGateway(options: LocalGatewayOptions): Promise<LocalGateway> {
   const host = await listenableAddress(options.host, options.port);
   const allowNetwork = allowedRanges(host, options.allowNetwork ?? []);
+  const outbound = await openOutbound();
   const data = await DataDir.open(options.dataDir);
+  const release = (): void => {
+    outbound.close();
+    data.release();
+  };
 
   try {
     const encryptionKey = data.encryptionKey();
@@ -52,7 +56,7 @@ export async function startLocalGateway(options: LocalGatewayOptions): Promise<L
 
     const drainPath = `/${newSecret()}`;
     const vars = { ...options.vars, DRAIN_PATH: drainPath };
-    const workers = workerOptions({ ...options, allowNetwork, vars }, { encryptionKey, operatorToken });
+    const workers = workerOptions({ ...options, allowNetwork, vars }, { encryptionKey, operatorToken }, outbound);
     const { oneProcess = process.platform === "win32" } = options;
     const plan = { workers, listeners: [{ worker: ROUTER, address: `${bracketed(host)}:${options.port}` }] };
     const processes = oneProcess ? [plan] : splitProcesses(plan, data.socketsDir());
@@ -65,17 +69,16 @@ export async function startLocalGateway(options: LocalGatewayOptions): Promise<L
     });
 
     let stopped: Promise<void> | undefined;
-    const stop = (): Promise<void> => (stopped ??= runtime.stop().finally(() => data.release()));
+    const stop = (): Promise<void> => (stopped ??= runtime.stop().finally(release));
     return { ...runtime, operatorToken, stop };
   } catch (error) {
-    data.release();
+    release();
     throw error;
   }
 }
 
-function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets): WorkerOptions[] {
+function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets, outbound: Outbound): WorkerOptions[] {
   const { allowNetwork = [], workersDir = BUILT_WORKERS_DIR } = options;
-  const tlsOptions = { trustBrowserCas: true, trustedCertificates: trustedCertificates() };
 
   const manifest = readManifest(workersDir);
   const router = manifest[0] as WorkerManifest;
@@ -98,8 +101,8 @@ function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets): W
       OUTBOX_SHARDS: 1,
       ...options.vars,
     },
-    // workerd checks each address after resolving the name. Stripping the header would put a script in every fetch.
-    outboundService: { network: { allow: ["public", ...allowNetwork], tlsOptions } },
+    outboundService: outbound.reaching(allowNetwork),
+    // Stripping the header would put a script in every fetch.
     stripCfConnectingIp: false,
     cache: false,
   }));
@@ -108,13 +111,4 @@ function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets): W
 /** A local gateway has no default event rate. */
 function withoutEventRate({ EVENTS_PER_SECOND: _, ...vars }: Vars): Vars {
   return vars;
-}
-
-/** The authorities that workerd would not find by itself. On Windows it does not read the system's. */
-function trustedCertificates(): string[] {
-  const file = process.env.NODE_EXTRA_CA_CERTS;
-  const extra = file
-    ? readFileSync(file, "utf8").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g)
-    : [];
-  return [...(process.platform === "win32" ? rootCertificates : []), ...(extra ?? [])];
 }

@@ -6,6 +6,7 @@ type Message = Pick<Request | Response, "headers" | "body" | "arrayBuffer">;
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 const START_BYTES = 8192;
+const GZIP_START = [0x1f, 0x8b];
 const BOM_FIRST_BYTE = 0xef;
 /** Cloudflare itself refuses a larger request on most plans. */
 const MAX_DISCARDED_BYTES = 200 * 2 ** 20;
@@ -38,24 +39,30 @@ export async function readBounded(message: Message, reserve?: Reserve): Promise<
 
 /** Reads a request's text. `what` starts the error's sentence, as in "The event". */
 export async function readText(request: Message, what: string): Promise<string> {
-  return decode(await readBounded(request), what);
+  return decode(await readBounded(request), request, what);
 }
 
 /** Reads a request's JSON object. */
 export async function readDocument(request: Message, what: string, reserve?: Reserve): Promise<JsonDocument> {
   const bytes = await readBounded(request, reserve);
   try {
-    return JsonDocument.parse(decode(bytes, what), bytes?.[0] === BOM_FIRST_BYTE ? undefined : bytes);
+    return JsonDocument.parse(decode(bytes, request, what), bytes?.[0] === BOM_FIRST_BYTE ? undefined : bytes);
   } catch (error) {
     throw error instanceof JsonError ? new GatewayError("unreadable", `${what} ${error.message}.`) : error;
   }
 }
 
-function decode(bytes: Uint8Array | undefined, what: string): string {
+function decode(bytes: Uint8Array | undefined, { headers }: Message, what: string): string {
   if (!bytes) throw new GatewayError("too_large", `${what} is over ${BODY_LIMIT}.`);
   try {
     return UTF8.decode(bytes);
   } catch {
+    const encoding = GZIP_START.every((byte, index) => bytes[index] === byte)
+      ? "gzip"
+      : headers.get("content-encoding");
+    if (encoding && encoding !== "identity") {
+      throw new GatewayError("unreadable", `${what} is compressed (${encoding}). Send it uncompressed.`);
+    }
     throw new GatewayError("unreadable", `${what} is not UTF-8. Save or send it as UTF-8.`);
   }
 }

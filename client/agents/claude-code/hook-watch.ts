@@ -3,6 +3,7 @@ import WebSocket from "ws";
 import { HOOK_CHANGES } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import type { Profile } from "../../base/profile.ts";
+import { socketOptions } from "../../base/proxy.ts";
 import { localInstallations, watcherFile } from "./installations.ts";
 import { refreshForwarders } from "./refresh.ts";
 import { hasRunningSession } from "./session-records.ts";
@@ -62,7 +63,7 @@ export class HookWatch {
   }
 
   #listen({ url, key }: Profile): WebSocket {
-    const options = { headers: { authorization: `Bearer ${key}` }, handshakeTimeout: CHECK_EVERY_MS };
+    const options = { ...socketOptions(url, { authorization: `Bearer ${key}` }), handshakeTimeout: CHECK_EVERY_MS };
     return (
       new WebSocket(url + HOOK_CHANGES.path, options)
         .on("open", () => void refreshForwarders())

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
 import { WAKE } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { readFileIfPresent } from "../../base/files.ts";
+import { socketOptions } from "../../base/proxy.ts";
 import { factHeaders } from "./announce.ts";
 import { type Installation, localInstallations, waiterFilePrefix } from "./installations.ts";
 import { refreshForwarders } from "./refresh.ts";
@@ -62,7 +63,7 @@ function listen(
 ): Promise<{ text?: string | undefined; isFinal: boolean; wasOpen: boolean }> {
   const socket = new WebSocket(`${url}/v1/sessions/${encodeURIComponent(sessionId)}/wake`, {
     // The gateway may have been down or paused when the session started.
-    headers: { authorization: `Bearer ${key}`, ...factHeaders() },
+    ...socketOptions(url, { authorization: `Bearer ${key}`, ...factHeaders() }),
     handshakeTimeout: HEARTBEAT_MS,
   });
   let text: string | undefined;

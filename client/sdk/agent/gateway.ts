@@ -1,3 +1,4 @@
+import { proxiedFetch } from "../../base/proxy.ts";
 import { Blocked, type SendError } from "./errors.ts";
 import type { GateEvent, NoticeEvent, Verdict } from "./events.ts";
 import { NoticeQueue } from "./notice-queue.ts";
@@ -75,5 +76,5 @@ function endpointOf(options: HookyardOptions): Endpoint {
   if (!key || !/^[!-~]+$/.test(key)) {
     throw new TypeError("Hookyard needs an ingest key, with no spaces in it. Pass `key` or set HOOKYARD_KEY.");
   }
-  return { url, key, fetch: options.fetch ?? ((...request) => fetch(...request)) };
+  return { url, key, fetch: options.fetch ?? proxiedFetch };
 }

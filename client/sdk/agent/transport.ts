@@ -1,5 +1,6 @@
 import { HEADER } from "../../../shared/protocol/headers.ts";
 import { tryParseJson } from "../../../shared/util/text.ts";
+import { USER_AGENT } from "../../base/proxy.ts";
 import { messageOf, SendError } from "./errors.ts";
 import type { Verdict } from "./events.ts";
 
@@ -11,7 +12,7 @@ const CLOSED_CONNECTION = ["UND_ERR_SOCKET", "ECONNRESET", "EPIPE"];
 export interface Endpoint {
   url: string;
   key: string;
-  fetch: typeof fetch;
+  fetch: (url: string, init: RequestInit) => Promise<Response>;
 }
 
 export interface Attempt {
@@ -67,6 +68,7 @@ async function exchange(endpoint: Endpoint, attempt: Attempt): Promise<{ respons
       headers: {
         authorization: `Bearer ${key}`,
         "content-type": "application/json",
+        "user-agent": USER_AGENT,
         [HEADER.timeoutMs]: String(timeoutMs),
         [HEADER.idempotencyKey]: idempotencyKey,
       },

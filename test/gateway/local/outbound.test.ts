@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { runCli } from "../../support/cli.ts";
 import { deliveryWith, feed, notify } from "../../support/deliveries.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
@@ -17,4 +18,10 @@ it("delivers once to a receiver that sends early hints", async () => {
   await notify(tenant, 1);
   await deliveryWith(tenant, "status=succeeded");
   expect(audit.requests).toHaveLength(1);
+});
+
+it("says that NODE_EXTRA_CA_CERTS names no file", async () => {
+  const { code, stderr } = await runCli(["serve", "--port", "0"], { env: { NODE_EXTRA_CA_CERTS: "missing.pem" } });
+  expect(stderr).toContain("NODE_EXTRA_CA_CERTS names missing.pem, which does not exist");
+  expect(code).toBe(1);
 });

@@ -8,6 +8,8 @@ export interface Post {
   headers: Record<string, string>;
   body: Uint8Array;
   signal: AbortSignal;
+  /** In place of the global `fetch`. */
+  send?: (url: string, init: RequestInit) => Promise<Response>;
   /** For a delivery, where the status says everything and the reply is only shown. */
   excerptOnly?: boolean;
   /** What is left of the bytes that this event's replies may take together. */
@@ -27,13 +29,14 @@ export async function post({
   headers,
   body,
   signal,
+  send = fetch,
   excerptOnly,
   allowance,
   onHeaders,
 }: Post): Promise<HandlerResult> {
   let httpStatus: number | undefined;
   try {
-    const response = await fetch(url, {
+    const response = await send(url, {
       method: "POST",
       headers: { "content-type": "application/json", "user-agent": "Hookyard", ...headers },
       body,
