@@ -125,6 +125,6 @@ export const BacklogSchema = CountsSchema.extend({
 });
 export type Backlog = z.infer<typeof BacklogSchema>;
 
-/** The Queue's one message. It holds no event: it asks for a courier to attend one hook's lane of one outbox. */
+/** The Queue's one message. It holds no event: it asks the delivery Worker to serve one hook's lane of one outbox. */
 export const WakeMessageSchema = z.object({ tenantId: z.string(), shard: z.int(), hookId: z.string() });
 export type WakeMessage = z.infer<typeof WakeMessageSchema>;

@@ -1,6 +1,7 @@
 import * as z from "zod";
 // Not through `z.core`, which would bring every locale into each bundle.
 import { toDotPath } from "zod/v4/core";
+import { logFailure } from "../util/log.ts";
 
 const STATUS_BY_CODE = {
   bad_request: 400,
@@ -10,6 +11,7 @@ const STATUS_BY_CODE = {
   not_found: 404,
   unknown_event: 404,
   method_not_allowed: 405,
+  upload_timeout: 408,
   conflict: 409,
   version_conflict: 412,
   too_large: 413,
@@ -55,7 +57,7 @@ export class GatewayError extends Error {
   /** Hides an unexpected error's text, which may hold anything, and leaves it to the operator's log. */
   static from(error: unknown): GatewayError {
     if (error instanceof GatewayError) return error;
-    console.error(error);
+    logFailure("request.failed", {}, error);
     return new GatewayError("internal", "Hookyard had an internal error. Try again; the operator's log has the cause.");
   }
 

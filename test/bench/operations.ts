@@ -19,7 +19,7 @@ type Rate = (typeof RATES)[number];
 
 /** Long enough for what a first event creates to be done with. */
 const WARM_UP_MS = 6000;
-/** A whole number of couriers' shifts and of sweeps. */
+/** A whole number of deliverers' leases and of sweeps. */
 const WINDOW_MS = 12_000;
 /** The events of this much of the warm-up are expired. Emptying a log would add work that no single event causes. */
 const EXPIRED_MS = 5000;

@@ -15,6 +15,8 @@ export interface CliOptions {
   stdin?: string | Uint8Array;
   /** In a process group of its own, as a shell would start it. */
   detached?: boolean;
+  /** A command that runs the program in its own place, such as `nsenter` and its options. */
+  under?: string[];
 }
 
 /** A Node program in a child process, with a scratch home. */
@@ -27,10 +29,11 @@ export class Program {
   readonly ended;
   #closed = false;
 
-  constructor(args: string[], { home = scratchDir(), cwd = home, env, stdin, detached }: CliOptions = {}) {
+  constructor(args: string[], { home = scratchDir(), cwd = home, env, stdin, detached, under = [] }: CliOptions = {}) {
     const { PATH, TMPDIR } = process.env;
     this.home = home;
-    this.child = spawn(process.execPath, args, { cwd, detached, env: { PATH, TMPDIR, HOME: home, ...env } });
+    const [command, ...rest] = [...under, process.execPath, ...args];
+    this.child = spawn(command, rest, { cwd, detached, env: { PATH, TMPDIR, HOME: home, ...env } });
     for (const stream of ["stdout", "stderr"] as const) {
       this.child[stream].setEncoding("utf8").on("data", (text) => {
         this[stream] += text;

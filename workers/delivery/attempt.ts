@@ -2,8 +2,9 @@ import { callHook, type HandlerResult, type HookCall } from "../../shared/core/e
 import { rowOf } from "../../shared/core/formats/hooks.ts";
 import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
 import { runHandler } from "../../shared/core/handlers/index.ts";
+import { callObject } from "../../shared/platform/call-object.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
-import type { Parcel, Report } from "../../shared/platform/objects/outbox.ts";
+import type { PendingDelivery, Report } from "../../shared/platform/objects/outbox.ts";
 import { sessionOf } from "../../shared/platform/objects/session.ts";
 import { loadDevice } from "../../shared/platform/tenancy/cache.ts";
 import type { TenantView } from "../../shared/platform/tenancy/view.ts";
@@ -15,11 +16,13 @@ import { BACKGROUND_TIMEOUT_MS } from "../../shared/protocol/limits.ts";
 import { failed } from "../../shared/protocol/outcome.ts";
 import { deviceOf } from "../../shared/protocol/session.ts";
 import type { Limiter } from "../../shared/util/limiter.ts";
+import { logFailure } from "../../shared/util/log.ts";
 import { afterFailure } from "./schedule.ts";
 
+const NOTICE_TIMEOUT_MS = 2000;
 const TOO_SLOW = failed("timeout", `No answer within the ${BACKGROUND_TIMEOUT_MS / 1000} s that an attempt may take.`);
 
-export interface Setting {
+export interface AttemptContext {
   hook: Hook;
   tenant: TenantView;
   env: Env;
@@ -28,17 +31,20 @@ export interface Setting {
 }
 
 /** Makes one attempt, and says what should follow from it. */
-export async function attempt(parcel: Parcel, setting: Setting): Promise<Report> {
-  const { hook, tenant } = setting;
+export async function attempt(delivery: PendingDelivery, attemptContext: AttemptContext): Promise<Report> {
+  const { hook, tenant } = attemptContext;
   const startMs = Date.now();
-  const context = contextOf(parcel, setting);
+  const context = contextOf(delivery, attemptContext);
   const deadlineAtMs = startMs + BACKGROUND_TIMEOUT_MS;
   const asksModel = hook.handler.type === "prompt" || hook.handler.type === "agent";
   const run = async (call: HookCall): Promise<HandlerResult> => {
     const name = asksModel ? deviceOf(context.session) : undefined;
-    return runHandler(call, { ...context, device: await loadDevice(tenant.id, name, { ...setting, deadlineAtMs }) });
+    return runHandler(call, {
+      ...context,
+      device: await loadDevice(tenant.id, name, { ...attemptContext, deadlineAtMs }),
+    });
   };
-  const called = await callHook(hook, JsonDocument.stored(parcel.body), run, { deadlineAtMs });
+  const called = await callHook(hook, JsonDocument.stored(delivery.body), run, { deadlineAtMs });
   const result = called.kind === "failed" && called.cause === "deadline" ? TOO_SLOW : called;
 
   const nowMs = Date.now();
@@ -48,15 +54,20 @@ export async function attempt(parcel: Parcel, setting: Setting): Promise<Report>
     ...describe(result, tenant),
   };
   if (result.kind !== "failed" || made.outcome !== "failed") return { attempt: made };
-  if (result.notice && parcel.retries === 0) await tellUser(result.notice, context, hook).catch(console.error);
-  return { attempt: made, ...afterFailure(result, hook, parcel.retries, { nowMs, random: Math.random() }) };
+  if (result.notice && delivery.retries === 0) {
+    await tellUser(result.notice, context, hook).catch((error: unknown) =>
+      logFailure("delivery.notice_lost", { tenantId: tenant.id, hookId: hook.id }, error),
+    );
+  }
+  return { attempt: made, ...afterFailure(result, hook, delivery.retries, { nowMs, random: Math.random() }) };
 }
 
-/** The event's answer has left, so the notice waits for the session's next prompt. As its own id, it is shown once. */
+/** The event's answer has left, so the notice waits for the session's next prompt. Its text is its id, so it is shown once. */
 async function tellUser(notice: string, { env, session }: HandlerContext, { dialect, name }: Hook): Promise<void> {
   if (dialect !== "claude-code" || session.sessionId === "") return;
   const summary = `The background hook "${name}" could not start when it was due. ${notice}`;
-  await sessionOf(env, session).hold(notice, { text: "", wakes: false, summary });
+  const hold = (): Promise<unknown> => sessionOf(env, session).hold(notice, { text: "", wakes: false, summary });
+  await callObject(hold, { deadlineAtMs: Date.now() + NOTICE_TIMEOUT_MS });
 }
 
 /** The report on a delivery that has nowhere to go. */
@@ -66,7 +77,10 @@ export function undeliverable(message: string): Report {
   };
 }
 
-function contextOf({ id, sequence, envelope }: Parcel, { tenant, env, ctx, connections }: Setting): HandlerContext {
+function contextOf(
+  { id, sequence, envelope }: PendingDelivery,
+  { tenant, env, ctx, connections }: AttemptContext,
+): HandlerContext {
   const { sender, sessionId, traceId, traceparent, headers } = envelope;
   return {
     env,

@@ -2,11 +2,12 @@ import type { CompiledHook } from "../../shared/core/engine/plan.ts";
 import { sift } from "../../shared/core/engine/sift.ts";
 import { RAN_ONCE, type RunContext, skippedRun } from "../../shared/core/engine/step.ts";
 import type { Verdict } from "../../shared/core/formats/dialect.ts";
+import type { Stored } from "../../shared/platform/delivery/enqueue.ts";
 import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
 import type { HookRun } from "../../shared/protocol/trace.ts";
-import { type Stored, storeDeliveries } from "./deliveries.ts";
+import { storeDeliveries } from "./enqueue.ts";
 import type { IncomingEvent } from "./event.ts";
 
 const NOTHING_STORED: Stored = { runs: [] };

@@ -9,7 +9,7 @@ import { HEADER } from "../../shared/protocol/headers.ts";
 import type { StoredHook } from "../../shared/protocol/hook.ts";
 import type { SessionRef } from "../../shared/protocol/session.ts";
 import type { HookRun, Roster, TraceVerdict } from "../../shared/protocol/trace.ts";
-import type { Room } from "./room.ts";
+import type { EventMemory } from "./event-memory.ts";
 
 /** A request for one event, before anything in it is trusted. */
 export interface Arrival {
@@ -33,7 +33,7 @@ export interface IncomingEvent extends Arrival, Caller {
 }
 
 /** What has been learned of an event so far. However it ends, the answer and the trace use all of it. */
-export type Known = Arrival & Partial<IncomingEvent> & { room?: Room };
+export type Known = Arrival & Partial<IncomingEvent> & { memory?: EventMemory };
 
 /** How an event ended: what to respond, and what the trace should say. */
 export interface Judgement {

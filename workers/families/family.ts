@@ -11,9 +11,9 @@ import { newId } from "../../shared/protocol/ids.ts";
 import type { StoredKey } from "../../shared/protocol/key.ts";
 import { senderOf } from "../../shared/protocol/session.ts";
 import { type Arrival, deadlineOf, type IncomingEvent, type Judgement, type Known, responseOf } from "./event.ts";
+import { EventMemory } from "./event-memory.ts";
 import { judge } from "./judge.ts";
 import { refuse } from "./refuse.ts";
-import { Room } from "./room.ts";
 import { traceEvent } from "./trace.ts";
 
 /** The Worker for one family of events. The families share all their code, and differ in load and in deploys. */
@@ -23,11 +23,12 @@ export function familyWorker(family: Family): ExportedHandler<Env> {
       const row = eventInUrl(request.url);
       if (row?.family !== family) throw new Error(`The ${family} Worker was sent another family's event.`);
 
-      const turnedAway = turnAway(request);
-      if (turnedAway) return discardBody(request).then(() => turnedAway);
-
       const receivedAtMs = Date.now();
-      const response = respond({ env, ctx, request, row, receivedAtMs, traceId: newId("trc", receivedAtMs) });
+      const arrival = { env, ctx, request, row, receivedAtMs, traceId: newId("trc", receivedAtMs) };
+      const turnedAway = turnAway(request);
+      if (turnedAway) return discardBody(request, deadlineOf(arrival)).then(() => turnedAway);
+
+      const response = respond(arrival);
       // Deliveries and the trace must not depend on the agent's patience.
       ctx.waitUntil(response);
       return response;
@@ -55,10 +56,10 @@ async function respond(arrival: Arrival): Promise<Response> {
   try {
     judgement = await judge(await receive(known));
   } catch (error) {
-    const start = await discardBody(arrival.request);
+    const start = await discardBody(arrival.request, deadlineOf(arrival));
     judgement = refuse(GatewayError.from(error), known, known.payload?.text ?? start);
   }
-  known.room?.leave();
+  known.memory?.release();
 
   return responseOf(judgement, traceEvent(known, judgement) ? arrival.traceId : undefined);
 }
@@ -79,8 +80,8 @@ async function receive(known: Known): Promise<IncomingEvent> {
   known.plan = plan;
   admitEvent(env, tenant);
 
-  known.room = new Room(tenant.id, deadlineAtMs);
-  known.payload = await readDocument(request, "The event", known.room.reserve);
+  known.memory = new EventMemory(tenant.id, deadlineAtMs);
+  known.payload = await readDocument(request, "The event", { deadlineAtMs, reserve: known.memory.reserve });
   const payload = plan.dialect.accept(known.payload, row, known.receivedAtMs);
   const session = { tenantId: tenant.id, sender: senderOf(key), sessionId: payload.string("session_id") ?? "" };
   return Object.assign(known, { tenant, key, device, deviceHooks, plan, payload, session, deadlineAtMs });

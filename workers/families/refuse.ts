@@ -1,7 +1,7 @@
 import { blockForError } from "../../shared/core/formats/index.ts";
+import { noteMissedEvent } from "../../shared/platform/delivery/gaps.ts";
 import type { GatewayError } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
-import { noteMissedEvent } from "./deliveries.ts";
 import type { Judgement, Known } from "./event.ts";
 
 /**

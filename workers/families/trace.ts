@@ -1,10 +1,10 @@
 import type { Scrub } from "../../shared/core/privacy/scrub.ts";
+import { recordTrace, recordTraceLater } from "../../shared/platform/traces/batches.ts";
 import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { TRACE_PAYLOAD_CHARS, TRACE_REPLY_CHARS } from "../../shared/protocol/limits.ts";
 import { senderOf } from "../../shared/protocol/session.ts";
 import type { HookRun, Roster, TraceRecord } from "../../shared/protocol/trace.ts";
 import type { IncomingEvent, Judgement, Known } from "./event.ts";
-import { recordTrace } from "./trace-batches.ts";
 
 type Traceable = Known & Pick<IncomingEvent, "tenant" | "key" | "plan">;
 
@@ -12,17 +12,11 @@ const LINE_CHARS = 200;
 const MESSAGE_CHARS = 1000;
 /** Shared by the hooks of one event, so that a trace fits a row however many of them ran. */
 const ALL_RUNS_CHARS = 128_000;
-const QUICK_BYTES = 16_000;
-/** An agent sends its events in bursts, and this lets one pass. */
-const GATHER_MS = 20;
-const ABANDONED_MS = 1000;
+/** An event up to this size is kept until its trace's batch leaves. A timer of its own would cost more than its trace. */
+const SMALL_EVENT_BYTES = 16_000;
+const TRACE_OVERHEAD_BYTES = 500;
+const RUN_OVERHEAD_BYTES = 100;
 const BLOCKED_STATUS = 403;
-
-/** It gets the context of whichever request runs it. */
-type Task = (background: ExecutionContext) => void;
-
-const gathered: Task[] = [];
-let gatheringSinceMs = 0;
 
 /** Records the event, and its shadow hooks' runs. False if there is no tenant to record it for. */
 export function traceEvent(known: Known, judgement: Judgement): boolean {
@@ -32,27 +26,22 @@ export function traceEvent(known: Known, judgement: Judgement): boolean {
   const event = { ...known, tenant, key, plan: known.plan ?? tenant.planFor(known.row) };
   const durationMs = Date.now() - known.receivedAtMs;
   const { roster = event.plan.roster, runShadows } = judgement;
-  const record = (shadowRuns: HookRun[], background: ExecutionContext): void => {
-    const runs = [...judgement.runs, ...shadowRuns];
-    recordTrace(recordOf(event, { ...judgement, runs }, roster, durationMs), roster, tenant.config, env, background);
-  };
+  const destination = { env, config: tenant.config, roster };
+  const record = (shadowRuns: HookRun[] = []): TraceRecord =>
+    recordOf(event, { ...judgement, runs: [...judgement.runs, ...shadowRuns] }, roster, durationMs);
 
-  const isQuick = !runShadows && (known.payload?.bytes.length ?? 0) < QUICK_BYTES;
-  if (isQuick) gather((background) => record([], background), ctx);
-  else ctx.waitUntil(scheduler.wait(0).then(async () => record((await runShadows?.()) ?? [], ctx)));
+  const bytes = bytesHeld(known, judgement);
+  if (!runShadows && bytes < SMALL_EVENT_BYTES) recordTraceLater(record, bytes, destination, ctx);
+  else ctx.waitUntil(scheduler.wait(0).then(async () => recordTrace(record(await runShadows?.()), destination, ctx)));
   return true;
 }
 
-/** Small traces are made together, a moment after their answers. A timer for each would cost more than the trace. */
-function gather(task: Task, ctx: ExecutionContext): void {
-  gathered.push(task);
-  const nowMs = Date.now();
-  // If the request that holds the timer was ended, a later one takes over.
-  if (gathered.length > 1 && nowMs < gatheringSinceMs + ABANDONED_MS) return;
-
-  gatheringSinceMs = nowMs;
-  const runAll = (): unknown => Promise.all(gathered.splice(0).map(async (next) => next(ctx)));
-  ctx.waitUntil(scheduler.wait(GATHER_MS).then(runAll));
+/** Roughly the memory that an event and its judgement take. */
+function bytesHeld({ payload }: Known, { body, rewritten, runs }: Judgement): number {
+  let bytes = TRACE_OVERHEAD_BYTES + body.length + (payload?.text.length ?? 0);
+  if (rewritten && rewritten !== payload) bytes += rewritten.text.length;
+  for (const { reply = "", stderr = "" } of runs) bytes += RUN_OVERHEAD_BYTES + reply.length + stderr.length;
+  return bytes;
 }
 
 function recordOf(event: Traceable, judgement: Judgement, roster: Roster, durationMs: number): TraceRecord {

@@ -19,17 +19,30 @@ interface FarEnd {
   relay(call?: Call): Promise<unknown>;
 }
 
+/** A thrown error would cross without the marks that tell its caller whether to try again, so it is returned. */
+interface Failure {
+  bridgedError: { message: string; remote?: boolean; retryable?: boolean; durableObjectReset?: boolean };
+}
+
 const RECONNECT_MS = 20;
 
 /** The Worker behind a process's private socket. */
 export default {
   async relay(call: Call | undefined, env: Record<string, Namespace>): Promise<unknown> {
-    const result = await (call && env[call.binding]?.getByName(call.name)[call.method]?.(...call.args));
+    const result = await (call &&
+      env[call.binding]
+        ?.getByName(call.name)
+        [call.method]?.(...call.args)
+        .catch(toFailure));
     // With its disposer on it, a result would keep this call open until the caller's request ends.
     if (result instanceof Object) Reflect.deleteProperty(result, Symbol.dispose);
     return result;
   },
 };
+
+function toFailure(error: Error): Failure {
+  return { bridgedError: { ...error, message: error.message } };
+}
 
 let isUp = false;
 
@@ -43,7 +56,10 @@ export function remoteNamespace({ BINDING, FAR_END }: { BINDING: string; FAR_END
         () => scheduler.wait(RECONNECT_MS),
       );
     }
-    return FAR_END.relay(call);
+    const result = await FAR_END.relay(call);
+    const error = (result as Partial<Failure> | undefined)?.bridgedError;
+    if (error) throw Object.assign(new Error(error.message), error);
+    return result;
   }
 
   const methodOf = (name: string, method: string): Methods[string] | undefined =>

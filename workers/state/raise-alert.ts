@@ -1,16 +1,17 @@
 import { skippedRun } from "../../shared/core/engine/step.ts";
 import { findEvent } from "../../shared/core/formats/events.ts";
-import { addresseeOf, newDeliveryId } from "../../shared/platform/delivery/submit.ts";
+import type { Background } from "../../shared/platform/batcher.ts";
+import { enqueue, type Stored } from "../../shared/platform/delivery/enqueue.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
-import { logOf, retentionOf } from "../../shared/platform/objects/log.ts";
-import { type Envelope, outboxAt, type Submission, shardOf } from "../../shared/platform/objects/outbox.ts";
+import type { Envelope } from "../../shared/platform/objects/outbox.ts";
 import { readTenant } from "../../shared/platform/tenancy/cache.ts";
 import type { TenantView } from "../../shared/platform/tenancy/view.ts";
-import { packTrace, toChunks } from "../../shared/platform/traces/chunk.ts";
+import { recordTrace } from "../../shared/platform/traces/batches.ts";
 import { JsonDocument } from "../../shared/protocol/document.ts";
+import type { Hook } from "../../shared/protocol/hook.ts";
 import { newId, timeOfId } from "../../shared/protocol/ids.ts";
 import { TRACE_PAYLOAD_CHARS } from "../../shared/protocol/limits.ts";
-import type { HookRun, Roster } from "../../shared/protocol/trace.ts";
+import type { HookRun, Roster, TraceRecord } from "../../shared/protocol/trace.ts";
 
 export const ALERT_EVENT = "on_alert";
 
@@ -28,7 +29,7 @@ export interface Alert {
 }
 
 /** Stores the alert for the tenant's own `on_alert` hooks. The pending limit does not apply to it. */
-export async function raiseAlert(env: Env, tenantId: string, alert: Alert): Promise<void> {
+export async function raiseAlert(env: Env, tenantId: string, alert: Alert, ctx: Background): Promise<void> {
   const tenant = await readTenant(env, tenantId);
   const row = findEvent(ALERT_EVENT);
   if (!tenant || !row) return;
@@ -40,36 +41,35 @@ export async function raiseAlert(env: Env, tenantId: string, alert: Alert): Prom
   if (selection.deliveries.length === 0) return;
 
   const envelope: Envelope = { dialect: row.dialect, event: row.name, traceId: newId("trc", nowMs), ...ALERT_SESSION };
-  const shard = shardOf(env, envelope);
-  const deliveries: Submission["deliveries"] = [];
-  const runs = selection.deliveries.map(({ hook, matches }): HookRun => {
+  const hooks: Hook[] = [];
+  const skippedRuns: HookRun[] = [];
+  for (const { hook, matches } of selection.deliveries) {
     const match = matches(payload, {});
-    if (match.kind === "skipped") return skippedRun(hook, match);
-    const id = newDeliveryId(shard);
-    deliveries.push({ id, hook: addresseeOf(hook) });
-    return { hookId: hook.id, outcome: "queued", deliveryId: id };
-  });
-
-  if (deliveries.length > 0) {
-    // Several outboxes may meet the same 410 at once.
-    const idempotencyKey = alert.kind === "hook_paused" ? `${alert.hookId}/${Math.floor(nowMs / 60_000)}` : undefined;
-    const submission = { envelope, body: payload.bytes, deliveries, idempotencyKey };
-    const [receipt] = await outboxAt(env, tenantId, shard).accept([submission]);
-    if (receipt?.kind === "duplicate") return;
+    if (match.kind === "skipped") skippedRuns.push(skippedRun(hook, match));
+    else hooks.push(hook);
   }
-  // The alert is stored, and must not be raised again for want of a trace.
-  await traceAlert(env, tenant, envelope, payload, runs, selection.roster).catch(console.error);
+
+  // Several outboxes may meet the same 410 at once.
+  const idempotencyKey = alert.kind === "hook_paused" ? `${alert.hookId}/${Math.floor(nowMs / 60_000)}` : undefined;
+  const event = { envelope, body: payload.bytes, hooks, idempotencyKey, isAlert: true };
+  const context = { env, ctx, tenant, deadlineAtMs: Number.POSITIVE_INFINITY };
+  const { runs, refusal }: Stored = hooks.length > 0 ? await enqueue(event, context) : { runs: [] };
+  if (refusal) throw refusal;
+  if (runs[0]?.skipReason === "duplicate") return;
+
+  const { roster } = selection;
+  const record = traceOfAlert(tenant, envelope, payload, [...runs, ...skippedRuns], roster);
+  recordTrace(record, { env, config: tenant.config, roster }, ctx);
 }
 
-async function traceAlert(
-  env: Env,
-  { id, config, snapshot, scrub }: TenantView,
+function traceOfAlert(
+  { config, snapshot, scrub }: TenantView,
   { traceId, dialect, event }: Envelope,
   { text, bytes }: JsonDocument,
   runs: HookRun[],
   roster: Roster,
-): Promise<void> {
-  const trace = packTrace({
+): TraceRecord {
+  return {
     id: traceId,
     at: new Date(timeOfId(traceId)).toISOString(),
     dialect,
@@ -84,9 +84,7 @@ async function traceAlert(
     notes: ["Hookyard raised this alert itself."],
     rosterDigest: roster.digest,
     runs,
-  });
-  const batch = { chunks: toChunks([trace]), digests: [roster.digest], retention: retentionOf(config) };
-  await logOf(env, id).append(batch, [roster]);
+  };
 }
 
 function payloadOf(alert: Alert): Record<string, unknown> {

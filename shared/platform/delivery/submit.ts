@@ -1,95 +1,68 @@
-import type { Hook } from "../../protocol/hook.ts";
-import { newId } from "../../protocol/ids.ts";
-import { type Env, isOverloaded } from "../objects/env.ts";
-import { type Addressee, outboxAt, type Receipt, type Submission, shardOf } from "../objects/outbox.ts";
+import { GatewayError } from "../../protocol/errors.ts";
+import { logFailure } from "../../util/log.ts";
+import { type Background, type Batch, Batcher } from "../batcher.ts";
+import { callObject } from "../call-object.ts";
+import { type OutboxRef, outboxAt, outboxKey, type Receipt, type Submission } from "../objects/outbox.ts";
+import { noteUnconfirmed, reportOverdueGaps } from "./gaps.ts";
 
-/** Submissions of one isolate that will reach an outbox in one call. */
-interface Batch {
-  submissions: Submission[];
-  bytes: number;
-  openedAtMs: number;
-  isOpen: boolean;
-  receipts: Promise<Receipt[]>;
+interface Waiting {
+  outbox: OutboxRef;
+  submission: Submission;
+  settle(receipt: Receipt | GatewayError): void;
 }
 
-type Background = Pick<ExecutionContext, "waitUntil">;
-
-const BATCH_BYTES = 1_000_000;
+export const STORE_TIMEOUT_MS = 15_000;
 /** A batch leaves at once, unless another is still being stored. A longer wait than this would leave the outbox idle. */
 const BUSY_WAIT_MS = 1;
-/** A batch that is this old has lost the request that opened it. */
-const ABANDONED_MS = 1000;
-const STORE_TIMEOUT_MS = 15_000;
-const RETRY_WAITS_MS = [0, 200, 1000];
 /** Roughly what a delivery adds to a call, which may carry 32 MiB. */
-const ADDRESSEE_BYTES = 200;
+const DELIVERY_BYTES = 200;
 
-/** By outbox, until it is stored. */
-const newest = new Map<string, Batch>();
+/** By outbox, the newest batch that is being stored. */
+const storing = new Map<string, Waiting[]>();
+/** Outboxes whose last call failed, as on a full disk. They get one try a batch, so that verdicts do not wait. */
+const failing = new Set<string>();
 
-export function addresseeOf({ id, name, handler, event }: Hook, sealed?: string): Addressee {
-  return { id, name, type: handler.type, event, sealed };
-}
-
-export function newDeliveryId(shard: number): string {
-  return `${newId("dlv")}${shard}`;
-}
+const batcher = new Batcher<Waiting>({
+  waitMs: (key) => (storing.has(key) ? BUSY_WAIT_MS : 0),
+  fullBytes: 1_000_000,
+  send,
+});
 
 /**
- * Resolves once the event is on disk. Events that arrive together share one call to their outbox,
- * since a call costs more than storing an event does.
+ * Resolves once the event is on disk, or to the reason why it may not be. Events that arrive together share one call
+ * to their outbox, since a call costs more than storing an event does.
  */
-export function submit(submission: Submission, tenantId: string, env: Env, ctx: Background): Promise<Receipt> {
-  const shard = shardOf(env, submission.envelope);
-  const key = `${tenantId}/${shard}`;
-  const bytes = bytesOf(submission);
+export function submit(submission: Submission, outbox: OutboxRef, ctx: Background): Promise<Receipt | GatewayError> {
+  return new Promise((settle) =>
+    batcher.add(outboxKey(outbox), { outbox, submission, settle }, sizeOf(submission), ctx),
+  );
+}
 
-  let batch = newest.get(key);
-  if (!batch?.isOpen || batch.bytes + bytes > BATCH_BYTES || Date.now() - batch.openedAtMs > ABANDONED_MS) {
-    batch = openBatch(key, (submissions) => store(submissions, env, tenantId, shard), ctx);
+function sizeOf({ body, deliveries }: Submission): number {
+  return deliveries.reduce((total, { hook }) => total + DELIVERY_BYTES + (hook.sealed?.length ?? 0), body.length);
+}
+
+async function send({ key, items }: Batch<Waiting>, ctx: Background): Promise<void> {
+  const { outbox } = items[0] as Waiting;
+  const { env, tenantId, shard } = outbox;
+  const submissions = items.map(({ submission }) => submission);
+  const accept = (isRepeat: boolean): Promise<Receipt[]> =>
+    outboxAt(env, tenantId, shard).accept(isRepeat ? submissions.map((each) => ({ ...each, isRepeat })) : submissions);
+
+  storing.set(key, items);
+  try {
+    const deadlineAtMs = Date.now() + STORE_TIMEOUT_MS;
+    const receipts = await callObject(accept, failing.has(key) ? { deadlineAtMs, retries: false } : { deadlineAtMs });
+    for (const [index, { settle }] of items.entries()) settle(receipts[index] as Receipt);
+    failing.delete(key);
+    reportOverdueGaps(outbox, ctx);
+  } catch (error) {
+    failing.add(key);
+    logFailure("delivery.not_stored", { tenantId, shard, events: items.length }, error);
+    const message = "The event could not be stored for its feeds. Try again; the operator's log has the cause.";
+    for (const { settle } of items) settle(new GatewayError("internal", message));
+    for (const submission of submissions) if (!submission.isAlert) noteUnconfirmed(submission, outbox, ctx);
+  } finally {
+    if (storing.get(key) === items) storing.delete(key);
   }
-  batch.bytes += bytes;
-  return receiptOf(batch.receipts, batch.submissions.push(submission) - 1);
-}
-
-function openBatch(key: string, send: (submissions: Submission[]) => Promise<Receipt[]>, ctx: Background): Batch {
-  const receipts = scheduler.wait(newest.has(key) ? BUSY_WAIT_MS : 0).then(() => {
-    batch.isOpen = false;
-    return send(batch.submissions);
-  });
-  const batch: Batch = { submissions: [], bytes: 0, openedAtMs: Date.now(), isOpen: true, receipts };
-  newest.set(key, batch);
-
-  // Other requests depend on this one now, even if its own caller leaves. Each of them hears of a failure.
-  const forget = (): unknown => newest.get(key) === batch && newest.delete(key);
-  ctx.waitUntil(receipts.then(forget, forget));
-  return batch;
-}
-
-function bytesOf({ body, deliveries }: Submission): number {
-  return deliveries.reduce((total, { hook }) => total + ADDRESSEE_BYTES + (hook.sealed?.length ?? 0), body.length);
-}
-
-/** A deploy restarts the outbox under a call, which may or may not have stored its events. */
-async function store(submissions: Submission[], env: Env, tenantId: string, shard: number): Promise<Receipt[]> {
-  let sent = submissions;
-  for (const waitMs of RETRY_WAITS_MS) {
-    try {
-      return await outboxAt(env, tenantId, shard).accept(sent);
-    } catch (error) {
-      if (isOverloaded(error)) throw error;
-      sent = submissions.map((submission) => ({ ...submission, isRepeat: true }));
-      await scheduler.wait(waitMs);
-    }
-  }
-  return outboxAt(env, tenantId, shard).accept(sent);
-}
-
-/** The timer also tells the runtime that this request, which waits on another's call, has not hung. */
-function receiptOf(receipts: Promise<Receipt[]>, index: number): Promise<Receipt> {
-  let timer: ReturnType<typeof setTimeout>;
-  return new Promise<Receipt>((resolve, reject) => {
-    timer = setTimeout(() => reject(new Error("The outbox did not answer.")), STORE_TIMEOUT_MS);
-    receipts.then((all) => resolve(all[index] as Receipt), reject);
-  }).finally(() => clearTimeout(timer));
 }

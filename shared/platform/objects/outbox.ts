@@ -9,7 +9,7 @@ import type {
   RecoverInput,
 } from "../../protocol/delivery.ts";
 import type { HandlerType } from "../../protocol/handler.ts";
-import type { DialectName } from "../../protocol/hook.ts";
+import type { DialectName, Hook } from "../../protocol/hook.ts";
 import type { SessionRef, SessionSelector } from "../../protocol/session.ts";
 import { fnv1a } from "../../util/fnv.ts";
 import { type Env, type Erasable, objectName } from "./env.ts";
@@ -28,8 +28,8 @@ export interface Envelope {
   headers?: Record<string, string> | undefined;
 }
 
-/** What an outbox knows of a hook. A courier reads the rest from the tenant's configuration, as it is by then. */
-export interface Addressee {
+/** What an outbox knows of a hook. A deliverer reads the rest from the tenant's configuration, as it is by then. */
+export interface HookRef {
   id: string;
   name: string;
   type: HandlerType;
@@ -41,19 +41,35 @@ export interface Addressee {
 export interface Submission {
   envelope: Envelope;
   body: Uint8Array;
-  deliveries: { id: string; hook: Addressee }[];
+  deliveries: { id: string; hook: HookRef }[];
   /** A digest. A second submission with the same one, within a day, stores nothing. */
   idempotencyKey?: string | undefined;
-  /** The tenant's pending limit. Hookyard's own alerts have none. */
-  limitBytes?: number | undefined;
+  /** The tenant's pending limit. */
+  limitBytes: number;
+  /** Hookyard's own alerts are stored whatever the limit. One that fails is raised again, and so is no gap. */
+  isAlert?: boolean;
   /** The first try failed, perhaps after it had been stored. */
   isRepeat?: boolean;
 }
 
 export type Receipt = { kind: "stored" } | { kind: "duplicate"; traceId: string } | { kind: "refused" };
 
-/** One delivery, as it is handed to a courier. */
-export interface Parcel {
+/** Events that are missing from a feed. */
+export interface MissedEvents {
+  events: number;
+  /** More events, whose call failed. Each counts only if its delivery is not there. */
+  unconfirmed: { traceId: string; deliveryId: string }[];
+  /** Of the latest. */
+  cause: string;
+  fromMs: number;
+  toMs: number;
+}
+
+/** A report counts once, however often it is sent. */
+export type GapReport = MissedEvents & { id: string };
+
+/** One delivery, as it is handed to a deliverer. */
+export interface PendingDelivery {
   id: string;
   sequence: number;
   /** How many waits of the retry schedule it has used. */
@@ -62,8 +78,8 @@ export interface Parcel {
   body: Uint8Array;
 }
 
-/** A delivery that fills a round by itself. */
-export interface LargeParcel {
+/** A delivery that fills a batch by itself. */
+export interface LargeDelivery {
   id: string;
   bytes: number;
   /** Its hook's last attempt found the receiver down. */
@@ -81,25 +97,25 @@ export interface Report {
   receiver?: { kind: "gone" } | { kind: "busy"; waitMs: number } | { kind: "down"; longestWaitMs: number } | undefined;
 }
 
-/** After this long with one round of parcels, a courier starts no more of them and reports back. */
-export const ROUND_MS = 2000;
-/** For how long a courier starts attempts. The last must end within the 30 s that Cloudflare gives background work. */
-export const SHIFT_MS = 4000;
+/** After this long with one batch of deliveries, a deliverer starts no more of them and reports back. */
+export const BATCH_MS = 2000;
+/** For how long an outbox may use a deliverer. Its last attempt must end within Cloudflare's 30 s of background work. */
+export const DELIVERER_LEASE_MS = 4000;
 
-/** What a courier got done. Parcels past the last report, and past the straggler, were not attempted. */
-export interface Round {
+/** What a deliverer got done. Deliveries past the last report, and past a slow attempt, were not attempted. */
+export interface BatchResult {
   reports: Report[];
-  /** The next parcel's attempt is still going on. The rest are handed back, so that they do not wait behind it. */
-  straggler: boolean;
+  /** The next delivery's attempt is still going on. The rest are handed back, so that they do not wait behind it. */
+  hasSlowAttempt: boolean;
 }
 
-/** An invocation of the delivery Worker, which lends its connections to one hook. */
-export interface Courier {
-  /** Asked before a large parcel is read from disk. Couriers of any tenant may share one isolate's memory. */
-  makeRoom(parcel: LargeParcel): Promise<boolean>;
-  /** Attempts parcels one after another, up to the first failure. `disabled`: the hook is switched off for now. */
-  carry(parcels: Parcel[], sealedHook: string | undefined): Promise<Round | "disabled">;
-  reportOnStraggler(deliveryId: string): Promise<Report>;
+/** An invocation of the delivery Worker, which makes the attempts of one hook for an outbox. */
+export interface Deliverer {
+  /** Asked before a large delivery is read from disk. Deliverers of any tenant may share one isolate's memory. */
+  reserveMemory(delivery: LargeDelivery): Promise<boolean>;
+  /** Attempts deliveries one after another, up to the first failure. `disabled`: the hook is switched off for now. */
+  attemptBatch(deliveries: PendingDelivery[], sealedHook: string | undefined): Promise<BatchResult | "disabled">;
+  awaitSlowAttempt(deliveryId: string): Promise<Report>;
 }
 
 export type ResendResult = DeliverySummary | "missing" | "command" | "no_payload";
@@ -108,10 +124,9 @@ export type ResendResult = DeliverySummary | "missing" | "command" | "no_payload
 export interface OutboxApi extends Erasable {
   /** Returns once the events are on disk. */
   accept(submissions: Submission[]): Promise<Receipt[]>;
-  /** Counts events that were refused before they could be submitted. */
-  noteMissed(events: number, cause: string): Promise<void>;
-  /** Hands the courier the hook's deliveries as they become due. Returns when its shift is over. */
-  attend(hookId: string, courier: Courier, shiftMs: number): Promise<void>;
+  reportGaps(reports: GapReport[]): Promise<void>;
+  /** Hands the deliverer the hook's deliveries as they become due. Returns when the lease is over. */
+  deliverThrough(hookId: string, deliverer: Deliverer, leaseMs: number): Promise<void>;
   recordResult(deliveryId: string, result: CommandResult): Promise<void>;
 
   /** Newest first. `cursor` is a delivery's id. */
@@ -122,7 +137,7 @@ export interface OutboxApi extends Erasable {
   resend(deliveryId: string): Promise<ResendResult>;
   /** Returns how many dead deliveries are pending again. */
   recover(range: RecoverInput): Promise<number>;
-  pause(hook: Addressee, pause: Pause): Promise<void>;
+  pause(hook: HookRef, pause: Pause): Promise<void>;
   /** Ends a pause, and any backoff. */
   resume(hookId: string): Promise<void>;
 
@@ -130,9 +145,9 @@ export interface OutboxApi extends Erasable {
   reconfigure(): Promise<void>;
   eraseSession(session: SessionSelector): Promise<void>;
 
-  /** From a sibling: the hook's receiver asked for a rest. */
-  holdOff(hook: Addressee, waitMs: number): Promise<void>;
-  /** From a sibling: its part of the tenant's pending bytes. */
+  /** From another of the tenant's outboxes: the hook's receiver asked us to wait. */
+  holdOff(hook: HookRef, waitMs: number): Promise<void>;
+  /** From another of the tenant's outboxes: its part of the tenant's pending bytes. */
   notePending(shard: number, bytes: number): Promise<void>;
 }
 
@@ -142,6 +157,21 @@ export interface OutboxApi extends Erasable {
  */
 export function shardCount(env: Env): number {
   return env.OUTBOX_SHARDS ?? HOSTED_SHARDS;
+}
+
+export function hookRefOf({ id, name, handler, event }: Hook, sealed?: string): HookRef {
+  return { id, name, type: handler.type, event, sealed };
+}
+
+/** Names an outbox. Unlike a stub, it can be used in a later request. */
+export interface OutboxRef {
+  env: Env;
+  tenantId: string;
+  shard: number;
+}
+
+export function outboxKey({ tenantId, shard }: OutboxRef): string {
+  return `${tenantId}/${shard}`;
 }
 
 export function outboxAt(env: Env, tenantId: string, shard: number): OutboxApi {
@@ -160,10 +190,10 @@ export function outboxOfDelivery(env: Env, tenantId: string, deliveryId: string)
 
 export function shardOf(env: Env, session: Omit<SessionRef, "tenantId">): number {
   // FNV mixes its high bits best.
-  return Math.floor((streamOf(session) / 2 ** 32) * shardCount(env));
+  return Math.floor((sessionHash(session) / 2 ** 32) * shardCount(env));
 }
 
-/** A session as a 32-bit hash. Two sessions that collide only take turns with each other. */
-export function streamOf({ sender, sessionId }: Omit<SessionRef, "tenantId">): number {
+/** A session as a 32-bit hash. Two sessions that collide are only delivered one after the other. */
+export function sessionHash({ sender, sessionId }: Omit<SessionRef, "tenantId">): number {
   return fnv1a(`${sessionId}\n${sender}`);
 }

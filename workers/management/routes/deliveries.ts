@@ -1,8 +1,7 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { resolveHook } from "../../../shared/core/formats/hooks.ts";
 import { addCounts, backlogOf } from "../../../shared/platform/delivery/backlog.ts";
-import { addresseeOf } from "../../../shared/platform/delivery/submit.ts";
-import { outboxesOf, outboxOfDelivery } from "../../../shared/platform/objects/outbox.ts";
+import { hookRefOf, outboxesOf, outboxOfDelivery } from "../../../shared/platform/objects/outbox.ts";
 import {
   BacklogSchema,
   type Delivery,
@@ -105,7 +104,7 @@ export const deliveryRoutes = new OpenAPIHono()
         );
       }
       const pause = { at: new Date().toISOString(), reason: "manual" } as const;
-      await Promise.all(outboxesOf(call.env, call.tenant.id).map((outbox) => outbox.pause(addresseeOf(hook), pause)));
+      await Promise.all(outboxesOf(call.env, call.tenant.id).map((outbox) => outbox.pause(hookRefOf(hook), pause)));
       return c.json(await backlogOfHook(call, id));
     },
   )

@@ -1,6 +1,6 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
-import { rootDirectory } from "../../../shared/platform/objects/directory.ts";
+import { checkObjects } from "../../../shared/platform/health.ts";
 import { requireSecret } from "../../../shared/platform/tenancy/keys.ts";
 import { anyone } from "../access.ts";
 import { ok, route } from "../route.ts";
@@ -10,7 +10,7 @@ export const healthRoutes = new OpenAPIHono().openapi(
   async (c) => {
     requireSecret(c.env, "ENCRYPTION_KEY");
     requireSecret(c.env, "OPERATOR_TOKEN");
-    await rootDirectory(c.env).list("TENANT", { limit: 1 });
+    await checkObjects(c.env);
     return c.json({ status: "ok" });
   },
 );

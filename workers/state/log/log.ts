@@ -7,9 +7,9 @@ import { StoredObject } from "../stored-object.ts";
 import { Waiters } from "../waiters.ts";
 import { CHUNKS_SCHEMA, insertChunk, lastSeq, oldestChunks } from "./chunks.ts";
 import { ERASURES_SCHEMA, eraseTraces, trimErasures, withoutErased } from "./erasures.ts";
+import { LAST_SEEN_SCHEMA, RENAME_LAST_SEEN, readLastSeen } from "./last-seen.ts";
 import { ROSTERS_SCHEMA, Rosters } from "./rosters.ts";
 import { findTrace, listTraces, type Store, tracesStoredAfter } from "./search.ts";
-import { readSightings, SIGHTINGS_SCHEMA } from "./sightings.ts";
 import { readStats, readTotals, TALLIES_SCHEMA } from "./tallies.ts";
 import { catchUp, charsBehind, trim, trimSummaries, UPKEEP_SCHEMA } from "./upkeep.ts";
 
@@ -20,11 +20,12 @@ const SHORTEST_SWEEP_WAIT_MS = 1000;
 const USUAL_SWEEP_WAIT_MS = 60_000;
 const LONGEST_SWEEP_WAIT_MS = 3_600_000;
 
-/** One tenant's traces, with the index, counts and sightings that are drawn from them. */
+/** One tenant's traces, with the index, counts and last-seen lists that are drawn from them. */
 export class Log extends StoredObject implements LogApi {
   protected readonly kind = "LOG";
   protected readonly migrations = [
-    CHUNKS_SCHEMA + ROSTERS_SCHEMA + TALLIES_SCHEMA + SIGHTINGS_SCHEMA + ERASURES_SCHEMA + UPKEEP_SCHEMA,
+    CHUNKS_SCHEMA + ROSTERS_SCHEMA + TALLIES_SCHEMA + LAST_SEEN_SCHEMA + ERASURES_SCHEMA + UPKEEP_SCHEMA,
+    RENAME_LAST_SEEN,
   ];
 
   #rosters: Rosters | undefined;
@@ -86,7 +87,7 @@ export class Log extends StoredObject implements LogApi {
   }
 
   async seen(): Promise<Seen> {
-    return readSightings(this.#summaries);
+    return readLastSeen(this.#summaries);
   }
 
   async eraseSession({ sessionId, sender }: SessionSelector): Promise<void> {

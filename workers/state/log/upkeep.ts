@@ -3,8 +3,8 @@ import { headsOf, type TraceHead } from "../../../shared/platform/traces/chunk.t
 import type { ListedTrace } from "../../../shared/protocol/activity.ts";
 import { chunksAfter, deleteChunk, indexChunk, oldestChunks, wipeChunk } from "./chunks.ts";
 import { listedTrace, termsOfTraces } from "./filter.ts";
+import { trimLastSeen, updateLastSeen } from "./last-seen.ts";
 import type { Store } from "./search.ts";
-import { addSightings, trimSightings } from "./sightings.ts";
 import { addToTallies, trimTallies } from "./tallies.ts";
 
 /** The last chunk, in the order of storing, that is indexed and counted. */
@@ -42,7 +42,7 @@ export function catchUp({ sql, rosters }: Store): void {
   const newestMs = Math.max(...chunks.map((chunk) => chunk.newestMs));
   for (const digest of new Set(allHeads.map((head) => head.rosterDigest))) rosters.markUsed(digest, newestMs);
   addToTallies(sql, allTraces);
-  addSightings(sql, allHeads, rosters);
+  updateLastSeen(sql, allHeads, rosters);
   sql.exec("UPDATE indexed SET seq = ?", last.seq);
 }
 
@@ -71,5 +71,5 @@ export function trim(store: Store, { keepMs, maxBytes }: Retention, nowMs: numbe
 
 export function trimSummaries(sql: SqlStorage, cutoffMs: number, nowMs: number): void {
   trimTallies(sql, cutoffMs, nowMs);
-  trimSightings(sql, cutoffMs);
+  trimLastSeen(sql, cutoffMs);
 }

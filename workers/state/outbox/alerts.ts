@@ -1,5 +1,4 @@
-import type { Env } from "../../../shared/platform/objects/env.ts";
-import { type Alert, raiseAlert } from "../raise-alert.ts";
+import type { Alert } from "../raise-alert.ts";
 
 /** The first of a kind is raised at once. Those that follow it are counted, and raised together. */
 const ALERT_INTERVAL_MS = 60_000;
@@ -17,13 +16,17 @@ export function nextAlertAtMs(sql: SqlStorage): number {
 }
 
 /** An alert stays noted until its own deliveries are stored. */
-export async function raiseDueAlerts(sql: SqlStorage, env: Env, tenantId: string, nowMs: number): Promise<void> {
+export async function raiseDueAlerts(
+  sql: SqlStorage,
+  raise: (alert: Alert) => Promise<void>,
+  nowMs: number,
+): Promise<void> {
   sql.exec("DELETE FROM alerts WHERE count = 0 AND due_ms <= ?", nowMs);
 
   const query = "SELECT kind, hook_id, count, details FROM alerts WHERE due_ms <= ?";
   const due = sql.exec<{ kind: string; hook_id: string; count: number; details: string }>(query, nowMs).toArray();
   for (const { kind, hook_id, count, details } of due) {
-    await raiseAlert(env, tenantId, { ...JSON.parse(details), count });
+    await raise({ ...JSON.parse(details), count });
     const raised = "UPDATE alerts SET count = count - ?, due_ms = ? WHERE kind = ? AND hook_id = ?";
     sql.exec(raised, count, nowMs + ALERT_INTERVAL_MS, kind, hook_id);
   }

@@ -1,5 +1,7 @@
 import {
-  type Addressee,
+  type GapReport,
+  type HookRef,
+  type MissedEvents,
   type Receipt,
   type Report,
   type Submission,
@@ -7,27 +9,37 @@ import {
 } from "../../../shared/platform/objects/outbox.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import type { Attempt, WakeMessage } from "../../../shared/protocol/delivery.ts";
+import { logFailure } from "../../../shared/util/log.ts";
 import { ALERT_EVENT, type Alert } from "../raise-alert.ts";
 import type { StateEnv } from "../stored-object.ts";
 import { Alarm, HEARTBEAT_MS } from "./alarm.ts";
 import { nextAlertAtMs, noteAlert } from "./alerts.ts";
+import { backoffAfter, HOOK_CONNECTIONS, isHeldUp, isInOutage, waitsUntilMs } from "./backoff.ts";
 import { findDuplicate, storeEvent } from "./events.ts";
+import { Gaps } from "./gaps.ts";
 import { GroupCommit } from "./group-commit.ts";
-import type { Depot, Lane } from "./lane.ts";
+import type { Lane, LaneHost } from "./lane.ts";
 import { Lanes } from "./lanes.ts";
-import { HOOK_CONNECTIONS, isHeldUp, isInOutage, paceAfter, restsUntilMs } from "./pace.ts";
+import {
+  hastenRetries,
+  lanesWithWork,
+  nextRetryAtMs,
+  type ReadyDelivery,
+  readyDueRetries,
+  recordAttempt,
+} from "./queue.ts";
 import { bytesWith, Quota } from "./quota.ts";
 import { expireOverdue, nextSweepAtMs, retentionOf, sweepStep } from "./retention.ts";
 import { ROW_BYTES } from "./schema.ts";
 import { Siblings } from "./siblings.ts";
-import { type Due, hastenRetries, lanesWithWork, nextRetryAtMs, readyDueRetries, recordAttempt } from "./turns.ts";
 
 const SWEEP_SPACING_MS = 5000;
 
 /** Takes events in, gets them out through their lanes, and records what came of each attempt. */
-export class Dispatcher implements Depot {
+export class Dispatcher implements LaneHost {
   readonly lanes: Lanes = new Lanes(this);
   readonly quota: Quota;
+  readonly gaps: Gaps;
   readonly alarm: Alarm;
   readonly connections: number;
   /** After a restart, the first alarm sweeps. */
@@ -42,10 +54,11 @@ export class Dispatcher implements Depot {
     readonly sql: SqlStorage,
     private readonly ctx: DurableObjectState,
     private readonly env: StateEnv,
-    private readonly tenantId: string,
-    private readonly shard: number,
+    readonly tenantId: string,
+    readonly shard: number,
   ) {
     this.quota = new Quota(sql, ctx.storage.kv);
+    this.gaps = new Gaps(sql);
     this.alarm = new Alarm(ctx.storage);
     this.#siblings = new Siblings(env, tenantId, shard, this.quota);
     this.connections = HOOK_CONNECTIONS / shardCount(env);
@@ -60,20 +73,21 @@ export class Dispatcher implements Depot {
 
   #store(submissions: Submission[], filled: Set<Lane>, nowMs: number): Receipt[] {
     let pendingBytes = bytesWith(this.sql, "pending");
-    const laneOf = (hook: Addressee): number => {
+    const laneOf = (hook: HookRef): number => {
       const lane = this.lanes.open(hook);
       filled.add(lane);
       return lane.number;
     };
 
     return submissions.map((submission) => {
-      const { body, deliveries, limitBytes } = submission;
+      const { envelope, body, deliveries, limitBytes, isAlert } = submission;
       const duplicate = findDuplicate(this.sql, submission, nowMs);
       if (duplicate) return duplicate;
 
       const bytes = deliveries.length * (body.length + ROW_BYTES);
-      if (limitBytes !== undefined && !this.quota.allows(pendingBytes + bytes, limitBytes)) {
-        this.recordGap(1, "Pending deliveries are at their limit.");
+      if (!isAlert && !this.quota.allows(pendingBytes + bytes, limitBytes)) {
+        const missed = { events: 1, cause: "Pending deliveries are at their limit.", fromMs: nowMs, toMs: nowMs };
+        if (this.gaps.markCounted(envelope.traceId)) this.#recordGap(missed);
         return { kind: "refused" };
       }
 
@@ -83,39 +97,47 @@ export class Dispatcher implements Depot {
     });
   }
 
-  recordGap(events: number, cause: string): void {
-    this.quota.recordRefusals(events, Date.now());
+  reportGaps(reports: readonly GapReport[]): Promise<void> {
+    return this.#commits.add(() => {
+      for (const report of reports) {
+        const events = this.gaps.takeReport(report, Date.now());
+        if (events > 0) this.#recordGap({ ...report, events });
+      }
+    });
+  }
+
+  #recordGap({ events, cause, fromMs, toMs }: Omit<MissedEvents, "unconfirmed">): void {
+    this.gaps.record(events, fromMs, toMs);
+    this.quota.countRefused(events);
     this.#alert({ kind: "deliveries_refused", count: events, cause });
   }
 
   wake({ hook }: Lane): void {
     const message: WakeMessage = { tenantId: this.tenantId, shard: this.shard, hookId: hook.id };
-    this.env.DELIVERY_QUEUE.send(message).catch((error) => {
-      console.warn("The Queue refused a message, which will be sent again.", error);
-    });
+    this.env.DELIVERY_QUEUE.send(message).catch((error) => logFailure("queue.send_failed", message, error));
   }
 
-  settle(lane: Lane, attempted: readonly Due[], reports: readonly Report[]): Promise<void> {
+  settle(lane: Lane, attempted: readonly ReadyDelivery[], reports: readonly Report[]): Promise<void> {
     return this.#commits.add(() => {
       const nowMs = Date.now();
       reports.forEach((report, index) => {
-        this.#record(lane, attempted[index] as Due, report, nowMs);
+        this.#record(lane, attempted[index] as ReadyDelivery, report, nowMs);
       });
     });
   }
 
-  #record(lane: Lane, { row, id }: Due, report: Report, nowMs: number): void {
+  #record(lane: Lane, { row, id }: ReadyDelivery, report: Report, nowMs: number): void {
     const { attempt, retryInMs, receiver } = report;
     if (recordAttempt(this.sql, row, report, nowMs)) this.#alertAbout(lane, "delivery_dead", id, attempt);
     if (retryInMs !== undefined) this.alarm.ringSoon(nowMs + retryInMs);
 
-    const before = lane.pace;
-    this.lanes.setPace(lane, paceAfter(before, report, nowMs));
-    const { hook, pace } = lane;
-    if (isInOutage(before) && !isInOutage(pace)) hastenRetries(this.sql, lane.number, nowMs);
+    const before = lane.backoff;
+    this.lanes.setBackoff(lane, backoffAfter(before, report, nowMs));
+    const { hook, backoff } = lane;
+    if (isInOutage(before) && !isInOutage(backoff)) hastenRetries(this.sql, lane.number, nowMs);
     if (receiver?.kind === "busy") void this.#siblings.tell((sibling) => sibling.holdOff(hook, receiver.waitMs));
 
-    const { paused } = pace;
+    const { paused } = backoff;
     if (paused && !before.paused) {
       this.#alertAbout(lane, "hook_paused", id, attempt);
       void this.#siblings.tell((sibling) => sibling.pause(hook, paused));
@@ -127,14 +149,14 @@ export class Dispatcher implements Depot {
     if (freedMemory) for (const other of this.lanes.loaded()) if (other !== lane) other.dispatch();
     lane.dispatch();
 
-    const untilMs = restsUntilMs(lane.pace);
+    const untilMs = waitsUntilMs(lane.backoff);
     if (untilMs > Date.now()) this.alarm.ringSoon(untilMs);
   }
 
-  /** Someone has mended something, so this hook, or every hook, gets an attempt now. If it fails, backoff goes on. */
+  /** After a change that may have fixed it, this hook, or every hook, gets an attempt now. If it fails, backoff goes on. */
   endBackoff(hookId?: string): void {
     for (const lane of this.lanes.stored().filter(({ hook }) => hook.id === (hookId ?? hook.id))) {
-      if (lane.pace.backoffUntilMs > 0) this.lanes.setPace(lane, { ...lane.pace, backoffUntilMs: 0 });
+      if (lane.backoff.backoffUntilMs > 0) this.lanes.setBackoff(lane, { ...lane.backoff, backoffUntilMs: 0 });
     }
     this.tick();
   }
@@ -155,22 +177,22 @@ export class Dispatcher implements Depot {
   setAlarm(): void {
     if (this.#closed) return;
     const nowMs = Date.now();
-    const rests = lanesWithWork(this.sql)
+    const waits = lanesWithWork(this.sql)
       .flatMap((id) => this.lanes.find(id) ?? [])
-      .map(({ pace }) => restsUntilMs(pace));
+      .map(({ backoff }) => waitsUntilMs(backoff));
     // A sweep or an alert that is overdue is being seen to, or has failed. Neither calls for an alarm at once.
-    const times = [...rests, nextAlertAtMs(this.sql), this.sweepAtMs].map((atMs) =>
+    const times = [...waits, nextAlertAtMs(this.sql), this.sweepAtMs].map((atMs) =>
       atMs > nowMs ? atMs : nowMs + HEARTBEAT_MS,
     );
-    const newsAtMs = this.quota.news() === undefined ? Number.POSITIVE_INFINITY : nowMs + HEARTBEAT_MS;
-    this.alarm.ringBy(Math.min(...times, newsAtMs, nextRetryAtMs(this.sql)));
+    const shareAtMs = this.quota.bytesToShare() === undefined ? Number.POSITIVE_INFINITY : nowMs + HEARTBEAT_MS;
+    this.alarm.ringBy(Math.min(...times, shareAtMs, nextRetryAtMs(this.sql)));
   }
 
   async sweep(config: TenantConfig): Promise<void> {
     const startMs = Date.now();
     const retention = retentionOf(config, shardCount(this.env));
     for (let more = true; more && !this.#closed; await scheduler.wait(0)) {
-      const held = this.lanes.stored().filter(({ pace }) => isHeldUp(pace));
+      const held = this.lanes.stored().filter(({ backoff }) => isHeldUp(backoff));
       const expired = expireOverdue(
         this.sql,
         held.map(({ number }) => number),
@@ -186,8 +208,8 @@ export class Dispatcher implements Depot {
     const configured = new Set(config.hooks.map(({ id }) => id));
     for (const lane of this.lanes.stored().filter(({ hook }) => !configured.has(hook.id))) {
       // Nobody can resume a hook that is deleted. Its deliveries go out to be listed as dead.
-      if (lane.pace.paused && !lane.hook.sealed) this.lanes.setPace(lane, { ...lane.pace, paused: undefined });
-      if (!lane.pace.paused) this.lanes.removeIfEmpty(lane);
+      if (lane.backoff.paused && !lane.hook.sealed) this.lanes.setBackoff(lane, { ...lane.backoff, paused: undefined });
+      if (!lane.backoff.paused) this.lanes.removeIfEmpty(lane);
     }
 
     // What was written meanwhile may have come too late for this sweep.
@@ -208,7 +230,7 @@ export class Dispatcher implements Depot {
       writeAll();
     } catch (error) {
       // This undoes the writes so far, none of which was confirmed, along with what the lanes remember of them.
-      console.error(error);
+      logFailure("outbox.write_failed", { tenantId: this.tenantId, shard: this.shard }, error);
       this.ctx.abort("The outbox could not be written.");
     }
     this.#committedAtMs = Date.now();

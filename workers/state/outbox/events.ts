@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
 import {
-  type Addressee,
-  type Parcel,
+  type HookRef,
+  type PendingDelivery,
   type Receipt,
   type Submission,
-  streamOf,
+  sessionHash,
 } from "../../../shared/platform/objects/outbox.ts";
 import { ROWS_PER_EVENT } from "./schema.ts";
 
@@ -13,16 +13,16 @@ const PART_BYTES = 1_000_000;
 export const IDEMPOTENCY_MS = 24 * 3_600_000;
 
 const INSERT_DELIVERY = `
-  INSERT OR FAIL INTO deliveries (row, id, lane, type, sequence, stream, bytes, at_ms, turn)
+  INSERT OR FAIL INTO deliveries (row, id, lane, type, sequence, session_hash, bytes, at_ms, queue_state)
   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, CASE
-    WHEN EXISTS (SELECT 1 FROM deliveries WHERE lane = ?3 AND turn = 'holding' AND stream = ?6) THEN 'held'
+    WHEN EXISTS (SELECT 1 FROM deliveries WHERE lane = ?3 AND queue_state = 'holding' AND session_hash = ?6) THEN 'held'
     ELSE 'ready' END)`;
 
 /** `laneOf` gives the number of a hook's lane. */
 export function storeEvent(
   sql: SqlStorage,
   { envelope, body, deliveries, idempotencyKey }: Submission,
-  laneOf: (hook: Addressee) => number,
+  laneOf: (hook: HookRef) => number,
   nowMs: number,
 ): void {
   const insert = "INSERT OR FAIL INTO events (envelope, body) VALUES (?, ?) RETURNING sequence";
@@ -34,10 +34,10 @@ export function storeEvent(
     sql.exec("INSERT INTO further_parts VALUES (?, ?, ?)", sequence, start / PART_BYTES, part);
   }
 
-  const stream = streamOf(envelope);
+  const session = sessionHash(envelope);
   for (const [index, { id, hook }] of deliveries.entries()) {
     const row = sequence * ROWS_PER_EVENT + index;
-    sql.exec(INSERT_DELIVERY, row, id, laneOf(hook), hook.type, sequence, stream, body.length, nowMs);
+    sql.exec(INSERT_DELIVERY, row, id, laneOf(hook), hook.type, sequence, session, body.length, nowMs);
   }
 
   if (idempotencyKey !== undefined) {
@@ -45,12 +45,14 @@ export function storeEvent(
   }
 }
 
+export function hasDelivery(sql: SqlStorage, id: string | undefined): boolean {
+  return sql.exec("SELECT 1 FROM deliveries WHERE id = ?", id).toArray().length > 0;
+}
+
 /** The receipt for a submission that must not be stored again. */
 export function findDuplicate(sql: SqlStorage, submission: Submission, nowMs: number): Receipt | undefined {
   const { idempotencyKey, isRepeat, deliveries } = submission;
-  if (isRepeat && sql.exec("SELECT 1 FROM deliveries WHERE id = ?", deliveries[0]?.id).toArray().length > 0) {
-    return { kind: "stored" };
-  }
+  if (isRepeat && hasDelivery(sql, deliveries[0]?.id)) return { kind: "stored" };
 
   if (idempotencyKey === undefined) return undefined;
   const query = "SELECT trace_id FROM idempotency_keys WHERE key = ? AND at_ms > ?";
@@ -59,7 +61,10 @@ export function findDuplicate(sql: SqlStorage, submission: Submission, nowMs: nu
 }
 
 /** The events of pending deliveries, in the order asked for. */
-export function readEvents(sql: SqlStorage, sequences: readonly number[]): Pick<Parcel, "envelope" | "body">[] {
+export function readEvents(
+  sql: SqlStorage,
+  sequences: readonly number[],
+): Pick<PendingDelivery, "envelope" | "body">[] {
   const query = "SELECT sequence, envelope, body FROM json_each(?) CROSS JOIN events ON sequence = value";
   const rows = sql.exec(query, JSON.stringify(sequences)).raw<[number, string, ArrayBuffer]>();
   return Array.from(rows, ([sequence, envelope, start]) => ({

@@ -1,4 +1,4 @@
-import type { Addressee, Envelope, ResendResult } from "../../../shared/platform/objects/outbox.ts";
+import type { Envelope, HookRef, ResendResult } from "../../../shared/platform/objects/outbox.ts";
 import type {
   Attempt,
   Delivery,
@@ -28,7 +28,7 @@ type Row = {
   type: HandlerType;
   bytes: number;
   status: DeliveryStatus;
-  turn: string | null;
+  queue_state: string | null;
   at_ms: number;
   attempt_count: number;
   attempt_lines: string;
@@ -105,7 +105,7 @@ function attemptsOf({ attempt_lines }: Row): Attempt[] {
 }
 
 function summarize(row: Row): DeliverySummary {
-  const hook: Addressee = JSON.parse(row.hook);
+  const hook: HookRef = JSON.parse(row.hook);
   const { dialect, event, sender, sessionId, traceId }: Envelope = JSON.parse(row.envelope);
   const at = new Date(row.at_ms).toISOString();
   return {
@@ -121,7 +121,7 @@ function summarize(row: Row): DeliverySummary {
     traceId,
     sequence: row.sequence,
     acceptedAt: new Date(timeOfId(row.id)).toISOString(),
-    nextAttemptAt: row.turn === "waiting" || row.turn === "holding" ? at : undefined,
+    nextAttemptAt: row.queue_state === "waiting" || row.queue_state === "holding" ? at : undefined,
     finishedAt: row.status === "pending" ? undefined : at,
     payloadBytes: row.bytes,
     attemptCount: row.attempt_count,
@@ -134,7 +134,7 @@ function summarize(row: Row): DeliverySummary {
 const RECENT_ATTEMPTS = `iif(length(attempt_lines) <= 50000, attempt_lines,
   substr(attempt_lines, length(attempt_lines) - 50000 + instr(substr(attempt_lines, -50000), char(10)) + 1))`;
 const START_OVER = `
-  status = 'pending', turn = 'ready', at_ms = ?, retries = 0, hastened = 0, attempt_lines = ${RECENT_ATTEMPTS}`;
+  status = 'pending', queue_state = 'ready', at_ms = ?, retries = 0, hastened = 0, attempt_lines = ${RECENT_ATTEMPTS}`;
 
 /** A finished delivery starts its schedule again. One that waits for a retry gets it now. */
 export function resendDelivery(sql: SqlStorage, id: string, nowMs: number): ResendResult {
@@ -143,7 +143,7 @@ export function resendDelivery(sql: SqlStorage, id: string, nowMs: number): Rese
   if (delivery.type === "command") return "command";
   if (delivery.payload === undefined) return "no_payload";
 
-  sql.exec(`UPDATE deliveries SET ${START_OVER} WHERE id = ? AND turn IS NOT 'held'`, nowMs, id);
+  sql.exec(`UPDATE deliveries SET ${START_OVER} WHERE id = ? AND queue_state IS NOT 'held'`, nowMs, id);
   return summarize(sql.exec<Row>(`${SELECT} WHERE id = ?`, id).one());
 }
 
@@ -151,7 +151,7 @@ export function resendDelivery(sql: SqlStorage, id: string, nowMs: number): Rese
 export function recoverDeliveries(sql: SqlStorage, { since, until, hookId }: RecoverInput, nowMs: number): number {
   const query = `
     UPDATE deliveries SET ${START_OVER}
-    WHERE status = 'dead' AND turn IS NULL AND type != 'command' AND +id >= ? AND +id < ?
+    WHERE status = 'dead' AND queue_state IS NULL AND type != 'command' AND +id >= ? AND +id < ?
       AND lane IN (SELECT lane FROM lanes WHERE hook_id = coalesce(?, hook_id))`;
   sql.exec(query, nowMs, ...idRange(since, until), hookId ?? null);
   return sql.exec<{ count: number }>("SELECT changes() AS count").one().count;

@@ -1,112 +1,124 @@
-import type { Addressee, Courier, Parcel, Report } from "../../../shared/platform/objects/outbox.ts";
+import { ByteBudget, type Reservation } from "../../../shared/platform/byte-budget.ts";
+import type { Deliverer, HookRef, PendingDelivery, Report } from "../../../shared/platform/objects/outbox.ts";
+import { MAX_BODY_BYTES } from "../../../shared/protocol/limits.ts";
+import { logFailure } from "../../../shared/util/log.ts";
+import { batchSize, type ReceiverBackoff, shortBatchSize, waitsUntilMs } from "./backoff.ts";
+import { DelivererLease } from "./deliverer-lease.ts";
 import { readEvents } from "./events.ts";
-import { handOver, hasRoom, isolateHasRoom, type Load } from "./large-parcels.ts";
-import { type Pace, restsUntilMs, roundSize, shortRoundSize } from "./pace.ts";
-import { Shift } from "./shift.ts";
-import { type Due, dueInTurn, pendingIn } from "./turns.ts";
+import { nextReady, pendingIn, type ReadyDelivery } from "./queue.ts";
 
-/** A round holds this much, or else one large parcel. */
-const ROUND_BYTES = 256 * 1024;
+/** A batch holds this much, or else one large delivery. */
+const BATCH_BYTES = 256 * 1024;
 const GATHER_MS = 20;
-/** The next courier is sent for this long before a shift ends, so that a busy lane is never unattended. */
-const RELIEF_MS = 1000;
+/** The next deliverer is asked for this long before a lease ends, so that a busy lane always has one. */
+const HANDOVER_MS = 1000;
 /** The Queue may lose a message. */
 const WAKE_AGAIN_MS = 1500;
-const DISABLED_REST_MS = 60_000;
-const FULL_COURIER_REST_MS = 250;
+const DISABLED_WAIT_MS = 60_000;
+const FULL_DELIVERER_WAIT_MS = 250;
+const OUTBOX_MEMORY_BYTES = 32 * 2 ** 20;
+/** No batch lasts longer. */
+const RESERVATION_MS = 30_000;
+
+/**
+ * The large deliveries that this isolate's outboxes are handing over. It has 128 MB, and a call copies what it carries.
+ * One object cannot wake another, so a lane that another outbox keeps waiting tries again when its alarm rings.
+ */
+const memory = new ByteBudget({ totalBytes: OUTBOX_MEMORY_BYTES + MAX_BODY_BYTES, ownerBytes: OUTBOX_MEMORY_BYTES });
 
 /** What a lane needs of its outbox. */
-export interface Depot {
+export interface LaneHost {
   sql: SqlStorage;
+  tenantId: string;
+  shard: number;
   /** This outbox's share of a hook's connections. */
   connections: number;
-  lanes: { loaded(): Lane[]; setPace(lane: Lane, pace: Pace): void };
-  /** Sends for a courier through the Queue. */
+  lanes: { setBackoff(lane: Lane, backoff: ReceiverBackoff): void };
+  /** Asks for a deliverer through the Queue. */
   wake(lane: Lane): void;
-  /** Resolves once the attempts are recorded and the lane's pace follows from them. */
-  settle(lane: Lane, attempted: readonly Due[], reports: readonly Report[]): Promise<void>;
-  /** A round has ended or failed, so there may be work to hand out. */
+  /** Resolves once the attempts are recorded and the lane's backoff is up to date. */
+  settle(lane: Lane, attempted: readonly ReadyDelivery[], reports: readonly Report[]): Promise<void>;
+  /** A batch has ended or failed, so there may be work to hand out. */
   moveOn(lane: Lane, freedMemory: boolean): void;
 }
 
 /**
- * One hook's deliveries in one outbox. It hands them to a courier in rounds, one round to a connection.
- * A session is in one round at a time, which is what keeps it in order.
+ * One hook's deliveries in one outbox. It hands them to a deliverer in batches, one batch to a connection.
+ * A session is in one batch at a time, which is what keeps it in order.
  */
 export class Lane {
-  readonly load: Load = { movingBytes: 0, stalledBytes: 0 };
-
-  #shift: Shift | undefined;
+  #lease: DelivererLease | undefined;
   #wokenAtMs = 0;
-  #roundsOut = 0;
-  #shortRoundSize = 1;
-  #lastStream = -1;
+  #batchesOut = 0;
+  #largeBytesOut = 0;
+  #shortBatchSize = 1;
+  #lastSession = -1;
   #lastSentAtMs = 0;
-  #lastRoundWasFull = false;
+  #lastBatchWasFull = false;
   #gatherTimer: ReturnType<typeof setTimeout> | undefined;
-  #courierIsFull = false;
+  #delivererIsFull = false;
   #closed = false;
-  readonly #busyStreams = new Set<number>();
+  readonly #busySessions = new Set<number>();
 
   constructor(
     readonly number: number,
-    public hook: Addressee,
-    public pace: Pace,
-    private readonly depot: Depot,
+    public hook: HookRef,
+    public backoff: ReceiverBackoff,
+    private readonly host: LaneHost,
   ) {}
 
   get isIdle(): boolean {
-    return this.#roundsOut === 0 && this.#shift === undefined;
+    return this.#batchesOut === 0 && this.#lease === undefined;
   }
 
-  /** Relieves the courier on duty. The courier's stubs work until this returns, so it waits for its rounds. */
-  async attend(courier: Courier, shiftMs: number): Promise<void> {
-    const shift = new Shift(courier, shiftMs);
-    this.#shift?.end();
-    this.#shift = shift;
+  /** Replaces the current deliverer. A deliverer's stubs work only until this returns, so it waits for its batches. */
+  async deliverThrough(deliverer: Deliverer, leaseMs: number): Promise<void> {
+    const lease = new DelivererLease(deliverer, leaseMs);
+    this.#lease?.end();
+    this.#lease = lease;
     this.#wokenAtMs = 0;
     this.dispatch();
 
-    await shift.ended;
-    if (this.#shift === shift) this.#shift = undefined;
-    await Promise.all(shift.rounds);
+    await lease.ended;
+    if (this.#lease === lease) this.#lease = undefined;
+    await Promise.all(lease.batches);
   }
 
   /** Its outbox was erased. */
   close(): void {
     this.#closed = true;
-    this.#shift?.end();
+    this.#lease?.end();
   }
 
   /** Fills the free connections with whatever is due. */
   dispatch(): void {
     const nowMs = Date.now();
-    if (this.#closed || nowMs < restsUntilMs(this.pace) || !this.#hasConnection || this.#isGathering(nowMs)) return;
+    if (this.#closed || nowMs < waitsUntilMs(this.backoff) || !this.#hasConnection || this.#isGathering(nowMs)) return;
 
-    const shift = this.#shift;
-    const timeLeftMs = shift ? shift.endsAtMs - nowMs : 0;
-    let round = this.#nextRound();
-    if (round.length > 0 && timeLeftMs < RELIEF_MS && nowMs - this.#wokenAtMs >= WAKE_AGAIN_MS) {
+    const lease = this.#lease;
+    const timeLeftMs = lease ? lease.endsAtMs - nowMs : 0;
+    let batch = this.#nextBatch();
+    if (batch.length > 0 && timeLeftMs < HANDOVER_MS && nowMs - this.#wokenAtMs >= WAKE_AGAIN_MS) {
       this.#wokenAtMs = nowMs;
-      this.depot.wake(this);
+      this.host.wake(this);
     }
-    if (!shift || timeLeftMs <= 0) return;
+    if (!lease || timeLeftMs <= 0) return;
 
-    while (round.length > 0) {
-      const done = this.#send(shift, round).finally(() => shift.rounds.delete(done));
-      shift.rounds.add(done);
-      round = this.#hasConnection && this.#lastRoundWasFull ? this.#nextRound() : [];
+    while (batch.length > 0) {
+      const done = this.#send(lease, batch).finally(() => lease.batches.delete(done));
+      lease.batches.add(done);
+      batch = this.#hasConnection && this.#lastBatchWasFull ? this.#nextBatch() : [];
     }
   }
 
   get #hasConnection(): boolean {
-    return this.#roundsOut < Math.min(this.pace.connections, this.depot.connections);
+    return this.#batchesOut < Math.min(this.backoff.connections, this.host.connections);
   }
 
-  /** While a round is out, a trickle of deliveries waits a moment to share the next. An idle lane never waits. */
+  /** While a batch is out, a trickle of deliveries waits a moment to share the next. An idle lane never waits. */
   #isGathering(nowMs: number): boolean {
     const waitMs = this.#lastSentAtMs + GATHER_MS - nowMs;
-    if (this.#roundsOut === 0 || this.#lastRoundWasFull || waitMs <= 0) return false;
+    if (this.#batchesOut === 0 || this.#lastBatchWasFull || waitMs <= 0) return false;
 
     this.#gatherTimer ??= setTimeout(() => {
       this.#gatherTimer = undefined;
@@ -115,105 +127,113 @@ export class Lane {
     return true;
   }
 
-  #nextRound(): Due[] {
-    const { sql, connections } = this.depot;
-    const size = roundSize(this.#shortRoundSize, pendingIn(sql, this.number) / connections);
-    const due = dueInTurn(sql, this.number, this.#lastStream, this.#busyStreams, size);
-    const round = withinBytes(due);
-    this.#lastRoundWasFull = round.length < due.length || due.length === size;
+  #nextBatch(): ReadyDelivery[] {
+    const { sql, connections } = this.host;
+    const size = batchSize(this.#shortBatchSize, pendingIn(sql, this.number) / connections);
+    const due = nextReady(sql, this.number, this.#lastSession, this.#busySessions, size);
+    const batch = withinBytes(due);
+    this.#lastBatchWasFull = batch.length < due.length || due.length === size;
 
-    const bytes = round[0]?.bytes ?? 0;
-    return bytes > ROUND_BYTES && !this.#hasRoomFor(bytes) ? [] : round;
+    const bytes = batch[0]?.bytes ?? 0;
+    return bytes > BATCH_BYTES && !this.#hasMemoryFor(bytes) ? [] : batch;
   }
 
-  #hasRoomFor(bytes: number): boolean {
-    const loads = this.depot.lanes.loaded().map(({ load }) => load);
-    return !this.#courierIsFull && hasRoom(bytes, this.load, loads) && isolateHasRoom(bytes, Date.now());
+  #hasMemoryFor(bytes: number): boolean {
+    if (this.#delivererIsFull || (this.#largeBytesOut > 0 && this.#largeBytesOut + bytes > MAX_BODY_BYTES))
+      return false;
+    return memory.hasRoom(this.#reservationOf(bytes), Date.now());
   }
 
-  async #send(shift: Shift, round: Due[]): Promise<void> {
-    const streams = new Set(round.map(({ stream }) => stream));
-    const large = round.find(({ bytes }) => bytes > ROUND_BYTES);
+  #reservationOf(bytes: number): Reservation {
+    return { owner: `${this.host.tenantId}/${this.host.shard}`, bytes, expiresAtMs: Date.now() + RESERVATION_MS };
+  }
+
+  async #send(lease: DelivererLease, batch: ReadyDelivery[]): Promise<void> {
+    const sessions = new Set(batch.map(({ sessionHash }) => sessionHash));
+    const large = batch.find(({ bytes }) => bytes > BATCH_BYTES);
     const largeBytes = large?.bytes ?? 0;
-    let countedAs: keyof Load = "movingBytes";
+    const releaseMemory = large && memory.reserve(this.#reservationOf(largeBytes));
     const releaseAllBut = (kept?: number): void => {
-      for (const stream of streams) if (stream !== kept && streams.delete(stream)) this.#busyStreams.delete(stream);
+      for (const sessionHash of sessions)
+        if (sessionHash !== kept && sessions.delete(sessionHash)) this.#busySessions.delete(sessionHash);
     };
 
-    for (const stream of streams) this.#busyStreams.add(stream);
-    this.#lastStream = round.at(-1)?.stream ?? -1;
-    handOver(this.load, largeBytes, Date.now());
-    this.#roundsOut++;
+    for (const sessionHash of sessions) this.#busySessions.add(sessionHash);
+    this.#lastSession = batch.at(-1)?.sessionHash ?? -1;
+    this.#largeBytesOut += largeBytes;
+    this.#batchesOut++;
     this.#lastSentAtMs = Date.now();
     try {
-      if (large && !(await this.#findRoom(shift, large))) return;
-      const straggler = await this.#carry(shift, round);
-      if (straggler) {
-        releaseAllBut(straggler.stream);
-        this.load.movingBytes -= largeBytes;
-        this.load.stalledBytes += largeBytes;
-        countedAs = "stalledBytes";
-        if (!this.#closed) this.depot.moveOn(this, largeBytes > 0);
-        await this.#settle([straggler], [await shift.reportOnStraggler(straggler.id)]);
+      if (large && !(await this.#reserveDelivererMemory(lease, large))) return;
+      const slow = await this.#attemptBatch(lease, batch);
+      if (slow) {
+        releaseAllBut(slow.sessionHash);
+        // By now only the deliverer holds the body.
+        releaseMemory?.();
+        if (!this.#closed) this.host.moveOn(this, largeBytes > 0);
+        await this.#settle([slow], [await lease.awaitSlowAttempt(slow.id)]);
       }
     } catch (error) {
-      // Whatever was not recorded is still ready, and goes to the next courier.
-      console.warn("A courier was lost, and its deliveries will be attempted again.", error);
-      shift.end();
+      // Whatever was not recorded is still ready, and goes to the next deliverer.
+      logFailure("delivery.interrupted", { tenantId: this.host.tenantId, hookId: this.hook.id }, error);
+      lease.end();
       this.#wokenAtMs = Date.now();
     } finally {
       releaseAllBut();
-      this.load[countedAs] -= largeBytes;
-      this.#roundsOut--;
-      if (!this.#closed) this.depot.moveOn(this, largeBytes > 0);
+      releaseMemory?.();
+      this.#largeBytesOut -= largeBytes;
+      this.#batchesOut--;
+      if (!this.#closed) this.host.moveOn(this, largeBytes > 0);
     }
   }
 
-  async #findRoom(shift: Shift, { id, bytes }: Due): Promise<boolean> {
-    if (await shift.makeRoom({ id, bytes, isFailing: this.pace.failures > 0 })) return true;
+  async #reserveDelivererMemory(lease: DelivererLease, { id, bytes }: ReadyDelivery): Promise<boolean> {
+    if (await lease.reserveMemory({ id, bytes, isFailing: this.backoff.failures > 0 })) return true;
 
-    this.#courierIsFull = true;
+    this.#delivererIsFull = true;
     setTimeout(() => {
-      this.#courierIsFull = false;
+      this.#delivererIsFull = false;
       this.dispatch();
-    }, FULL_COURIER_REST_MS);
+    }, FULL_DELIVERER_WAIT_MS);
     return false;
   }
 
-  /** Returns the delivery whose attempt outlasted the round, if one did. */
-  async #carry(shift: Shift, round: Due[]): Promise<Due | undefined> {
+  /** Returns the delivery whose attempt outlasted the batch, if one did. */
+  async #attemptBatch(lease: DelivererLease, batch: ReadyDelivery[]): Promise<ReadyDelivery | undefined> {
     const startMs = Date.now();
-    const result = await shift.carry(this.#parcelsOf(round), this.hook.sealed);
+    const result = await lease.attemptBatch(this.#readDeliveries(batch), this.hook.sealed);
     if (result === "disabled") {
-      const rested = { ...this.pace, backoffUntilMs: Date.now() + DISABLED_REST_MS };
-      if (!this.#closed) this.depot.lanes.setPace(this, rested);
+      const waiting = { ...this.backoff, backoffUntilMs: Date.now() + DISABLED_WAIT_MS };
+      if (!this.#closed) this.host.lanes.setBackoff(this, waiting);
       return undefined;
     }
 
-    const { reports, straggler } = result;
-    // A courier that attempts nothing has come to the end of its time or of its requests.
-    if (reports.length === 0 && !straggler) shift.end();
-    this.#shortRoundSize = shortRoundSize(reports.length, round.length, Date.now() - startMs);
-    await this.#settle(round, reports);
-    return straggler ? round[reports.length] : undefined;
+    const { reports, hasSlowAttempt } = result;
+    // A deliverer that attempts nothing has come to the end of its time or of its requests.
+    if (reports.length === 0 && !hasSlowAttempt) lease.end();
+    this.#shortBatchSize = shortBatchSize(reports.length, batch.length, Date.now() - startMs);
+    await this.#settle(batch, reports);
+    return hasSlowAttempt ? batch[reports.length] : undefined;
   }
 
-  async #settle(attempted: Due[], reports: Report[]): Promise<void> {
-    if (reports.length > 0 && !this.#closed) await this.depot.settle(this, attempted, reports);
+  async #settle(attempted: ReadyDelivery[], reports: Report[]): Promise<void> {
+    if (reports.length > 0 && !this.#closed) await this.host.settle(this, attempted, reports);
   }
 
-  #parcelsOf(round: Due[]): Parcel[] {
-    const sequences = round.map(({ sequence }) => sequence);
-    const events = readEvents(this.depot.sql, sequences);
-    return round.map(({ id, sequence, retries }, index) => ({ id, sequence, retries, ...events[index] }) as Parcel);
+  #readDeliveries(batch: ReadyDelivery[]): PendingDelivery[] {
+    const sequences = batch.map(({ sequence }) => sequence);
+    const events = readEvents(this.host.sql, sequences);
+    return batch.map(
+      ({ id, sequence, retries }, index) => ({ id, sequence, retries, ...events[index] }) as PendingDelivery,
+    );
   }
 }
 
-/** The first delivery, and as many more as fit in a round. */
-function withinBytes(due: Due[]): Due[] {
+/** The first delivery, and as many more as fit in a batch. */
+function withinBytes(due: ReadyDelivery[]): ReadyDelivery[] {
   let total = 0;
   return due.filter(({ bytes }, index) => {
     total += bytes;
-    return index === 0 || total <= ROUND_BYTES;
+    return index === 0 || total <= BATCH_BYTES;
   });
 }

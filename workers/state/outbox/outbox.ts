@@ -1,6 +1,7 @@
 import type {
-  Addressee,
-  Courier,
+  Deliverer,
+  GapReport,
+  HookRef,
   OutboxApi,
   Receipt,
   ResendResult,
@@ -18,15 +19,18 @@ import {
   type RecoverInput,
 } from "../../../shared/protocol/delivery.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
+import { type Alert, raiseAlert } from "../raise-alert.ts";
 import { StoredObject } from "../stored-object.ts";
 import { raiseDueAlerts } from "./alerts.ts";
+import { askedToWait, NO_BACKOFF } from "./backoff.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { eraseSession, getDelivery, listDeliveries, recoverDeliveries, resendDelivery } from "./history.ts";
-import { askedToRest, FULL_PACE } from "./pace.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { EMPTY_BACKLOG, readBacklog } from "./tallies.ts";
 
-/** The record of one shard's deliveries. This class is its interface and its clock; the dispatcher does the work. */
+const LATE_CALL_MS = 1000;
+
+/** The record of one shard's deliveries. This class takes its calls and its alarm; the dispatcher does the work. */
 export class Outbox extends StoredObject implements OutboxApi {
   protected readonly kind = "OUTBOX";
   protected readonly migrations = MIGRATIONS;
@@ -45,12 +49,14 @@ export class Outbox extends StoredObject implements OutboxApi {
     return this.#dispatcher.accept(submissions);
   }
 
-  async noteMissed(events: number, cause: string): Promise<void> {
-    this.#dispatcher.recordGap(events, cause);
+  async reportGaps(reports: GapReport[]): Promise<void> {
+    // A call that its sender gave up on may be arriving too, as when this process has been paused.
+    if (reports.some(({ unconfirmed }) => unconfirmed.length > 0)) await scheduler.wait(LATE_CALL_MS);
+    await this.#dispatcher.reportGaps(reports);
   }
 
-  async attend(hookId: string, courier: Courier, shiftMs: number): Promise<void> {
-    if (!this.isEmpty) await this.#dispatcher.lanes.find(hookId)?.attend(courier, shiftMs);
+  async deliverThrough(hookId: string, deliverer: Deliverer, leaseMs: number): Promise<void> {
+    if (!this.isEmpty) await this.#dispatcher.lanes.find(hookId)?.deliverThrough(deliverer, leaseMs);
   }
 
   async recordResult(deliveryId: string, result: CommandResult): Promise<void> {
@@ -78,7 +84,7 @@ export class Outbox extends StoredObject implements OutboxApi {
   }
 
   async backlog(): Promise<Backlog> {
-    return this.isEmpty ? EMPTY_BACKLOG : readBacklog(this.sql, this.#dispatcher.quota, Date.now());
+    return this.isEmpty ? EMPTY_BACKLOG : readBacklog(this.sql, this.#dispatcher, Date.now());
   }
 
   async resend(deliveryId: string): Promise<ResendResult> {
@@ -95,23 +101,23 @@ export class Outbox extends StoredObject implements OutboxApi {
     return recovered;
   }
 
-  async pause(hook: Addressee, pause: Pause): Promise<void> {
+  async pause(hook: HookRef, pause: Pause): Promise<void> {
     const { lanes } = this.#dispatcher;
     const lane = lanes.find(hook.id) ?? lanes.open(hook);
-    lanes.setPace(lane, { ...lane.pace, paused: lane.pace.paused ?? pause });
+    lanes.setBackoff(lane, { ...lane.backoff, paused: lane.backoff.paused ?? pause });
   }
 
   async resume(hookId: string): Promise<void> {
     const lane = this.isEmpty ? undefined : this.#dispatcher.lanes.find(hookId);
     if (!lane) return;
-    this.#dispatcher.lanes.setPace(lane, FULL_PACE);
+    this.#dispatcher.lanes.setBackoff(lane, NO_BACKOFF);
     this.#dispatcher.hasten(lane);
   }
 
-  async holdOff(hook: Addressee, waitMs: number): Promise<void> {
+  async holdOff(hook: HookRef, waitMs: number): Promise<void> {
     const { lanes } = this.#dispatcher;
     const lane = lanes.find(hook.id) ?? lanes.open(hook);
-    lanes.setPace(lane, askedToRest(lane.pace, waitMs, Date.now()));
+    lanes.setBackoff(lane, askedToWait(lane.backoff, waitMs, Date.now()));
   }
 
   async notePending(shard: number, bytes: number): Promise<void> {
@@ -143,7 +149,8 @@ export class Outbox extends StoredObject implements OutboxApi {
     dispatcher.tick();
 
     if (Date.now() >= dispatcher.sweepAtMs) await this.#sweep();
-    if (this.#opened === dispatcher) await raiseDueAlerts(this.sql, this.env, this.tenantId, Date.now());
+    const raise = (alert: Alert): Promise<void> => raiseAlert(this.env, this.tenantId, alert, this.ctx);
+    if (this.#opened === dispatcher) await raiseDueAlerts(this.sql, raise, Date.now());
     dispatcher.setAlarm();
   }
 

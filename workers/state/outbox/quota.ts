@@ -1,12 +1,10 @@
-import { GAP_JOIN_MS } from "../../../shared/platform/delivery/backlog.ts";
-import type { DeliveryStatus, Gap } from "../../../shared/protocol/delivery.ts";
+import type { DeliveryStatus } from "../../../shared/protocol/delivery.ts";
 import { ROW_BYTES } from "./schema.ts";
 
 /** An object holds 10 GB. This leaves room for finished deliveries and idempotency keys, whatever the quotas say. */
 const MAX_SHARD_PENDING_BYTES = 5_000_000_000;
 /** Siblings are told when an outbox's pending bytes have moved by this share of the tenant's limit. */
-const NEWS_SHARE = 0.01;
-const LISTED_GAPS = 100;
+const CHANGE_TO_SHARE = 0.01;
 
 const KEY = "quota";
 
@@ -52,34 +50,20 @@ export class Quota {
     this.#save({ siblingBytes: { ...this.#state.siblingBytes, [shard]: bytes } });
   }
 
-  /** The pending bytes, if siblings should hear of them. Any fall is news until an event has told us the limit. */
-  news(): number | undefined {
+  /** The pending bytes, if siblings should hear of them. Until an event tells us the limit, they hear of any fall. */
+  bytesToShare(): number | undefined {
     const bytes = bytesWith(this.sql, "pending");
     const { toldBytes } = this.#state;
     const fell = bytes < toldBytes && (bytes === 0 || this.#limitBytes === Number.POSITIVE_INFINITY);
-    return fell || Math.abs(bytes - toldBytes) >= this.#limitBytes * NEWS_SHARE ? bytes : undefined;
+    return fell || Math.abs(bytes - toldBytes) >= this.#limitBytes * CHANGE_TO_SHARE ? bytes : undefined;
   }
 
   told(toldBytes: number): void {
     this.#save({ toldBytes });
   }
 
-  recordRefusals(events: number, nowMs: number): void {
-    const latest = "SELECT from_ms FROM (SELECT * FROM gaps ORDER BY from_ms DESC LIMIT 1) WHERE to_ms > ?2";
-    const query = `
-      INSERT INTO gaps VALUES (coalesce((${latest}), ?1), ?1, ?3)
-      ON CONFLICT DO UPDATE SET to_ms = ?1, events = events + ?3`;
-    this.sql.exec(query, nowMs, nowMs - GAP_JOIN_MS, events);
+  countRefused(events: number): void {
     this.#save({ refused: this.refused + events });
-  }
-
-  gaps(): Gap[] {
-    const query = `SELECT from_ms, to_ms, events FROM gaps ORDER BY from_ms DESC LIMIT ${LISTED_GAPS}`;
-    return Array.from(this.sql.exec(query).raw<[number, number, number]>(), ([fromMs, toMs, events]) => ({
-      from: new Date(fromMs).toISOString(),
-      to: new Date(toMs).toISOString(),
-      events,
-    }));
   }
 
   #save(changes: Partial<State>): void {

@@ -4,9 +4,9 @@ import { firstIdAt } from "../../../shared/protocol/ids.ts";
 import { MAX_RETENTION_DAYS } from "../../../shared/protocol/limits.ts";
 import { DEFAULT_PENDING_BYTES, DEFAULT_TRACE_BYTES } from "../../../shared/protocol/tenant.ts";
 import { IDEMPOTENCY_MS } from "./events.ts";
+import { recordAttempt } from "./queue.ts";
 import { bytesWith } from "./quota.ts";
 import { ofEvent, ROW_BYTES } from "./schema.ts";
-import { recordAttempt } from "./turns.ts";
 import { wipeBodies } from "./wipe.ts";
 
 const DAY_MS = 86_400_000;
@@ -76,7 +76,7 @@ function isFull(step: Finished[]): boolean {
 function oldest(sql: SqlStorage, status: DeliveryStatus, quotaBytes: number, beforeMs: number): Finished[] {
   const query = `
     SELECT row, sequence, at_ms, bytes FROM deliveries
-    WHERE status = ? AND turn IS NULL ORDER BY at_ms LIMIT ${STEP_ROWS}`;
+    WHERE status = ? AND queue_state IS NULL ORDER BY at_ms LIMIT ${STEP_ROWS}`;
 
   let excessBytes = bytesWith(sql, status) - quotaBytes;
   const expired: Finished[] = [];
@@ -93,7 +93,7 @@ function stripPayloads(sql: SqlStorage, kv: SyncKvStorage, status: DeliveryStatu
   const key = `${STRIPPED_KEY}:${status}`;
   const query = `
     SELECT row, sequence, at_ms, bytes FROM deliveries
-    WHERE status = ? AND turn IS NULL AND (at_ms, row) > (?, ?) AND at_ms < ? ORDER BY at_ms, row LIMIT ${STEP_ROWS}`;
+    WHERE status = ? AND queue_state IS NULL AND (at_ms, row) > (?, ?) AND at_ms < ? ORDER BY at_ms, row LIMIT ${STEP_ROWS}`;
   const after = kv.get<[number, number]>(key) ?? [0, 0];
   const done = stepOf(sql.exec<Finished>(query, status, ...after, nowMs).toArray());
   wipeBodies(sql, eventsWithout(sql, done, "status IN ('pending', 'dead')"));
@@ -120,7 +120,7 @@ export function expireOverdue(
 ): { id: string; hookId: string; attempt: Attempt }[] {
   const query = `
     SELECT row, id, hook_id FROM deliveries CROSS JOIN lanes USING (lane)
-    WHERE id < ? AND +turn = 'ready' AND at_ms < ? AND +lane IN (SELECT value FROM json_each(?))
+    WHERE id < ? AND +queue_state = 'ready' AND at_ms < ? AND +lane IN (SELECT value FROM json_each(?))
     LIMIT ${STEP_ROWS}`;
   const attempt: Attempt = {
     at: new Date(nowMs).toISOString(),
@@ -147,7 +147,7 @@ export function expireOverdue(
 export function nextSweepAtMs(sql: SqlStorage, { keepMs }: Retention, nowMs: number): number {
   const query = `
     SELECT min(at) AS at FROM (
-      SELECT min(at_ms) + ? AS at FROM deliveries WHERE status IN ('succeeded', 'skipped', 'dead') AND turn IS NULL
+      SELECT min(at_ms) + ? AS at FROM deliveries WHERE status IN ('succeeded', 'skipped', 'dead') AND queue_state IS NULL
       UNION ALL SELECT ? FROM tallies WHERE status = 'pending' AND count > 0
       UNION ALL SELECT min(at_ms) + ${IDEMPOTENCY_MS} FROM idempotency_keys)`;
   return sql.exec<{ at: number | null }>(query, keepMs, nowMs + OVERDUE_CHECK_MS).one().at ?? Number.POSITIVE_INFINITY;

@@ -6,7 +6,7 @@ export function ofEvent(sequence: string): string {
   return `row >= ${sequence} * ${ROWS_PER_EVENT} AND row < (${sequence} + 1) * ${ROWS_PER_EVENT}`;
 }
 
-export const RETRYING = "turn IN ('waiting', 'holding')";
+export const RETRYING = "queue_state IN ('waiting', 'holding')";
 
 const RELEASE_SESSION = `
   WHEN old.turn = 'holding'
@@ -18,7 +18,7 @@ const RELEASE_SESSION = `
 /**
  * An event is stored once, however many hooks it goes to. A body that does not fit in a row has further parts.
  *
- * A pending delivery has a `turn`, and `at_ms` is when it was or will be due:
+ * A pending delivery has a `queue_state` (`turn` in this first script), and `at_ms` is when it was or will be due:
  *   ready     due, or being attempted: attempts in flight are known only in memory, so a restart repeats them
  *   waiting   failed, and has stepped aside until its retry
  *   holding   failed, and holds back its session until its retry
@@ -59,7 +59,7 @@ const INITIAL = `
     result TEXT
   );
   CREATE INDEX pending ON deliveries (lane, turn, stream, sequence) WHERE turn IS NOT NULL;
-  CREATE INDEX retrying ON deliveries (at_ms) WHERE ${RETRYING};
+  CREATE INDEX retrying ON deliveries (at_ms) WHERE turn IN ('waiting', 'holding');
   CREATE INDEX finished ON deliveries (status, at_ms) WHERE turn IS NULL;
 
   CREATE TABLE lanes (
@@ -118,7 +118,13 @@ const INITIAL = `
   END;
 `;
 
-export const MIGRATIONS = [INITIAL];
+const PLAIN_COLUMN_NAMES = `
+  ALTER TABLE deliveries RENAME COLUMN turn TO queue_state;
+  ALTER TABLE deliveries RENAME COLUMN stream TO session_hash;
+  ALTER TABLE lanes RENAME COLUMN pace TO backoff;
+`;
+
+export const MIGRATIONS = [INITIAL, PLAIN_COLUMN_NAMES];
 
 /** What a delivery is charged beyond its body, so that tiny events cannot fill an object unseen. */
 export const ROW_BYTES = 500;

@@ -1,8 +1,9 @@
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { type OutboxApi, outboxesOf } from "../../../shared/platform/objects/outbox.ts";
+import { logFailure } from "../../../shared/util/log.ts";
 import type { Quota } from "./quota.ts";
 
-/** The tenant's other outboxes. One that misses a pause or a rest finds out from the receiver itself. */
+/** The tenant's other outboxes. One that misses a pause or a wait finds out from the receiver itself. */
 export class Siblings {
   #isSharing = false;
   #closed = false;
@@ -20,14 +21,14 @@ export class Siblings {
       await Promise.all(outboxesOf(this.env, this.tenantId).toSpliced(this.shard, 1).map(call));
       return true;
     } catch (error) {
-      console.warn("An outbox could not reach its sibling.", error);
+      logFailure("outbox.sibling_unreachable", { tenantId: this.tenantId, shard: this.shard }, error);
       return false;
     }
   }
 
   /** Keeps them up to date on this outbox's pending bytes, one call at a time. */
   async sharePending(): Promise<void> {
-    const bytes = this.#isSharing || this.#closed ? undefined : this.quota.news();
+    const bytes = this.#isSharing || this.#closed ? undefined : this.quota.bytesToShare();
     if (bytes === undefined) return;
 
     this.#isSharing = true;

@@ -1,26 +1,27 @@
 import { addCounts } from "../../../shared/platform/delivery/backlog.ts";
 import type { Backlog, HookBacklog } from "../../../shared/protocol/delivery.ts";
-import { type Pace, restsUntilMs } from "./pace.ts";
+import { type ReceiverBackoff, waitsUntilMs } from "./backoff.ts";
+import type { Gaps } from "./gaps.ts";
 import type { Quota } from "./quota.ts";
 import { ROW_BYTES } from "./schema.ts";
 
 export const EMPTY_BACKLOG: Backlog = { ...addCounts([]), refused: 0, storedBytes: 0, hooks: [], gaps: [] };
 
-type Row = Omit<HookBacklog, "paused" | "backoffUntil"> & { pace: string };
+type Row = Omit<HookBacklog, "paused" | "backoffUntil"> & { backoff: string };
 
-export function readBacklog(sql: SqlStorage, quota: Quota, nowMs: number): Backlog {
+export function readBacklog(sql: SqlStorage, { quota, gaps }: { quota: Quota; gaps: Gaps }, nowMs: number): Backlog {
   const query = `
-    SELECT hook_id AS hookId, hook ->> 'name' AS hookName, pace,
+    SELECT hook_id AS hookId, hook ->> 'name' AS hookName, backoff,
       total(count) FILTER (WHERE status = 'pending') AS pending,
       total(bytes + count * ${ROW_BYTES}) FILTER (WHERE status = 'pending') AS pendingBytes,
       total(count) FILTER (WHERE status = 'succeeded') AS succeeded,
       total(count) FILTER (WHERE status = 'dead') AS dead
     FROM lanes LEFT JOIN tallies USING (lane) GROUP BY lane`;
 
-  const hooks = Array.from(sql.exec<Row>(query), ({ pace: stored, ...hook }) => {
-    const { paused, ...pace }: Pace = JSON.parse(stored);
-    const untilMs = restsUntilMs(pace);
+  const hooks = Array.from(sql.exec<Row>(query), ({ backoff: stored, ...hook }) => {
+    const { paused, ...backoff }: ReceiverBackoff = JSON.parse(stored);
+    const untilMs = waitsUntilMs(backoff);
     return { ...hook, paused, backoffUntil: untilMs > nowMs ? new Date(untilMs).toISOString() : undefined };
   });
-  return { ...addCounts(hooks), refused: quota.refused, storedBytes: sql.databaseSize, hooks, gaps: quota.gaps() };
+  return { ...addCounts(hooks), refused: quota.refused, storedBytes: sql.databaseSize, hooks, gaps: gaps.list() };
 }

@@ -1,39 +1,46 @@
 import type { Report } from "../../../shared/platform/objects/outbox.ts";
 import { RETRYING } from "./schema.ts";
 
-/** A delivery whose turn has come. */
-export type Due = { row: number; id: string; stream: number; sequence: number; retries: number; bytes: number };
+/** A delivery that is due. */
+export type ReadyDelivery = {
+  row: number;
+  id: string;
+  sessionHash: number;
+  sequence: number;
+  retries: number;
+  bytes: number;
+};
 
 /**
  * A lane's next ready deliveries, session by session and in order within each. It starts after the given session and
- * goes round, so that every session gets its turn. It steps over busy sessions, however long their backlog is.
+ * wraps around, so that every session is served. It steps over busy sessions, however long their backlog is.
  */
-export function dueInTurn(
+export function nextReady(
   sql: SqlStorage,
   lane: number,
   after: number,
   busy: ReadonlySet<number>,
   limit: number,
-): Due[] {
+): ReadyDelivery[] {
   // The rows come in the order of the ranges and then of the index. A limit that is bound would be planned each time.
   const query = `
-    SELECT row, deliveries.id, stream, sequence, retries, bytes FROM json_each(?) CROSS JOIN deliveries INDEXED BY pending
-    WHERE lane = ? AND turn = 'ready' AND stream > value ->> 0 AND stream < value ->> 1 LIMIT ${limit}`;
+    SELECT row, deliveries.id, session_hash, sequence, retries, bytes FROM json_each(?) CROSS JOIN deliveries INDEXED BY pending
+    WHERE lane = ? AND queue_state = 'ready' AND session_hash > value ->> 0 AND session_hash < value ->> 1 LIMIT ${limit}`;
 
   const rows = sql
     .exec(query, JSON.stringify(freeRanges(after, busy)), lane)
     .raw<[number, string, number, number, number, number]>();
-  return Array.from(rows, ([row, id, stream, sequence, retries, bytes]) => ({
+  return Array.from(rows, ([row, id, sessionHash, sequence, retries, bytes]) => ({
     row,
     id,
-    stream,
+    sessionHash,
     sequence,
     retries,
     bytes,
   }));
 }
 
-/** The open intervals between busy streams, beginning just past `after`. */
+/** The open intervals between busy sessions, beginning just past `after`. */
 function freeRanges(after: number, busy: ReadonlySet<number>): [number, number][] {
   const edges = [-1, after + 0.5, ...busy, 2 ** 32].sort((a, b) => a - b);
   const ranges = edges.slice(1).map((to, index): [number, number] => [edges[index] as number, to]);
@@ -53,18 +60,19 @@ export function recordAttempt(sql: SqlStorage, row: number, report: Report, nowM
   // The hook is paused, and the delivery keeps its place at the head of its session.
   if (receiver?.kind === "gone") update("");
   else if (retryInMs !== undefined) {
-    const changes = ", status = 'pending', turn = ?3, at_ms = ?4, retries = retries + 1, hastened = hastened OR ?5";
+    const changes =
+      ", status = 'pending', queue_state = ?3, at_ms = ?4, retries = retries + 1, hastened = hastened OR ?5";
     update(changes, report.holdsSession ? "holding" : "waiting", nowMs + retryInMs, receiver?.kind === "down" ? 0 : 1);
   } else {
     const status = attempt.outcome === "failed" ? "dead" : attempt.outcome;
-    update(", status = ?3, turn = NULL, at_ms = ?4", status, nowMs);
+    update(", status = ?3, queue_state = NULL, at_ms = ?4", status, nowMs);
     return status === "dead";
   }
   return false;
 }
 
 export function readyDueRetries(sql: SqlStorage, nowMs: number): void {
-  sql.exec(`UPDATE deliveries SET turn = 'ready' WHERE ${RETRYING} AND at_ms <= ?`, nowMs);
+  sql.exec(`UPDATE deliveries SET queue_state = 'ready' WHERE ${RETRYING} AND at_ms <= ?`, nowMs);
 }
 
 export function nextRetryAtMs(sql: SqlStorage): number {
@@ -78,7 +86,7 @@ export function nextRetryAtMs(sql: SqlStorage): number {
  */
 export function hastenRetries(sql: SqlStorage, lane: number, nowMs: number): void {
   const query = `
-    UPDATE deliveries SET turn = 'ready', at_ms = ?, retries = retries - 1, hastened = 1
+    UPDATE deliveries SET queue_state = 'ready', at_ms = ?, retries = retries - 1, hastened = 1
     WHERE lane = ? AND ${RETRYING} AND NOT hastened`;
   sql.exec(query, nowMs, lane);
 }
@@ -91,6 +99,6 @@ export function pendingIn(sql: SqlStorage, lane: number): number {
 export function lanesWithWork(sql: SqlStorage): string[] {
   const query = `
     SELECT hook_id FROM lanes
-    WHERE EXISTS (SELECT 1 FROM deliveries WHERE deliveries.lane = lanes.lane AND turn = 'ready')`;
+    WHERE EXISTS (SELECT 1 FROM deliveries WHERE deliveries.lane = lanes.lane AND queue_state = 'ready')`;
   return Array.from(sql.exec<{ hook_id: string }>(query), ({ hook_id }) => hook_id);
 }

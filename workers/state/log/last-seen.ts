@@ -3,14 +3,15 @@ import type { TraceHead } from "../../../shared/platform/traces/chunk.ts";
 import type { Seen, Sighting } from "../../../shared/protocol/activity.ts";
 import type { Rosters } from "./rosters.ts";
 
-export const SIGHTINGS_SCHEMA = `
+export const LAST_SEEN_SCHEMA = `
   CREATE TABLE sightings (kind TEXT, name TEXT, at TEXT NOT NULL, event TEXT NOT NULL, traceId TEXT NOT NULL,
     PRIMARY KEY (kind, name)) WITHOUT ROWID;`;
+export const RENAME_LAST_SEEN = "ALTER TABLE sightings RENAME TO last_seen";
 
 const TOOL_TARGETS = ["tool_name", "tool"];
 const MAX_LISTED = 2000;
 
-export function addSightings(sql: SqlStorage, heads: readonly TraceHead[], rosters: Rosters): void {
+export function updateLastSeen(sql: SqlStorage, heads: readonly TraceHead[], rosters: Rosters): void {
   const latest: Record<keyof Seen, Map<string, TraceHead>> = {
     tools: new Map(),
     senders: new Map(),
@@ -28,7 +29,7 @@ export function addSightings(sql: SqlStorage, heads: readonly TraceHead[], roste
     }
   }
 
-  const upsert = `INSERT INTO sightings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+  const upsert = `INSERT INTO last_seen VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
     SET at = excluded.at, event = excluded.event, traceId = excluded.traceId WHERE excluded.traceId > traceId`;
   for (const [kind, byName] of Object.entries(latest)) {
     for (const [name, { at, event, id }] of byName) sql.exec(upsert, kind, name, at, event, id);
@@ -36,14 +37,14 @@ export function addSightings(sql: SqlStorage, heads: readonly TraceHead[], roste
 }
 
 /** Without storage, every list is empty. */
-export function readSightings(sql: SqlStorage | undefined): Seen {
-  const query = "SELECT name, at, event, traceId FROM sightings WHERE kind = ? ORDER BY traceId DESC LIMIT ?";
+export function readLastSeen(sql: SqlStorage | undefined): Seen {
+  const query = "SELECT name, at, event, traceId FROM last_seen WHERE kind = ? ORDER BY traceId DESC LIMIT ?";
   const list = (kind: keyof Seen): Sighting[] => sql?.exec<Sighting>(query, kind, MAX_LISTED).toArray() ?? [];
   return { tools: list("tools"), senders: list("senders"), sources: list("sources"), hooks: list("hooks") };
 }
 
-export function trimSightings(sql: SqlStorage, cutoffMs: number): void {
-  sql.exec("DELETE FROM sightings WHERE at < ?", new Date(cutoffMs).toISOString());
+export function trimLastSeen(sql: SqlStorage, cutoffMs: number): void {
+  sql.exec("DELETE FROM last_seen WHERE at < ?", new Date(cutoffMs).toISOString());
 }
 
 function namesTool({ event, dialect }: TraceHead): boolean {

@@ -1,0 +1,29 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { rmSync, writeFileSync } from "node:fs";
+import { scratchDir } from "./scratch.ts";
+
+/** A tmpfs in a private mount namespace, which only programs started `under` it can see. Linux only. */
+export async function smallDisk(megabytes: number) {
+  const dir = scratchDir();
+  const script = `mount -t tmpfs -o size=${megabytes}m tmpfs "$0" && echo mounted && read -r _`;
+  const holder = spawn("unshare", ["--map-root-user", "--mount", "sh", "-c", script, dir]);
+  const failed = once(holder, "exit").then(() => Promise.reject(new Error("No mount namespace can be made here.")));
+  await Promise.race([once(holder.stdout, "data"), failed]);
+
+  const filler = `/proc/${holder.pid}/root${dir}/filler`;
+  return {
+    dir,
+    under: ["nsenter", `--target=${holder.pid}`, "--user", "--mount", "--preserve-credentials"],
+    /** Takes all the space that is left. */
+    fill() {
+      try {
+        writeFileSync(filler, Buffer.alloc(megabytes * 2 ** 20), { flag: "a" });
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "ENOSPC") throw error;
+      }
+    },
+    makeRoom: () => rmSync(filler),
+    remove: () => void holder.stdin.end(),
+  };
+}
