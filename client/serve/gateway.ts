@@ -9,6 +9,7 @@ import { type Outbound, openOutbound } from "./outbound.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
 import { type GatewaySecrets, newSecret, secretsOf } from "./secrets.ts";
 import { splitProcesses } from "./split-processes.ts";
+import { mergeWriteAheadLogs } from "./write-ahead-logs.ts";
 
 const ROUTER = "hookyard";
 
@@ -52,6 +53,7 @@ export async function startLocalGateway(options: LocalGatewayOptions): Promise<L
   try {
     const encryptionKey = data.encryptionKey();
     const operatorToken = options.operatorToken ?? data.operatorToken();
+    mergeWriteAheadLogs(data.objects, options.log);
     removeEmptyObjects(data.objects);
 
     const drainPath = `/${newSecret()}`;

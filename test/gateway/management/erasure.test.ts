@@ -4,6 +4,7 @@ import { expect, it } from "vitest";
 import { sharedGateway, startGateway } from "../../support/gateway.ts";
 import { bash } from "../../support/payloads.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
+import { until } from "../../support/wait.ts";
 
 /** A tenant whose every event leaves a trace, a pending delivery and session state. */
 async function busyTenant(gateway) {
@@ -60,3 +61,103 @@ it("erases a tenant from the disk, and no other", async () => {
   const disk = everythingIn(gateway.dataDir);
   expect([disk.includes("kept-command"), disk.includes("erased-command")]).toEqual([true, false]);
 });
+
+it.concurrent("erases an event that was waiting for a guard, and keeps the session's later ones", async ({
+  expect,
+}) => {
+  const tenant = await sharedGateway().tenant();
+  const [guard, feed] = await Promise.all([startReceiver(), startReceiver()]);
+  await tenant.hook({ handler: guard.handler });
+  await tenant.hook({ mode: "non-blocking", afterVerdict: true, handler: feed.handler });
+  guard.answer(async () => {
+    guard.answer({});
+    await tenant.api.delete("/v1/sessions/s");
+  });
+
+  await tenant.send("PreToolUse", bash("before", { session_id: "s" }));
+  const later = await tenant.trace(await tenant.send("PreToolUse", bash("after", { session_id: "s" })));
+  expect((await feed.received()).map(({ json }) => json.tool_input.command)).toEqual(["after"]);
+  expect(await tenant.api.list("/v1/deliveries")).toMatchObject([{ traceId: later.id }]);
+  expect(await tenant.api.list("/v1/traces")).toMatchObject([{ id: later.id }]);
+});
+
+it.concurrent("erases a message that was waiting for the pre-processor", async ({ expect }) => {
+  const tenant = await sharedGateway().tenant();
+  const preprocessor = await startReceiver(async () => {
+    await tenant.api.delete("/v1/sessions/s");
+    return { verdict: "store" };
+  });
+  await tenant.api.put("/v1/inbound", { preprocessor: { handler: preprocessor.handler } });
+
+  expect((await tenant.send("on_inbound_message", { session_id: "s", body: "hello" })).text).toContain("msg_");
+  expect(await tenant.api.list("/v1/inbound/messages")).toEqual([]);
+});
+
+/** Two sessions take turns to leave traces, deliveries and stored messages. Then one is erased. */
+async function eraseAmongOthers(gateway) {
+  const tenant = await gateway.tenant();
+  const [feed, preprocessor] = await Promise.all([startReceiver(), startReceiver({ verdict: "store" })]);
+  await tenant.hook({ mode: "non-blocking", handler: feed.handler });
+  await tenant.api.put("/v1/inbound", { preprocessor: { handler: preprocessor.handler } });
+
+  const last = [];
+  for (let index = 0; index < 50; index++) {
+    for (const [which, session_id] of ["gone", "kept"].entries()) {
+      const text = `${session_id}-text ${"x".repeat((index * index * 7) % 6000)} ${session_id}-text`;
+      await tenant.send("PreToolUse", bash(text, { session_id }));
+      if (index % 5 === 0) await tenant.send("on_inbound_message", { session_id, body: text });
+      if (index === 49) last[which] = await tenant.send("PreToolUse", bash(text, { session_id }));
+    }
+  }
+  await Promise.all([feed.received(102), ...last.map((answer) => tenant.trace(answer))]);
+  await tenant.api.delete("/v1/sessions/gone");
+  return { tenant, feed };
+}
+
+const countIn = (folder, text) => everythingIn(folder).split(text).length - 1;
+
+it.concurrent("leaves nothing of an erased session on the disk after a restart", async ({ expect }) => {
+  const first = await startGateway();
+  const { tenant, feed } = await eraseAmongOthers(first).finally(first.stop);
+
+  const gateway = await startGateway({ dataDir: first.dataDir, port: Number(new URL(first.url).port) });
+  try {
+    expect(countIn(gateway.dataDir, "gone-text")).toBe(0);
+    const lists = ["traces", "deliveries", "inbound/messages"].map((list) => tenant.api.list(`/v1/${list}`));
+    expect((await Promise.all(lists)).map(({ length }) => length)).toEqual([61, 51, 10]);
+
+    const sequences = feed.requests.map(({ headers }) => Number(headers["hookyard-sequence"]));
+    await tenant.send("PreToolUse", bash("next", { session_id: "gone" }));
+    const next = await until(() => feed.requests.find(({ text }) => text.includes('"next"')), "the next delivery");
+    expect(Number(next.headers["hookyard-sequence"])).toBeGreaterThan(Math.max(...sequences));
+  } finally {
+    await gateway.stop();
+  }
+});
+
+it.concurrent("leaves nothing on the disk of what was erased, deleted or expired, once it is idle", async ({
+  expect,
+}) => {
+  const gateway = await startGateway();
+  try {
+    const [deleted, expiring] = await Promise.all([busyTenant(gateway), gateway.tenant()]);
+    await deleted.send("s", "gone-tenant");
+    await gateway.operator.delete(`/v1/tenants/${deleted.tenant.id}`);
+
+    await expiring.hook({ mode: "non-blocking", handler: (await startReceiver()).handler });
+    await expiring.api.patch("/v1/settings", { retention: { days: 1 / 86_400 } });
+    for (let index = 0; index < 20; index++) await expiring.send("PreToolUse", bash("gone-expired"));
+
+    const { tenant } = await eraseAmongOthers(gateway);
+    await tenant.api.patch("/v1/settings", { retention: { payloads: false } });
+    await tenant.send("on_inbound_message", { session_id: "kept", body: "gone-message" });
+    const [message] = await tenant.api.list("/v1/inbound/messages");
+    await tenant.api.delete(`/v1/inbound/messages/${message.id}`);
+
+    const remains = () => [...new Set(everythingIn(gateway.dataDir).match(/gone-[a-z]+/g))];
+    await expect.poll(remains, { interval: 1000, timeout: 25_000 }).toEqual([]);
+    expect(countIn(gateway.dataDir, "kept-text")).toBeGreaterThan(0);
+  } finally {
+    await gateway.stop();
+  }
+}, 60_000);

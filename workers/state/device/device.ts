@@ -21,6 +21,7 @@ import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import { failed } from "../../../shared/protocol/outcome.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { clip } from "../../../shared/util/text.ts";
+import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
 import { Background } from "./background.ts";
 import { Exchange } from "./exchange.ts";
@@ -129,7 +130,9 @@ export class Device extends StoredObject implements DeviceApi {
 
   async eraseSession({ sessionId, sender }: SessionSelector): Promise<void> {
     if (this.isEmpty) return;
-    this.#ledger.forgetSession(sessionId, sender);
+    const bytesBefore = this.sql.databaseSize;
+    const foundAny = this.#ledger.forgetSession(sessionId, sender);
+    if (foundAny) overwriteRemains(this.ctx.storage, { tables: ["commands"], bytesBefore, cause: "erasure" });
     await this.#sessions.tidy();
   }
 

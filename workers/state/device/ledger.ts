@@ -66,10 +66,11 @@ export class Ledger {
     this.sql.exec("DELETE FROM commands WHERE id = ?", id);
   }
 
-  /** The entry stays, without what it knew of the session, so that the command still cannot run again. */
-  forgetSession(sessionId: string, sender: string | undefined): void {
+  /** The entry stays, without what it knew of the session, so that the command still cannot run again. False if there was none. */
+  forgetSession(sessionId: string, sender: string | undefined): boolean {
     const blank = "UPDATE commands SET state = 'ended', session_id = '', report = '{}'";
-    this.sql.exec(`${blank} WHERE session_id = ?1 AND (?2 IS NULL OR sender = ?2)`, sessionId, sender ?? null);
+    const update = `${blank} WHERE session_id = ?1 AND (?2 IS NULL OR sender = ?2)`;
+    return this.sql.exec(update, sessionId, sender ?? null).rowsWritten > 0;
   }
 
   prune(): void {

@@ -7,8 +7,9 @@ import {
 } from "../../../shared/protocol/inbound.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
+import { ErasedSessions } from "../erased-sessions.ts";
+import { overwriteRemains, zeros } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
-import { zeros } from "../zeros.ts";
 
 /** Sorts after every id. */
 const NEWEST = "~";
@@ -31,8 +32,12 @@ export class Inbox extends StoredObject implements InboxApi {
      CREATE INDEX messages_by_source ON messages (source, id);`,
   ];
 
+  readonly #erased = new ErasedSessions(this.ctx.storage.kv);
+
   async store({ payload, ...summary }: StoredMessage, idempotencyKey: string | null): Promise<string | undefined> {
     const { id, sender, sessionId, source = null, payloadBytes } = summary;
+    if (this.#erased.covers(summary)) return id;
+
     const [earlier] = this.sql.exec<{ id: string }>(
       "SELECT id FROM messages WHERE sender = ? AND session_id = ? AND idempotency_key = ?",
       ...[sender, sessionId, idempotencyKey],
@@ -76,12 +81,16 @@ export class Inbox extends StoredObject implements InboxApi {
   }
 
   async eraseSession({ sessionId, sender }: SessionSelector): Promise<void> {
-    if (!this.isEmpty) this.#wipe("session_id = ? AND sender = coalesce(?, sender)", sessionId, sender ?? null);
+    this.#wipe("session_id = ? AND sender = coalesce(?, sender)", sessionId, sender ?? null);
+    this.#erased.add({ sessionId, sender }, Date.now());
   }
 
   /** Overwrites and deletes the messages that meet the condition. Returns whether there were any. */
   #wipe(condition: string, ...values: SqlStorageValue[]): boolean {
+    const bytesBefore = this.sql.databaseSize;
     this.sql.exec(`UPDATE messages SET ${zeros("summary", "payload")} WHERE ${condition}`, ...values);
-    return this.sql.exec(`DELETE FROM messages WHERE ${condition}`, ...values).rowsWritten > 0;
+    const foundAny = this.sql.exec(`DELETE FROM messages WHERE ${condition}`, ...values).rowsWritten > 0;
+    if (foundAny) overwriteRemains(this.ctx.storage, { tables: ["messages"], bytesBefore, cause: "erasure" });
+    return foundAny;
   }
 }

@@ -1,5 +1,5 @@
 import { CHUNK_SPAN_MS, type Chunk } from "../../../shared/platform/traces/chunk.ts";
-import { zeros } from "../zeros.ts";
+import { zeros } from "../remains.ts";
 
 /**
  * `key` orders chunks by the time of their newest trace, and `seq` by when they were stored. They differ when a hook

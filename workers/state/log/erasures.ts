@@ -11,7 +11,8 @@ export type Erasure = { sessionId: string; sender: string | null; atMs: number }
 
 const CHUNKS_PER_TURN = 20;
 
-export async function eraseTraces(sql: SqlStorage, erasure: Erasure): Promise<void> {
+/** Returns whether any chunk had to be rewritten. */
+export async function eraseTraces(sql: SqlStorage, erasure: Erasure): Promise<boolean> {
   sql.exec("INSERT INTO erasures VALUES (?, ?, ?)", erasure.sessionId, erasure.sender, erasure.atMs);
 
   const terms = termsOfFilter({ session: erasure.sessionId });
@@ -23,6 +24,7 @@ export async function eraseTraces(sql: SqlStorage, erasure: Erasure): Promise<vo
     else deleteChunk(sql, chunk.key);
     if (++rewritten % CHUNKS_PER_TURN === 0) await scheduler.wait(1);
   }
+  return rewritten > 0;
 }
 
 export function withoutErased(sql: SqlStorage, chunks: Chunk[]): Chunk[] {

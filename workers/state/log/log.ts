@@ -3,6 +3,7 @@ import { readTenant } from "../../../shared/platform/tenancy/cache.ts";
 import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../../shared/protocol/activity.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import type { Roster, Trace } from "../../../shared/protocol/trace.ts";
+import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
 import { Waiters } from "../waiters.ts";
 import { CHUNKS_SCHEMA, insertChunk, lastSeq, oldestChunks } from "./chunks.ts";
@@ -91,7 +92,10 @@ export class Log extends StoredObject implements LogApi {
   }
 
   async eraseSession({ sessionId, sender }: SessionSelector): Promise<void> {
-    await eraseTraces(this.#caughtUp().sql, { sessionId, sender: sender ?? null, atMs: Date.now() });
+    const { sql } = this.#caughtUp();
+    const bytesBefore = sql.databaseSize;
+    const foundAny = await eraseTraces(sql, { sessionId, sender: sender ?? null, atMs: Date.now() });
+    if (foundAny) overwriteRemains(this.ctx.storage, { tables: ["chunks"], bytesBefore, cause: "erasure" });
     await this.#ensureSweep(USUAL_SWEEP_WAIT_MS);
   }
 
@@ -103,6 +107,8 @@ export class Log extends StoredObject implements LogApi {
     const nowMs = Date.now();
     const retention = retentionOf(tenant.config);
     const store = this.#caughtUp();
+    const bytesBefore = store.sql.databaseSize;
+    const [oldestBefore] = oldestChunks(store.sql, 1);
     if (trim(store, retention, nowMs)) return this.ctx.storage.setAlarm(nowMs + 10);
     trimSummaries(store.sql, nowMs - retention.keepMs, nowMs);
 
@@ -110,6 +116,9 @@ export class Log extends StoredObject implements LogApi {
     const awaitsErased = trimErasures(store.sql, nowMs);
     const [oldest] = oldestChunks(store.sql, 1);
     if (!oldest && !awaitsErased) return this.erase();
+    if (oldest?.key !== oldestBefore?.key) {
+      overwriteRemains(this.ctx.storage, { tables: ["chunks"], bytesBefore, cause: "expiry" });
+    }
 
     const expiresInMs = (oldest?.newestMs ?? nowMs) + retention.keepMs - nowMs;
     const waitMs = Math.max(expiresInMs, Math.min(retention.keepMs, USUAL_SWEEP_WAIT_MS), SHORTEST_SWEEP_WAIT_MS);

@@ -10,7 +10,9 @@ import {
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import type { Attempt, WakeMessage } from "../../../shared/protocol/delivery.ts";
 import { logFailure } from "../../../shared/util/log.ts";
+import { ErasedSessions } from "../erased-sessions.ts";
 import { ALERT_EVENT, type Alert } from "../raise-alert.ts";
+import { overwriteRemains } from "../remains.ts";
 import type { StateEnv } from "../stored-object.ts";
 import { Alarm, HEARTBEAT_MS } from "./alarm.ts";
 import { nextAlertAtMs, noteAlert } from "./alerts.ts";
@@ -32,6 +34,7 @@ import { bytesWith, Quota } from "./quota.ts";
 import { expireOverdue, nextSweepAtMs, retentionOf, sweepStep } from "./retention.ts";
 import { ROW_BYTES } from "./schema.ts";
 import { Siblings } from "./siblings.ts";
+import { CONTENT_TABLES } from "./wipe.ts";
 
 const SWEEP_SPACING_MS = 5000;
 
@@ -40,6 +43,7 @@ export class Dispatcher implements LaneHost {
   readonly lanes: Lanes = new Lanes(this);
   readonly quota: Quota;
   readonly gaps: Gaps;
+  readonly erased: ErasedSessions;
   readonly alarm: Alarm;
   readonly connections: number;
   /** After a restart, the first alarm sweeps. */
@@ -59,6 +63,7 @@ export class Dispatcher implements LaneHost {
   ) {
     this.quota = new Quota(sql, ctx.storage.kv);
     this.gaps = new Gaps(sql);
+    this.erased = new ErasedSessions(ctx.storage.kv);
     this.alarm = new Alarm(ctx.storage);
     this.#siblings = new Siblings(env, tenantId, shard, this.quota);
     this.connections = HOOK_CONNECTIONS / shardCount(env);
@@ -81,6 +86,8 @@ export class Dispatcher implements LaneHost {
 
     return submissions.map((submission) => {
       const { envelope, body, deliveries, limitBytes, isAlert } = submission;
+      // It is as if the event had been stored in time to be erased, so the feed has no gap.
+      if (this.erased.covers(envelope)) return { kind: "stored" };
       const duplicate = findDuplicate(this.sql, submission, nowMs);
       if (duplicate) return duplicate;
 
@@ -191,6 +198,8 @@ export class Dispatcher implements LaneHost {
   async sweep(config: TenantConfig): Promise<void> {
     const startMs = Date.now();
     const retention = retentionOf(config, shardCount(this.env));
+    const bytesBefore = this.sql.databaseSize;
+    let removedAny = false;
     for (let more = true; more && !this.#closed; await scheduler.wait(0)) {
       const held = this.lanes.stored().filter(({ backoff }) => isHeldUp(backoff));
       const expired = expireOverdue(
@@ -201,9 +210,12 @@ export class Dispatcher implements LaneHost {
       for (const { hookId, id, attempt } of expired) {
         this.#alertAbout(this.lanes.find(hookId), "delivery_dead", id, attempt);
       }
-      more = sweepStep(this.sql, this.ctx.storage.kv, retention, Date.now()) || expired.length > 0;
+      const step = sweepStep(this.sql, this.ctx.storage.kv, retention, Date.now());
+      more = step.more || expired.length > 0;
+      removedAny ||= step.removedAny;
     }
     if (this.#closed) return;
+    if (removedAny) overwriteRemains(this.ctx.storage, { tables: CONTENT_TABLES, bytesBefore, cause: "expiry" });
 
     const configured = new Set(config.hooks.map(({ id }) => id));
     for (const lane of this.lanes.stored().filter(({ hook }) => !configured.has(hook.id))) {

@@ -162,25 +162,29 @@ function idRange(since: string | undefined, until: string | undefined): [from: s
   return [since === undefined ? "" : idAt(since), until === undefined ? "~" : idAt(until)];
 }
 
+/** Returns whether the session had any event here. */
 export async function eraseSession(
   storage: () => SqlStorage | undefined,
   { sender, sessionId }: SessionSelector,
-): Promise<void> {
+): Promise<boolean> {
   const query = `
     SELECT DISTINCT sequence, bytes FROM deliveries CROSS JOIN events USING (sequence)
     WHERE id >= ?1 AND id < ?2 AND envelope ->> 'sessionId' = ?3 AND (?4 IS NULL OR envelope ->> 'sender' = ?4)
     ORDER BY sequence DESC`;
 
+  let foundAny = false;
   let stepBytes = 0;
   for await (const [sql, from, to] of windows(storage, {})) {
     const events = sql.exec<{ sequence: number; bytes: number }>(query, from, to, sessionId, sender ?? null).toArray();
     for (const { sequence, bytes } of events) {
-      if (!storage()) return;
+      if (!storage()) return false;
       wipeEvent(sql, sequence);
+      foundAny = true;
       stepBytes += bytes + ROW_BYTES;
       if (stepBytes < ERASURE_STEP_BYTES) continue;
       stepBytes = 0;
       await scheduler.wait(0);
     }
   }
+  return foundAny;
 }

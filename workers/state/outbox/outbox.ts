@@ -20,6 +20,7 @@ import {
 } from "../../../shared/protocol/delivery.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { type Alert, raiseAlert } from "../raise-alert.ts";
+import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
 import { raiseDueAlerts } from "./alerts.ts";
 import { askedToWait, NO_BACKOFF } from "./backoff.ts";
@@ -27,6 +28,7 @@ import { Dispatcher } from "./dispatcher.ts";
 import { eraseSession, getDelivery, listDeliveries, recoverDeliveries, resendDelivery } from "./history.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { EMPTY_BACKLOG, readBacklog } from "./tallies.ts";
+import { CONTENT_TABLES } from "./wipe.ts";
 
 const LATE_CALL_MS = 1000;
 
@@ -131,8 +133,12 @@ export class Outbox extends StoredObject implements OutboxApi {
   }
 
   async eraseSession(session: SessionSelector): Promise<void> {
-    await eraseSession(this.#sqlIfStored, session);
-    if (!this.isEmpty) this.#dispatcher.tick();
+    this.#dispatcher.erased.add(session, Date.now());
+    const bytesBefore = this.sql.databaseSize;
+    const foundAny = await eraseSession(this.#sqlIfStored, session);
+    if (this.isEmpty) return;
+    if (foundAny) overwriteRemains(this.ctx.storage, { tables: CONTENT_TABLES, bytesBefore, cause: "erasure" });
+    this.#dispatcher.tick();
   }
 
   override async erase(): Promise<void> {

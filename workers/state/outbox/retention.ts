@@ -42,19 +42,27 @@ export function retentionOf({ settings, tenant }: TenantConfig, shards: number):
   };
 }
 
-/** Removes a bounded amount of what retention no longer covers. Returns whether there may be more. */
-export function sweepStep(sql: SqlStorage, kv: SyncKvStorage, retention: Retention, nowMs: number): boolean {
+/** Removes a bounded amount of what retention no longer covers. `more` says that there may be more. */
+export function sweepStep(
+  sql: SqlStorage,
+  kv: SyncKvStorage,
+  retention: Retention,
+  nowMs: number,
+): { more: boolean; removedAny: boolean } {
   const { quotas, keepMs, payloads } = retention;
   const expired = quotas.flatMap(([status, bytes]) => oldest(sql, status, bytes, nowMs - keepMs));
   const rows = JSON.stringify(expired.map(({ row }) => row));
-  if (!payloads) wipeBodies(sql, eventsWithout(sql, expired, "row NOT IN (SELECT value FROM json_each(?))", rows));
+  // What the quota pushes out is written over by the next events.
+  const toWipe = payloads ? expired.filter(({ at_ms }) => at_ms <= nowMs - keepMs) : expired;
+  wipeBodies(sql, eventsWithout(sql, toWipe, "row NOT IN (SELECT value FROM json_each(?))", rows));
   sql.exec("DELETE FROM deliveries WHERE row IN (SELECT value FROM json_each(?))", rows);
   const stripped = payloads ? [] : DELIVERED.flatMap((status) => stripPayloads(sql, kv, status, nowMs));
 
   const expiredKeys = `SELECT key FROM idempotency_keys WHERE at_ms <= ? LIMIT ${STEP_ROWS}`;
   const keys = sql.exec(`DELETE FROM idempotency_keys WHERE key IN (${expiredKeys})`, nowMs - IDEMPOTENCY_MS);
   sql.exec("DELETE FROM gaps WHERE to_ms < ?", nowMs - MAX_RETENTION_DAYS * DAY_MS);
-  return isFull(expired) || isFull(stripped) || keys.rowsWritten >= STEP_ROWS;
+  const more = isFull(expired) || isFull(stripped) || keys.rowsWritten >= STEP_ROWS;
+  return { more, removedAny: toWipe.length + stripped.length > 0 };
 }
 
 type Finished = { row: number; sequence: number; at_ms: number; bytes: number };

@@ -1,5 +1,8 @@
-import { zeros } from "../zeros.ts";
+import { zeros } from "../remains.ts";
 import { ofEvent } from "./schema.ts";
+
+/** The tables that hold what agents sent and receivers answered. */
+export const CONTENT_TABLES = ["events", "further_parts", "deliveries"];
 
 const LISTED = "sequence IN (SELECT value FROM json_each(?))";
 
