@@ -1,5 +1,6 @@
 import type { HookPolicy } from "../../shared/protocol/config.ts";
 import type { Finding } from "../../shared/protocol/errors.ts";
+import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
 
 /** What a command hook may expect of its machine, whichever agent's event it runs for. */
@@ -15,6 +16,19 @@ export interface HookConventions {
   /** Those of the variables that hold paths. */
   pathVariables: readonly string[];
   pluginRootVariable: string;
+  projectVariable: string;
+  /** Matches a relative path in the folder where a project keeps its hooks. */
+  projectFolder: RegExp;
+  /** The options of a plugin. */
+  options: {
+    /** Its first group is the option's key. */
+    placeholder: RegExp;
+    variable(key: string): string;
+    /** Those that the command needs, and that have no value. */
+    unset(handler: HandlerOf<"command">, given?: Record<string, string>): string[];
+    /** Why the command may not run at all, if a value would be read as code. */
+    asCode(handler: HandlerOf<"command">): string | undefined;
+  };
   /** Matches a placeholder in a command. Its first group is the variable's name. */
   placeholder: RegExp;
   /** The variable in which a Windows user names Git Bash. */

@@ -1,4 +1,6 @@
 import type { ListedTrace } from "../../shared/protocol/activity.ts";
+import type { Health } from "../../shared/protocol/health.ts";
+import { HEALTH_LABELS } from "../../shared/protocol/health-labels.ts";
 import type { Origin } from "../../shared/protocol/hook.ts";
 import type { TraceSummary } from "../../shared/protocol/trace.ts";
 import type { Columns } from "../base/output.ts";
@@ -60,4 +62,8 @@ export function blockLines(heading: string, text: string | undefined, indent = "
   if (!text) return [];
   const lines = text.trimEnd().split(/\r?\n/);
   return [`${indent}${heading}:`, ...lines.map((line) => `${indent}  | ${line}`)];
+}
+
+export function healthLines(health: Health | undefined): string[] {
+  return health?.problems.map(({ state, message }) => `${HEALTH_LABELS[state]}: ${message}`) ?? [];
 }

@@ -12,8 +12,14 @@ export const SH = "/bin/sh";
 /** Takes nothing from the event, which reaches the process on stdin alone. */
 export function launchOf(handler: Command, { cwd, env }: Surroundings, platform: string = process.platform): Launch {
   if (handler.args !== undefined) {
+    const { placeholder, options } = CONVENTIONS;
+    // In one pass, so that a value which looks like a placeholder stays as it is.
+    const either = new RegExp(`${placeholder.source}|${options.placeholder.source}`, "g");
     const fill = (text: string): string =>
-      text.replace(CONVENTIONS.placeholder, (written, name: string) => env[name] ?? written);
+      text.replace(
+        either,
+        (written, name: string | undefined, key: string) => env[name ?? options.variable(key)] ?? written,
+      );
     return { file: fill(handler.command), args: handler.args.map(fill), cwd, env };
   }
 

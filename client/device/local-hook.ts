@@ -19,6 +19,8 @@ export interface LocalHook {
   /** Set for a hook that applies to one project, and to remote sessions, which run there. */
   projectRoot?: string | undefined;
   pluginRoot?: string | undefined;
+  /** The values that the owner gave for a plugin's options. */
+  options?: Record<string, string> | undefined;
   /** The settings files' variables. A local session's environment already has those of the files that it loaded. */
   env?: { local: Record<string, string>; remote: Record<string, string> };
   policy?: HookPolicy;

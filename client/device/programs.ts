@@ -1,17 +1,16 @@
 import { type Dirent, readdirSync, type Stats, statSync } from "node:fs";
 import { basename, delimiter, dirname, extname, join, resolve } from "node:path";
+import { expandWord, shellCommands } from "../../shared/core/match/shell-words.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import { launchOf, type Surroundings } from "./launch.ts";
 
 type Command = HandlerOf<"command">;
 
-const WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()])+/g;
-const WORD_PART = /'([^']*)'|\\(.)|\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)|^~(?=\/)|"/g;
-const REDIRECTION = /\d*>[>&|]?\s*(?:"[^"]*"|'[^']*'|[^\s;&|])+/g;
-const ASSIGNMENT = /^\w+=/;
+/** A line that starts with a comment, an assignment, a substitution or a compound command may never reach a program. */
+const IS_UNSURE = /^\s*(?:[#`!{]|\S*\(|\w+=|\[\[|(?:if|case|for|while|until|function)\s)/;
 const SHELL_WORDS = new Set(
-  `! . : [ [[ { alias builtin case cd command declare echo eval exec exit export false for function if kill local printf
-  pwd read return set shift source test time trap true type ulimit umask unset until wait while`.split(/\s+/),
+  `. : [ alias builtin cd command declare echo eval exec exit export false kill local printf pwd read return set shift
+  source test trap true type ulimit umask unset wait`.split(/\s+/),
 );
 const SLOW_STARTERS = /^(node|python[\d.]*|ruby|php|java|deno|bun|tsx|ts-node|npx|uvx?|pwsh|jq)(\.exe)?$/;
 const SLOW_SCRIPTS = new Set([".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".php"]);
@@ -25,12 +24,12 @@ export function missingProgram(handler: Command, surroundings: Surroundings): st
   if (process.platform === "win32") return undefined;
   const { file } = launchOf(handler, surroundings);
   if (!findProgram(file, surroundings)) return file;
-  if (handler.args !== undefined || handler.shell === "powershell" || /^\s*[#(`]|^\s*\S*\(/.test(handler.command)) {
+  if (handler.args !== undefined || handler.shell === "powershell" || IS_UNSURE.test(handler.command)) {
     return undefined;
   }
 
   const [program] = wordsOf(handler, surroundings);
-  if (!program || ASSIGNMENT.test(program) || SHELL_WORDS.has(program)) return undefined;
+  if (!program || SHELL_WORDS.has(program)) return undefined;
   return findProgram(program, surroundings) ? undefined : program;
 }
 
@@ -50,7 +49,7 @@ export function stampOfFiles(handler: Command, surroundings: Surroundings): stri
   const directories = words.map((word) => resolve(cwd, word)).filter((path) => statOf(path)?.isDirectory());
   const named = [cwd, ...directories].flatMap((directory) => words.map((word) => resolve(directory, word)));
   const scripts = named.filter((path) => SOURCE_FILE.test(path) && statOf(path));
-  const program = words.find((word) => !ASSIGNMENT.test(word));
+  const [program] = words;
   const programPath = (program && findProgram(program, surroundings)) || [];
 
   const files = named.concat(sourceFilesUnder(scripts.map(dirname)), programPath).map(statOf);
@@ -87,21 +86,17 @@ function entriesOf(directory: string): Dirent[] {
   }
 }
 
-/** Roughly the words that the shell will see. It finds the files to look at, and never decides what runs. */
-function wordsOf(handler: Command, surroundings: Surroundings): string[] {
+/** The words of each command, roughly as the shell will see them. What runs is never built from them. */
+export function expandedCommands(handler: Command, surroundings: Surroundings): string[][] {
   if (handler.args !== undefined) {
     const { file, args } = launchOf(handler, surroundings);
-    return [file, ...args];
+    return [[file, ...args]];
   }
+  return shellCommands(handler.command).map(({ words }) => words.map((word) => expandWord(word, surroundings.env)));
+}
 
-  const { env } = surroundings;
-  const expand = (part: string, ...[quoted, escaped, braced, fallback, bare]: (string | undefined)[]): string => {
-    const name = part === "~" ? "HOME" : (braced ?? bare);
-    if (name === undefined) return quoted ?? escaped ?? "";
-    return (Object.hasOwn(env, name) ? env[name] : fallback) ?? "";
-  };
-  const words = handler.command.replace(REDIRECTION, "").match(WORD) ?? [];
-  return words.map((word) => word.replace(WORD_PART, expand));
+function wordsOf(handler: Command, surroundings: Surroundings): string[] {
+  return expandedCommands(handler, surroundings).flat();
 }
 
 /** The file that a shell would start for this word. */

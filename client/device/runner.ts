@@ -16,6 +16,8 @@ import { EXPIRED, type Run } from "./calls.ts";
 import type { Commands } from "./commands.ts";
 import type { Surroundings } from "./launch.ts";
 import type { Callback, LocalHook } from "./local-hook.ts";
+import { optionFailure, withoutSecretOptions } from "./plugin-options.ts";
+import { projectScriptSkip } from "./project-scripts.ts";
 import { type Home, surroundingsOf } from "./surroundings.ts";
 import type { TrustStore } from "./trust-store.ts";
 
@@ -50,7 +52,8 @@ export async function runCall(call: CallFrame, run: Run, machine: Machine): Prom
   if (!run.mayStart()) return EXPIRED;
 
   // A hook that would not run anyway needs no approval, and must not fail for the lack of one.
-  const obstacle = skipOf(hook, session) ?? refusal;
+  const obstacle =
+    skipOf(hook, session) ?? foreignProjectSkip(hook, call, session?.projectRoot ?? machine.home.root) ?? refusal;
   if (obstacle) return obstacle;
 
   const { handler } = hook.definition;
@@ -58,7 +61,9 @@ export async function runCall(call: CallFrame, run: Run, machine: Machine): Prom
   if (handler.type === "http") return runHttp(hook, handler, call, run, surroundings);
   if (handler.type !== "command") return failed("not_started", `A device does not run ${handler.type} hooks.`);
   if (usesPluginRoot(handler) && hook.pluginRoot === undefined) return noPluginRoot(hook, target);
-  return machine.commands.run({ hook, handler, call, surroundings }, run);
+  const result =
+    optionFailure(hook, handler) ?? (await machine.commands.run({ hook, handler, call, surroundings }, run));
+  return withoutSecretOptions(result, hook, handler);
 }
 
 function hookFor(
@@ -73,7 +78,7 @@ function hookFor(
   const { definition } = target;
   const id = digestOf(definition);
   const approval = trust.find(id);
-  if (approval) return { hook: { id, definition, pluginRoot: approval.pluginRoot } };
+  if (approval) return { hook: { id, definition, pluginRoot: approval.pluginRoot, options: approval.options } };
 
   const advice = `Run "hookyard device trust" on ${name} to review it.`;
   const refusal = failed("not_trusted", `The hook is not trusted: the device's owner has not approved it. ${advice}`);
@@ -93,6 +98,14 @@ function skipOf({ definition, projectRoot }: LocalHook, session: LocalSession | 
   }
   const file = session.nativeFileOf(definition);
   return file === undefined ? undefined : skipped("duplicate", `The client runs this hook itself, from ${file}.`);
+}
+
+/** A hook that names its projects, or this device, is meant to run here, and a missing script is then a failure. */
+function foreignProjectSkip({ definition }: LocalHook, call: CallFrame, projectRoot: string): Skip | undefined {
+  const { handler, project, device } = definition;
+  if (call.target.kind !== "tenant" || handler.type !== "command" || (project ?? device) !== undefined)
+    return undefined;
+  return projectScriptSkip(handler, projectRoot, `${call.sender} ${call.sessionId}`);
 }
 
 function noPluginRoot({ id, definition }: LocalHook, target: CallTarget): Failure {

@@ -6,6 +6,7 @@ import { CONVENTIONS } from "../agents/index.ts";
 import { homePath } from "../base/profile.ts";
 import type { Surroundings } from "./launch.ts";
 import type { LocalHook } from "./local-hook.ts";
+import { optionVariables } from "./plugin-options.ts";
 
 /** What a device has of its own, for the sessions that run elsewhere. */
 export interface Home {
@@ -39,7 +40,7 @@ export function surroundingsOf(
   });
 
   const env: Surroundings["env"] = Object.create(null);
-  for (const [name, value] of Object.entries({ ...inherited, ...own, PWD: cwd })) {
+  for (const [name, value] of Object.entries({ ...inherited, ...own, ...optionVariables(hook), PWD: cwd })) {
     if (value !== undefined && !WITHHELD.test(name) && !value.includes(home.key)) env[name] = value;
   }
   return { cwd, env };

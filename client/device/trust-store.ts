@@ -11,6 +11,8 @@ const ApprovalSchema = z.object({
   /** None for an approval that was given by digest alone. */
   name: z.string().optional(),
   pluginRoot: z.string().optional(),
+  /** Values for a plugin's options. They may be secrets, and never leave this machine. */
+  options: z.record(z.string(), z.string()).optional(),
 });
 export type Approval = z.infer<typeof ApprovalSchema>;
 

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { StoredHook } from "./hook.ts";
+import type { ImportRecord } from "./import.ts";
 import type { InboundSettings } from "./inbound.ts";
 import { MAX_RETENTION_DAYS } from "./limits.ts";
 import type { McpServer, ModelSettings } from "./model.ts";
@@ -29,7 +30,7 @@ export interface TenantConfig {
   settings: Settings;
   /** In configured order. */
   hooks: StoredHook[];
-  sources: (HookPolicy & { id: string })[];
+  sources: (HookPolicy & ImportRecord & { id: string })[];
   mcpServers: (McpServer & { id: string })[];
   model?: ModelSettings;
   inbound?: InboundSettings;

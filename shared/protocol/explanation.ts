@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { HealthSchema } from "./health.ts";
 import { DialectNameSchema, NameSchema } from "./hook.ts";
 import { SkipReasonSchema } from "./outcome.ts";
 import { TracedHookSchema } from "./trace.ts";
@@ -13,6 +14,7 @@ export type ExplainQuery = z.infer<typeof ExplainQuerySchema>;
 
 export const ExplainedHookSchema = TracedHookSchema.extend({
   runs: z.boolean(),
+  health: HealthSchema.optional().describe("None for a device's own hook."),
   stage: z.int().optional().describe("Its place in the chain, from 0. Hooks of one stage run in parallel."),
   skipReason: SkipReasonSchema.optional(),
   message: z.string().optional().describe("Why it would not run."),

@@ -19,6 +19,27 @@ export const HeadersSchema = z.record(
 /** `device` or no value lets a device run the hook for a remote session; anything else means `skip`. */
 const Cloud = z.string().optional();
 
+export const OptionKeySchema = z.string().regex(/^[A-Za-z_]\w{0,99}$/, "Use letters, digits and _ in an option's name");
+export const OptionValueSchema = z
+  .string()
+  .max(4096)
+  .refine((value) => !value.includes("\0"), "A value cannot hold a NUL");
+
+const PluginOptionsSchema = z.record(
+  OptionKeySchema,
+  z
+    .strictObject({
+      value: OptionValueSchema.optional(),
+      required: z.boolean().optional(),
+      sensitive: z.boolean().optional(),
+    })
+    .refine(
+      ({ value, sensitive }) => !sensitive || value === undefined,
+      "Give a sensitive value on each device, at approval",
+    ),
+);
+export type PluginOptions = z.infer<typeof PluginOptionsSchema>;
+
 export const CommandHandlerSchema = z.strictObject({
   type: z.literal("command"),
   command: Text,
@@ -29,6 +50,7 @@ export const CommandHandlerSchema = z.strictObject({
   rewakeMessage: z.string().optional(),
   rewakeSummary: z.string().optional(),
   warm: z.boolean().optional(),
+  options: PluginOptionsSchema.optional().describe("A plugin's options, for `${user_config.KEY}` in `args`."),
   cloud: Cloud,
 });
 

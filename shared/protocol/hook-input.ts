@@ -7,6 +7,7 @@ import {
   PromptHandlerSchema,
   unknownTypeMessage,
 } from "./handler.ts";
+import { HealthSchema } from "./health.ts";
 import { HookDefinitionSchema, HookSchema } from "./hook.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "./limits.ts";
 
@@ -43,6 +44,7 @@ export const HookPatchSchema = z
 
 /** A hook as the API shows it: defaults filled in and secrets masked. */
 export const HookViewSchema = HookSchema.omit({ previousSecret: true }).extend({
+  health: HealthSchema,
   warnings: z.array(z.string()).optional().describe("What is valid but probably a mistake."),
 });
 export type HookView = z.infer<typeof HookViewSchema>;

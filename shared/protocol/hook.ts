@@ -38,6 +38,7 @@ export const HookDefinitionSchema = z.strictObject({
   statusMessage: z.string().max(500).optional(),
   device: NameSchema.optional().describe("The device that runs the handler, if not the sender's."),
   project: Pattern.min(1).optional().describe("A glob that the session's project root must match."),
+  subagent: z.string().min(1).max(200).optional().describe("Run only inside the subagent of this name."),
   retryScheduleMs: z
     .array(
       z

@@ -115,7 +115,7 @@ describe.concurrent("install", () => {
   });
 
   it.each([
-    ['{\n"model": "opus"\n"env": {}}', /not valid JSON \(CommaExpected on line 3\)/],
+    ['{\n"model": "opus"\n"env": {}}', /not valid JSON at line 3, column 1: a comma is missing/],
     ["[]", /must hold a JSON object/],
     ['{"hooks": {"Stop": {}}}', /"hooks.Stop" must be a list/],
   ])("refuses the file %j, and changes nothing", async (original, message) => {

@@ -1,8 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { readHookFile } from "../../shared/core/formats/claude-code/import/frontmatter.ts";
 import { readSettingsFile } from "../../shared/core/formats/claude-code/import/index.ts";
 import { checkHook } from "../../shared/core/formats/hooks.ts";
 import { HookDefinitionSchema } from "../../shared/protocol/hook.ts";
+import { mergedOrder } from "../../workers/management/hooks/baseline.ts";
 
 const command = (text = "true", more = {}) => ({ type: "command", command: text, ...more });
 const http = (more = {}) => ({ type: "http", url: "https://policy.example/check", ...more });
@@ -58,6 +60,36 @@ describe("a file as people save it", () => {
 
   it("may define no hooks", () => {
     expect(read({ model: "x" })).toMatchObject({ usable: true, faults: [], warnings: [finding("", 'no "hooks" key')] });
+  });
+});
+
+describe("frontmatter", () => {
+  const HOOKS = "hooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: check\n";
+  const clean = `---\nname: a\n${HOOKS}---\nText\n---\nhooks: 1\n`;
+
+  it.each([
+    ["a BOM and CRLF", `\uFEFF${clean.replaceAll("\n", "\r\n")}`],
+    ["a blank first line, and spaces after the fences", `\n${clean.replaceAll("---", "--- ")}`],
+    [
+      "a description that is not YAML",
+      clean.replace("name: a", "description: Use when: [a] b\nargument-hint: [a] [b]"),
+    ],
+  ])("gives the same hooks with %s", (_, text) => {
+    expect(readHookFile(text)).toEqual(readHookFile(clean));
+    expect(readHookFile(clean).hooks).toHaveLength(1);
+  });
+
+  it.each([
+    [`---\n${HOOKS}`, "ends the frontmatter"],
+    [clean.replace("check", '"$HOME"/check'), "at line 7"],
+    [clean.replace("  Stop", "\tStop"), "Indent with spaces"],
+    ["---\nhooks: &a [*a]\n---", "aliases"],
+    [`---\ntools: Read\n${HOOKS}---`, 'needs a "name"'],
+  ])("is unusable as a whole, with the cause (%#)", (text, message) => {
+    expect(readHookFile(text)).toMatchObject({
+      usable: false,
+      faults: [{ message: expect.stringContaining(message) }],
+    });
   });
 });
 
@@ -267,4 +299,21 @@ describe("any file", () => {
     });
     fc.assert(property, { seed: 3, numRuns: 200 });
   });
+});
+
+it("merges orders so that the file's swaps hold, and a side that changed nothing gives way", () => {
+  const ids = [..."abcdef"];
+  const order = fc.shuffledSubarray(ids, { minLength: ids.length });
+  const property = fc.property(order, order, (stored, file) => {
+    expect(mergedOrder(ids, stored, ids)).toEqual(stored);
+    expect(mergedOrder(ids, ids, file)).toEqual(file);
+
+    const merged = mergedOrder(ids, stored, file);
+    for (const [place, id] of file.entries()) {
+      for (const passed of file.slice(place).filter((later) => later < id)) {
+        expect(merged.indexOf(id)).toBeLessThan(merged.indexOf(passed));
+      }
+    }
+  });
+  fc.assert(property, { seed: 4, numRuns: 200 });
 });

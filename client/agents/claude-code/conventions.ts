@@ -1,3 +1,9 @@
+import {
+  OPTION_PLACEHOLDER,
+  optionAsCode,
+  optionVariable,
+  unsetOptions,
+} from "../../../shared/core/formats/claude-code/plugin-options.ts";
 import type { HookConventions, RunFacts } from "../conventions.ts";
 import { identityOf, readHookFile } from "./hook-files.ts";
 import { localSettingsFile, userSettingsFile } from "./settings.ts";
@@ -18,6 +24,9 @@ export const claudeCodeConventions: HookConventions = {
   variablesFor,
   pathVariables: ["CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_ENV_FILE"],
   pluginRootVariable: "CLAUDE_PLUGIN_ROOT",
+  projectVariable: "CLAUDE_PROJECT_DIR",
+  projectFolder: /^(?:\.\/)?\.claude\//,
+  options: { placeholder: OPTION_PLACEHOLDER, variable: optionVariable, unset: unsetOptions, asCode: optionAsCode },
   placeholder: /\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}/g,
   gitBashVariable: "CLAUDE_CODE_GIT_BASH_PATH",
 

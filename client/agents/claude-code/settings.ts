@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { readJsoncFile } from "../../../shared/util/json/jsonc.ts";
 import { isObject } from "../../../shared/util/json/raw.ts";
 import { hasCode, readFileIfPresent } from "../../base/files.ts";
 
@@ -58,15 +58,7 @@ export function readSettingsText(file: string): string | undefined {
 
 /** Throws an error that names the file and the line. */
 export function parseSettings(text: string, file: string): Settings {
-  const json = text.replace(BOM, " ");
-  const errors: ParseError[] = [];
-  const settings = parse(json, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
-
-  const [first] = errors;
-  if (first) {
-    const line = json.slice(0, first.offset).split("\n").length;
-    throw new Error(`${file} is not valid JSON (${printParseErrorCode(first.error)} on line ${line}). Mend it first.`);
-  }
+  const settings = readJsoncFile(file, text, { ifBlank: {} }).value;
   if (!isObject(settings)) throw new Error(`${file} must hold a JSON object. Mend it first.`);
   return settings;
 }

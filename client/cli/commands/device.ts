@@ -21,6 +21,7 @@ export function register(program: Command): void {
     .description("review the tenant's hooks that would run on this machine, and approve them")
     .option("--digest <digest...>", "approve these definitions without asking")
     .option("--plugin-root <dir>", "the plugin's directory, for the hooks that are approved now")
+    .option("--option <key=value...>", "values for the plugin's options; a bare KEY takes that variable")
     .option("--list", "show the hooks and their digests, and approve nothing")
     .option(...JSON_OPTION)
     .action(async (_, command) => (await import("../device/trust.ts")).trust(command.optsWithGlobals()));

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { ExplainedHook, ExplainQuery, Explanation } from "../../../shared/protocol/explanation.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../../base/output.ts";
-import { originText } from "../format.ts";
+import { healthLines, originText } from "../format.ts";
 import { readInput } from "../input.ts";
 
 interface ExplainOptions extends ExplainQuery, OutputOptions {
@@ -16,7 +16,7 @@ const RUN_COLUMNS: Columns<ExplainedHook> = {
   type: ({ type }) => type,
   mode: ({ mode }) => mode,
   origin: ({ origin }) => originText(origin),
-  notes: ({ notes }) => notes?.join(" "),
+  notes: ({ notes = [], health }) => [...healthLines(health), ...notes].join(" ") || undefined,
 };
 
 const SKIP_COLUMNS: Columns<ExplainedHook> = {

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
+import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import type { HookView } from "../../../shared/protocol/hook-input.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, type OutputOptions, printJson, printResult, printTable, warn } from "../../base/output.ts";
-import { originText, shorten } from "../format.ts";
+import { healthLines, originText, shorten } from "../format.ts";
 import { readInput } from "../input.ts";
 import { patchOf, pick, subcommand } from "../options.ts";
 
@@ -14,6 +15,7 @@ const COLUMNS: Columns<HookView> = {
   matcher: ({ matcher }) => (matcher ? shorten(matcher, 30) : undefined),
   mode: ({ mode }) => mode,
   type: ({ handler }) => handler.type,
+  health: ({ health }) => HEALTH_LABELS[health.state],
   origin: ({ origin }) => originText(origin),
 };
 
@@ -32,6 +34,7 @@ export function register(program: Command): void {
   subcommand(hooks, "list", "list hooks in configured order")
     .option("--event <name>", "only the hooks on this event")
     .option("--source <name>", "only the hooks of this import")
+    .option("--needs <what>", "only the hooks that use this: model, secret:NAME or mcp_server:NAME")
     .action(list);
   subcommand(hooks, "show", "print a hook as JSON")
     .argument(...HOOK)
@@ -60,14 +63,17 @@ export function register(program: Command): void {
     .action(remove);
 }
 
-async function list({ json, ...query }: OutputOptions & { event?: string; source?: string }): Promise<void> {
+async function list({
+  json,
+  ...query
+}: OutputOptions & { event?: string; source?: string; needs?: string }): Promise<void> {
   const hooks = await new Api().list<HookView>("/v1/hooks", query);
   printTable(hooks, COLUMNS, {
     json,
     empty: 'No hooks. Add some with "hookyard import FILE" or "hookyard hooks add".',
   });
   if (json) return;
-  for (const { name, warnings = [] } of hooks) warn(...warnings.map((warning) => `Warning for "${name}": ${warning}`));
+  for (const hook of hooks) warn(...warningsOf(hook).map((warning) => `Warning for "${hook.name}": ${warning}`));
 }
 
 async function add(fields: string[], { file, ...options }: OutputOptions & { file?: string }): Promise<void> {
@@ -102,6 +108,10 @@ async function find(api: Api, wanted: string): Promise<HookView> {
 }
 
 function report(done: string, hook: HookView, options: OutputOptions): void {
-  const warnings = hook.warnings?.map((warning) => `Warning: ${warning}`) ?? [];
+  const warnings = warningsOf(hook).map((warning) => `Warning: ${warning}`);
   printResult(hook, options, `${done} the hook "${hook.name}" (${hook.id}).`, ...warnings);
+}
+
+function warningsOf({ health, warnings = [] }: HookView): string[] {
+  return [...healthLines(health), ...warnings];
 }

@@ -1,26 +1,32 @@
 import { realpathSync, statSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, resolve, sep } from "node:path";
 import type { Command } from "commander";
-import type { ImportResult } from "../../../shared/protocol/import.ts";
+import type { ImportResult, MarkdownKind } from "../../../shared/protocol/import.ts";
 import { Api } from "../../base/api.ts";
 import { count, findingLine, JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
-import { readInput } from "../input.ts";
+import { collect, readInput } from "../input.ts";
 
 interface ImportOptions extends OutputOptions {
   source?: string;
   partial?: boolean;
   project?: string;
+  kind?: string;
+  option?: string[];
+  overwrite?: boolean;
   dryRun?: boolean;
 }
 
 export function register(program: Command): void {
   program
     .command("import")
-    .description("import the hooks of a Claude Code settings or hooks file")
+    .description("import the hooks of a Claude Code settings file, plugin, skill or agent")
     .argument("<file>", "the file, or - for standard input")
     .option("--source <name>", "the set of hooks that this import replaces (default: named after the file's path)")
     .option("--partial", "import the sound hooks of a file that has faults")
     .option("--project <glob>", "run these hooks only in projects whose root matches")
+    .option("--kind <kind>", "skill or agent, for a Markdown file whose path does not tell")
+    .option("--option <key=value>", "a value for one of a plugin's options; can be repeated", collect)
+    .option("--overwrite", "also undo what was changed in Hookyard since the last import")
     .option("--dry-run", "say what would change, and change nothing")
     .option(...JSON_OPTION)
     .action(importFile);
@@ -28,19 +34,37 @@ export function register(program: Command): void {
 
 async function importFile(file: string, options: ImportOptions): Promise<void> {
   const body = await readInput(file);
-  const { source = await sourceOf(file), partial, project, dryRun } = options;
-  const result = await new Api().post<ImportResult>("/v1/hooks/import", body, { source, partial, project, dryRun });
+  const { source = await sourceOf(file), kind = kindOf(file), partial, project, overwrite, dryRun } = options;
+  const { optionValues, userConfigBeside } = await import("../plugin-options.ts");
+  const result = await new Api().post<ImportResult>("/v1/hooks/import", body, {
+    ...{ source, kind, partial, project, overwrite, dryRun },
+    options: options.option && JSON.stringify(optionValues(options.option)),
+    userConfig: file === "-" ? undefined : JSON.stringify(userConfigBeside(file)),
+  });
 
   const { imported, warnings } = result;
   printResult(
     result,
     options,
     `${dryRun ? "Would import" : "Imported"} ${count(imported, "hook")} as source "${source}".`,
-    ...(["added", "changed", "removed"] as const).flatMap((change) =>
-      result[change].map(({ event, name }) => `  ${change.padEnd(7)}  ${event}  ${name}`),
+    ...(["added", "changed", "kept", "removed"] as const).flatMap((change) =>
+      result[change].map(
+        ({ event, name, fields }) =>
+          `  ${change.padEnd(7)}  ${event}  ${name}${fields ? ` (${fields.join(", ")})` : ""}`,
+      ),
     ),
     ...(warnings.length === 0 ? [] : [`${count(warnings.length, "warning")}:`, ...warnings.map(findingLine)]),
   );
+}
+
+/** Claude Code tells a skill from an agent by where its file lies. */
+function kindOf(file: string): MarkdownKind | undefined {
+  if (!/\.md$/i.test(file)) return undefined;
+  if (/^skill\.md$/i.test(basename(file))) return "skill";
+  const folder = resolve(file)
+    .split(sep)
+    .findLast((name) => name === "agents" || name === "commands");
+  return folder && (folder === "agents" ? "agent" : "skill");
 }
 
 /** Most of these files are called settings.json, and importing one must not replace the hooks of another. */

@@ -11,14 +11,19 @@ import { count, type OutputOptions, print, printJson, printTable } from "../../b
 import type { Profile } from "../../base/profile.ts";
 import { deviceProfile } from "../../device/device-key.ts";
 import { directoryAt } from "../../device/paths.ts";
-import { TrustStore } from "../../device/trust-store.ts";
+import { type Approval, TrustStore } from "../../device/trust-store.ts";
+import { optionValues } from "../plugin-options.ts";
 
 interface TrustOptions extends OutputOptions {
   digest?: string[];
   pluginRoot?: string;
+  option?: string[];
   list?: boolean;
   name?: string;
 }
+
+/** What the command line gave for every hook that is approved now. */
+type Given = Pick<Approval, "pluginRoot" | "options">;
 
 type Ask = (question: string) => Promise<string | undefined>;
 
@@ -26,10 +31,15 @@ const store = new TrustStore();
 
 export async function trust({ digest: digests, list, json, name, ...options }: TrustOptions): Promise<void> {
   const pluginRoot = options.pluginRoot === undefined ? undefined : directoryAt(options.pluginRoot);
+  const values = options.option && optionValues(options.option);
   if (digests) {
     for (const digest of checked(digests)) {
       const before = store.find(digest);
-      store.approve(digest, { name: before?.name, pluginRoot: pluginRoot ?? before?.pluginRoot });
+      store.approve(digest, {
+        name: before?.name,
+        pluginRoot: pluginRoot ?? before?.pluginRoot,
+        options: { ...before?.options, ...values },
+      });
     }
     print(`Approved ${count(digests.length, "definition")}.`);
     return;
@@ -37,7 +47,7 @@ export async function trust({ digest: digests, list, json, name, ...options }: T
 
   const profile = await deviceProfile(name);
   if (list || json) printRequests(await approvalRequests(profile), { json });
-  else await review(await pendingApprovals(profile), pluginRoot);
+  else await review(await pendingApprovals(profile), { pluginRoot, options: values });
 }
 
 export function untrust(digests: string[]): void {
@@ -74,7 +84,7 @@ function printRequests(requests: ApprovalRequest[], options: OutputOptions): voi
   );
 }
 
-async function review(requests: ApprovalRequest[], pluginRoot: string | undefined): Promise<void> {
+async function review(requests: ApprovalRequest[], given: Given): Promise<void> {
   if (requests.length === 0) return print("No hook awaits your approval.");
   print(
     `Awaiting your approval: ${count(requests.length, "hook")}. A command is not sandboxed: it runs as you, with your`,
@@ -89,7 +99,7 @@ async function review(requests: ApprovalRequest[], pluginRoot: string | undefine
   };
   try {
     let approved = 0;
-    for (const request of requests) if (await reviewOne(request, ask, pluginRoot)) approved++;
+    for (const request of requests) if (await reviewOne(request, ask, given)) approved++;
     print("", `Approved ${approved} of ${requests.length}.`);
     if (approved === 0 && !process.stdin.isTTY) print("To approve from a script, pass --digest DIGEST.");
   } finally {
@@ -97,7 +107,7 @@ async function review(requests: ApprovalRequest[], pluginRoot: string | undefine
   }
 }
 
-async function reviewOne(request: ApprovalRequest, ask: Ask, givenRoot: string | undefined): Promise<boolean> {
+async function reviewOne(request: ApprovalRequest, ask: Ask, given: Given): Promise<boolean> {
   const { digest, definition } = request;
   print("");
   printJson(definition);
@@ -105,8 +115,12 @@ async function reviewOne(request: ApprovalRequest, ask: Ask, givenRoot: string |
   if (definition.device !== undefined) print("It names this device, so it runs here for every sender's events.");
   if (!/^y(es)?$/i.test((await ask("Run this hook on this machine? [y/N] ")) ?? "")) return false;
 
-  const pluginRoot = needsPluginRoot(request) ? (givenRoot ?? (await askPluginRoot(ask))) : undefined;
-  store.approve(digest, { name: definition.name, pluginRoot });
+  const pluginRoot = needsPluginRoot(request) ? (given.pluginRoot ?? (await askPluginRoot(ask))) : undefined;
+  store.approve(digest, {
+    name: definition.name,
+    pluginRoot,
+    options: { ...store.find(digest)?.options, ...given.options },
+  });
   return true;
 }
 

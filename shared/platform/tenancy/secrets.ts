@@ -1,17 +1,15 @@
-import { variablesIn } from "../../core/handlers/http/headers.ts";
+import { isCredentialHeader, variablesIn } from "../../core/handlers/http/headers.ts";
 import { preprocessorHook } from "../../core/inbound/preprocessor.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
 import type { Handler } from "../../protocol/handler.ts";
 import { REDACTED } from "../../protocol/redacted.ts";
-
-const CREDENTIAL_HEADER = /auth|token|key|secret|cookie|pass|sign|credential|session|jwt/i;
 
 type HeaderMap = Readonly<Record<string, string>>;
 
 /** Whether a header holds a credential in the clear, and not just `$NAME` or a scheme and `$NAME`. */
 function isSecretHeader(name: string, value: string): boolean {
   const onlyVariable = variablesIn(value).length === 1 && /^(?:\w+ )?\$\{?\w+\}?$/.test(value);
-  return !onlyVariable && (CREDENTIAL_HEADER.test(name) || /^(?:bearer|basic) /i.test(value));
+  return !onlyVariable && isCredentialHeader(name, value);
 }
 
 export function redactHeaders(headers: HeaderMap | undefined): HeaderMap | undefined {

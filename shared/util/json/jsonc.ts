@@ -28,13 +28,21 @@ export interface Jsonc {
   repeatedKeys: { path: (string | number)[]; line: number }[];
 }
 
+export interface JsoncOptions {
+  maxValues?: number;
+  maxDepth?: number;
+  /** The value of a text that holds only white space and comments. Without it, that is an error. */
+  ifBlank?: object;
+}
+
 /** Its message goes on from the name of what was read, as in `${file} ${message}`. */
 export class JsoncError extends Error {}
 
 /** Reads JSON as people save it, with a BOM, comments and trailing commas. Throws a `JsoncError`. */
-export function readJsonc(saved: string, { maxValues = Infinity, maxDepth = MAX_DEPTH } = {}): Jsonc {
+export function readJsonc(saved: string, options: JsoncOptions = {}): Jsonc {
+  const { maxValues = Infinity, maxDepth = MAX_DEPTH, ifBlank } = options;
   const text = saved.replace(/^\uFEFF/, "");
-  if (text.trim() === "") throw new JsoncError("is empty.");
+  if (text.trim() === "" && !ifBlank) throw new JsoncError("is empty.");
   if (text.includes("\0")) throw new JsoncError("holds NUL bytes, as UTF-16 does. Save it as UTF-8.");
 
   const found: Omit<Jsonc, "value" | "json"> = { repeatedKeys: [] };
@@ -91,18 +99,18 @@ export function readJsonc(saved: string, { maxValues = Infinity, maxDepth = MAX_
         throw new JsoncError(`is not valid JSON at ${place}: ${advice ?? "a key or value is missing or malformed"}.`);
       },
     },
-    { allowTrailingComma: true },
+    { allowTrailingComma: true, allowEmptyContent: ifBlank !== undefined },
   );
 
   cuts.sort((a, b) => a.start - b.start);
   const json = [0, ...cuts.map(({ end }) => end)].map((from, index) => text.slice(from, cuts[index]?.start)).join("");
-  return { ...found, json, value: JSON.parse(json) };
+  return { ...found, json, value: values === 0 ? ifBlank : JSON.parse(json) };
 }
 
 /** As `readJsonc`, with errors that name the file. */
-export function readJsoncFile(file: string, text: string, limits?: Parameters<typeof readJsonc>[1]): Jsonc {
+export function readJsoncFile(file: string, text: string, options?: JsoncOptions): Jsonc {
   try {
-    return readJsonc(text, limits);
+    return readJsonc(text, options);
   } catch (error) {
     throw error instanceof JsoncError ? new Error(`${file} ${error.message}`) : error;
   }

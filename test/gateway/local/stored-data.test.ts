@@ -44,3 +44,22 @@ it.each(readdirSync(FIXTURES).filter((name) => name.endsWith(".tar.gz")))(
     await expect.poll(() => new Set(verified())).toEqual(new Set([0, 1, 2]));
   },
 );
+
+it("tells a file's changes from edits in a source that was stored without a baseline", async () => {
+  const dataDir = scratchDir();
+  execFileSync("tar", ["-xmzf", join(FIXTURES, "format-1.tar.gz"), "-C", dataDir]);
+  const { id, adminKey, reads } = JSON.parse(readFileSync(join(dataDir, "expected.json"), "utf8"));
+  const gateway = await startGateway({ dataDir });
+  onTestFinished(gateway.stop);
+  const tenant = new TestTenant(gateway.url, id, adminKey);
+  const path = `/v1/hooks/${reads.hooks.data[0].id}`;
+  await tenant.api.patch(path, { onFailure: "block", handler: { command: "make strict" } });
+
+  const hooks = { Stop: [{ hooks: [{ type: "command", command: "make check", timeout: 5 }] }] };
+  await tenant.request("POST", "/v1/hooks/import?source=team", { hooks });
+  expect(await tenant.api.get(path)).toMatchObject({
+    onFailure: "block",
+    timeoutMs: 5000,
+    handler: { command: "make strict" },
+  });
+});

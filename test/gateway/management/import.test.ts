@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { sharedGateway } from "../../support/gateway.ts";
 import { bash } from "../../support/payloads.ts";
 import { startReceiver } from "../../support/receiver.ts";
+import { scratchDir } from "../../support/scratch.ts";
 
 const DENY = { decision: "block", reason: "No." };
 
@@ -129,6 +130,130 @@ describe.concurrent("import", () => {
   });
 });
 
+describe.concurrent("importing again", () => {
+  const edited = async (file, patch) => {
+    const tenant = await sharedGateway().tenant();
+    const { id } = (await importInto(tenant, file)).json.added[0];
+    await tenant.api.patch(`/v1/hooks/${id}`, patch);
+    return { tenant, id, read: () => tenant.api.get(`/v1/hooks/${id}`) };
+  };
+
+  it("keeps a guard failing closed when the file has not changed", async () => {
+    const file = fileOf(command("guard"));
+    const { tenant, id } = await edited(file, { onFailure: "block" });
+
+    const { json } = await importInto(tenant, file);
+    expect(await isDenied(tenant)).toBe(true);
+    expect(json).toMatchObject({ changed: [], kept: [{ id, fields: ["onFailure"] }], warnings: [] });
+  });
+
+  it("takes the fields that the file changed, and keeps every other edit", async () => {
+    const http = (headers, more) => ({ type: "http", url: "https://a.example/", headers, ...more });
+    const edits = { name: "mine", enabled: false, matcher: "Edit", timeoutMs: 7, handler: { headers: { B: "mine" } } };
+    const { tenant, read } = await edited(fileOf(http({ A: "1", C: "1" }, { timeout: 1 })), edits);
+
+    await importInto(tenant, fileOf(http({ A: "2" }, { timeout: 2 })));
+    const { handler, ...hook } = await read();
+    expect(hook).toMatchObject({ name: "mine", enabled: false, matcher: "Edit", timeoutMs: 2000 });
+    expect(handler.headers).toEqual({ A: "2", B: "mine" });
+  });
+
+  it("keeps a hook's id and edits when its command changes", async () => {
+    const { tenant, read } = await edited(fileOf(command("old"), command("other")), { onFailure: "block" });
+    await importInto(tenant, fileOf(command("new"), command("other")));
+    expect(await read()).toMatchObject({ handler: { command: "new" }, onFailure: "block" });
+  });
+
+  it("says what it weakens", async () => {
+    const tenant = await sharedGateway().tenant();
+    await importInto(tenant, { ...fileOf(command("guard", { onFailure: "block" })), allowedHttpHookUrls: [] });
+
+    const { json } = await importInto(tenant, fileOf(command("guard", { if: "Bash(git *)" })), "source=a&dryRun=true");
+    expect(json.warnings.map(({ message }) => message)).toEqual([
+      "This weakens the source: the list is gone.",
+      'This weakens "PreToolUse: guard": a failure no longer blocks; its if is "Bash(git *)", where it had none.',
+    ]);
+  });
+
+  it("sends no credential to a hook's new address", async () => {
+    const at = (url) => fileOf({ type: "http", name: "guard", url });
+    const { tenant, read } = await edited(at("https://a.example/"), {
+      handler: { secret: "s", headers: { Key: "k" } },
+    });
+
+    const { json } = await importInto(tenant, at("https://b.example/"));
+    expect((await read()).handler).toEqual({ type: "http", url: "https://b.example/" });
+    expect(json.warnings[0].message).toContain("no longer signed; the header Key is no longer sent");
+  });
+
+  it("keeps an order and a deletion made by hand, until it is told to overwrite", async () => {
+    const tenant = await sharedGateway().tenant();
+    const file = (...names) => fileOf(...names.map((name) => command(name)));
+    const order = async () => namesOf(await tenant.api.list("/v1/hooks"));
+    const [a, b, c, d] = (await importInto(tenant, file("a", "b", "c", "d"))).json.added;
+    await tenant.api.post("/v1/hooks/reorder", { ids: [c.id, a.id, b.id] });
+    await tenant.api.delete(`/v1/hooks/${d.id}`);
+
+    const { json } = await importInto(tenant, file("a", "b", "c", "d"));
+    expect(await order()).toEqual(["c", "a", "b"]);
+    expect(json.warnings).toMatchObject([{ message: expect.stringContaining("was deleted") }]);
+    await importInto(tenant, file("b", "a", "c", "d"));
+    expect(await order()).toEqual(["c", "b", "a"]);
+    await importInto(tenant, file("b", "a", "c", "d"), "source=a&overwrite=true");
+    expect(await order()).toEqual(["b", "a", "c", "d"]);
+  });
+
+  it("refuses a change that an edit makes invalid", async () => {
+    const { tenant } = await edited(fileOf(command("guard")), { mode: "blocking" });
+    const { status, json } = await importInto(tenant, fileOf(command("guard", { async: true })));
+    expect([status, json.error.message]).toEqual([422, expect.stringContaining("clashes with an edit")]);
+  });
+
+  it("remembers what a file of a thousand hooks said", async () => {
+    const tenant = await sharedGateway().tenant();
+    const more = { if: "Bash(git *)", timeout: 5, onFailure: "block", statusMessage: "x", args: [] };
+    const file = fileOf(...Array.from({ length: 1000 }, (_, index) => command(`guard${index}`, more)));
+    expect((await importInto(tenant, file)).json.imported).toBe(1000);
+  });
+});
+
+describe.concurrent("files other than settings", () => {
+  const markdown = (url, more = "") => `---
+name: reviewer
+description: Use when: reviewing
+hooks:
+  PreToolUse:
+    - hooks:
+        - { type: http, url: "${url}", once: true }
+${more}---
+Review the code.
+`;
+
+  it("runs a skill's hook once a session", async () => {
+    const tenant = await sharedGateway().tenant();
+    const receiver = await startReceiver();
+    const cwd = scratchDir({ "review/SKILL.md": markdown(receiver.url) });
+
+    expect(await tenant.cli(["import", "review/SKILL.md"], { cwd })).toMatchObject({ code: 0, stderr: "" });
+    for (const session_id of ["a", "a", "b"]) await tenant.send("PreToolUse", bash("ls", { session_id }));
+    expect(receiver.requests.map(({ json }) => json.session_id)).toEqual(["a", "b"]);
+  });
+
+  it("reads the hooks in a plugin's manifest, or names the file that has them", async () => {
+    const tenant = await sharedGateway().tenant();
+    expect((await importInto(tenant, { name: "p", hooks: fileOf(command("guard")) })).json.imported).toBe(1);
+    expect((await importInto(tenant, { hooks: "./hooks/a.json" })).json.error.message).toContain("./hooks/a.json");
+  });
+
+  it("advises escaping the quotes inside a command", async () => {
+    const { json } = await importInto(
+      await sharedGateway().tenant(),
+      '{"command":"sh "$CLAUDE_PROJECT_DIR/a.sh" stop"}',
+    );
+    expect(json.error.message).toContain("column 17: a double quote ends the string too early. Escape each one");
+  });
+});
+
 describe.concurrent("export", () => {
   it("gives a file that imports again as the same hooks", async () => {
     const tenant = await sharedGateway().tenant();
@@ -143,6 +268,8 @@ describe.concurrent("export", () => {
       ...file.hooks,
       Stop: [{ hooks: [{ type: "prompt", prompt: "Done?" }, command("b", { async: true })] }],
     };
+    await tenant.api.put("/v1/secrets/T", { value: "made-up" });
+    await tenant.api.put("/v1/model", { apiKey: "made-up-model-key" });
     await importInto(tenant, { hooks, httpHookAllowedEnvVars: ["T"] });
 
     const exported = await tenant.api.get("/v1/hooks/export?source=a");

@@ -2,9 +2,11 @@ import { matcherWarnings } from "../../../shared/core/formats/claude-code/matche
 import { checkHook, resolveHook, rowOf } from "../../../shared/core/formats/hooks.ts";
 import { httpRunsOnDevice } from "../../../shared/core/handlers/device.ts";
 import { isReservedHeader, variablesIn } from "../../../shared/core/handlers/http/headers.ts";
+import { hookHealth } from "../../../shared/core/handlers/needs.ts";
 import { addressFault } from "../../../shared/core/network/address.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { redactHandler, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
+import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { type Finding, GatewayError, jsonPath, parseInput } from "../../../shared/protocol/errors.ts";
 import type { Hook, HookDefinition, StoredHook } from "../../../shared/protocol/hook.ts";
 import { type HookInput, HookInputSchema, type HookView } from "../../../shared/protocol/hook-input.ts";
@@ -24,7 +26,7 @@ export function newHook(input: HookInput, env: Env): StoredHook {
 /** Applies a JSON merge patch. A hook that was read from the API can be sent back as it is. */
 export function patchedHook(stored: StoredHook, patch: Record<string, unknown>, env: Env): StoredHook {
   const { id, origin, previousSecret: _, ...definition } = stored;
-  const { id: _id, origin: _origin, warnings: _warnings, ...changes } = patch;
+  const { id: _id, origin: _origin, warnings: _warnings, health: _health, ...changes } = patch;
 
   const sent = isObject(changes.handler) ? changes.handler : {};
   const keepsType = (sent.type ?? stored.handler.type) === stored.handler.type;
@@ -50,10 +52,15 @@ export function withSecretsOf(stored: StoredHook, next: StoredHook): StoredHook 
   return { ...next, handler, previousSecret };
 }
 
-export function showHook(stored: StoredHook): HookView {
+export function showHook(stored: StoredHook, config: TenantConfig): HookView {
   const { previousSecret: _, ...hook } = resolveHook(stored);
   const warnings = warningsOf(hook);
-  return { ...hook, handler: redactHandler(hook.handler), warnings: warnings.length > 0 ? warnings : undefined };
+  return {
+    ...hook,
+    handler: redactHandler(hook.handler),
+    health: hookHealth(stored, config),
+    warnings: warnings.length > 0 ? warnings : undefined,
+  };
 }
 
 /** Gives the named hooks this order, in the places that they hold between them. */

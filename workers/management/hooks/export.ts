@@ -53,6 +53,7 @@ function obstacleTo(hook: StoredHook): string | undefined {
   const row = CLAUDE_CODE_EVENTS.get(hook.event);
   if (!row) return "It is on a conversation event";
   if (hook.enabled === false) return "It is switched off";
+  if (hook.subagent !== undefined) return `It runs only inside the agent "${hook.subagent}"`;
   if (hook.handler.type === "http" && row.clientSkipsHttp) return `It is an http hook on ${row.name}`;
 
   const { mode } = resolveHook(hook);

@@ -95,15 +95,16 @@ function tool<Shape extends z.ZodRawShape>(definition: Tool<Shape>): Tool {
   return definition as Tool;
 }
 
-function sectionOf({ tenant, version }: Call, { hooks }: TenantConfig, agentId: string | undefined): object {
+function sectionOf({ tenant, version }: Call, config: TenantConfig, agentId: string | undefined): object {
+  const { hooks } = config;
   const forEveryAgent = hooks.filter((hook) => !hook.agentId && findEvent(hook.event)?.filters.includes("agentId"));
   return {
     owner_id: tenant.id,
     agent_id: agentId,
     section: "hooks",
     version,
-    data: { hooks: hooksOfAgent(hooks, agentId).map(showHook) },
+    data: { hooks: hooksOfAgent(hooks, agentId).map((hook) => showHook(hook, config)) },
     // These run for the agent too, so an account of its hooks would mislead without them.
-    inherited: agentId === undefined ? undefined : forEveryAgent.map(showHook),
+    inherited: agentId === undefined ? undefined : forEveryAgent.map((hook) => showHook(hook, config)),
   };
 }

@@ -7,7 +7,7 @@ import type { ConfigChange, FieldChange } from "../../../shared/protocol/version
 import { isObject } from "../../../shared/util/json/raw.ts";
 
 /** Bookkeeping that no user wrote. */
-const UNLISTED_FIELDS = ["id", "previousSecret"];
+const UNLISTED_FIELDS = ["id", "previousSecret", "baselines"];
 const SECRET_FIELDS = ["secret", "apiKey"];
 
 /** Turns stored changes, which hold secrets in the clear, into what the API shows. `hooks` supplies their names. */

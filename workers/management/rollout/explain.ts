@@ -1,5 +1,6 @@
 import { explain } from "../../../shared/core/engine/explain.ts";
 import { findEvent, unknownEventMessage } from "../../../shared/core/formats/events.ts";
+import { hookHealth } from "../../../shared/core/handlers/needs.ts";
 import { readDeviceHooks } from "../../../shared/platform/tenancy/device-hooks.ts";
 import { readDocument } from "../../../shared/protocol/body.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
@@ -22,5 +23,7 @@ export async function explainEvent(
 
   const explanation = explain(plan, payload, facts);
   if (device && deviceHooks.length === 0) explanation.notes.push(`The device "${device}" has registered no hooks.`);
-  return { ...explanation, configVersion: tenant.snapshot.version };
+  const health = new Map(tenant.config.hooks.map((hook) => [hook.id, hookHealth(hook, tenant.config)]));
+  const hooks = explanation.hooks.map((hook) => ({ ...hook, health: health.get(hook.hookId) }));
+  return { ...explanation, hooks, configVersion: tenant.snapshot.version };
 }

@@ -1,8 +1,10 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { EVENTS } from "../../../shared/core/formats/events.ts";
+import { hookHealth, needsOf } from "../../../shared/core/handlers/needs.ts";
 import type { TenantView } from "../../../shared/platform/tenancy/view.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";
+import { HookHealthSchema, NeedSchema } from "../../../shared/protocol/health.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import {
   HookInputSchema,
@@ -23,6 +25,7 @@ const HookQuerySchema = PageQuerySchema.extend({
   limit: PageQuerySchema.shape.limit.unwrap().default(MAX_HOOKS),
   event: z.string().optional(),
   source: z.string().optional(),
+  needs: NeedSchema.optional().describe("Only the hooks that use this: `model`, `secret:NAME` or `mcp_server:NAME`."),
 });
 
 export const hookRoutes = new OpenAPIHono()
@@ -51,7 +54,8 @@ export const hookRoutes = new OpenAPIHono()
       const hooks = tenant.config.hooks.filter(
         (hook) =>
           (query.event === undefined || hook.event === query.event) &&
-          (query.source === undefined || isFromSource(hook, query.source)),
+          (query.source === undefined || isFromSource(hook, query.source)) &&
+          (query.needs === undefined || needsOf(hook, tenant.config).some((need) => need === query.needs)),
       );
       return c.json(pageOf(hooks, query, (hook) => showInList(hook, tenant)));
     },
@@ -72,7 +76,7 @@ export const hookRoutes = new OpenAPIHono()
         ...config,
         hooks: [...config.hooks, hook],
       }));
-      return c.json(showHook(hook), 201);
+      return c.json(showHook(hook, call.tenant.config), 201);
     },
   )
   .openapi(
@@ -85,11 +89,26 @@ export const hookRoutes = new OpenAPIHono()
     }),
     async (c) => {
       const body = c.req.valid("json");
-      const { hooks } = await editConfig(c.var.call, "Reorder hooks", (config) => ({
+      const next = await editConfig(c.var.call, "Reorder hooks", (config) => ({
         ...config,
         hooks: reordered(config.hooks, body.ids),
       }));
-      return c.json({ data: hooks.map(showHook) });
+      return c.json({ data: next.hooks.map((hook) => showHook(hook, next)) });
+    },
+  )
+  .openapi(
+    route(keyWith("admin", "ingest", "device"), {
+      method: "get",
+      path: "/v1/hooks/health",
+      summary: "List the hooks that are switched on and have a problem",
+      responses: ok(pageSchema(HookHealthSchema)),
+    }),
+    (c) => {
+      const { tenant } = c.var.call;
+      const data = tenant.config.hooks
+        .filter((hook) => !tenant.whyOff(hook))
+        .map((hook) => ({ id: hook.id, name: hook.name, event: hook.event, health: hookHealth(hook, tenant.config) }));
+      return c.json({ data: data.filter(({ health }) => health.state !== "ok") });
     },
   )
   .openapi(
@@ -99,7 +118,10 @@ export const hookRoutes = new OpenAPIHono()
       summary: "Read a hook",
       responses: ok(HookViewSchema),
     }),
-    (c) => c.json(showHook(found(c.var.call.tenant.config.hooks, c.req.param("id"), "hook"))),
+    (c) => {
+      const { config } = c.var.call.tenant;
+      return c.json(showHook(found(config.hooks, c.req.param("id"), "hook"), config));
+    },
   )
   .openapi(
     route(admin, {
@@ -114,11 +136,11 @@ export const hookRoutes = new OpenAPIHono()
       const { id } = c.req.param();
       const body = c.req.valid("json");
       const { name } = found(call.tenant.config.hooks, id, "hook");
-      const { hooks } = await editConfig(call, `Change the hook "${name}"`, (config) => ({
+      const next = await editConfig(call, `Change the hook "${name}"`, (config) => ({
         ...config,
         hooks: upsert(config.hooks, patchedHook(found(config.hooks, id, "hook"), body, call.env)),
       }));
-      return c.json(showHook(found(hooks, id, "hook")));
+      return c.json(showHook(found(next.hooks, id, "hook"), next));
     },
   )
   .openapi(
@@ -142,7 +164,7 @@ export const hookRoutes = new OpenAPIHono()
 
 /** A hook whose own switch is on can still be off, and a list that did not say so would promise a guard. */
 function showInList(stored: StoredHook, tenant: TenantView): HookView {
-  const hook = showHook(stored);
+  const hook = showHook(stored, tenant.config);
   const off = hook.enabled && tenant.whyOff(stored);
   return off ? { ...hook, warnings: [`It does not run. ${off.message}`, ...(hook.warnings ?? [])] } : hook;
 }

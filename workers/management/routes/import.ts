@@ -1,7 +1,8 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import { readSettingsFile } from "../../../shared/core/formats/claude-code/import/index.ts";
+import { readHookFile } from "../../../shared/core/formats/claude-code/import/frontmatter.ts";
 import { patternFaults } from "../../../shared/core/match/faults.ts";
 import { compileProjectGlob } from "../../../shared/core/match/project.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { readText } from "../../../shared/protocol/body.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import {
@@ -14,7 +15,8 @@ import {
 import { admin } from "../access.ts";
 import { editConfig, withinLimits } from "../edit.ts";
 import { exportHooks } from "../hooks/export.ts";
-import { applyImport } from "../hooks/import.ts";
+import { applyImport, sourceOf } from "../hooks/import.ts";
+import { hooksAtLastImport, importSummary } from "../hooks/last-import.ts";
 import { ok, rawBody, route } from "../route.ts";
 
 export const importRoutes = new OpenAPIHono()
@@ -22,27 +24,34 @@ export const importRoutes = new OpenAPIHono()
     route(admin, {
       method: "post",
       path: "/v1/hooks/import",
-      summary: "Replace a source's hooks with those of the settings or hooks file in the body",
-      request: { query: ImportQuerySchema, body: rawBody("A settings or hooks file.") },
+      summary: "Bring a source's hooks up to date with the file in the body",
+      request: {
+        query: ImportQuerySchema,
+        body: rawBody("A settings or hooks file, a plugin's manifest, or a skill's or agent's Markdown."),
+      },
       responses: ok(ImportResultSchema),
     }),
     async (c) => {
       const { call } = c.var;
       const query = c.req.valid("query");
-      const file = readSettingsFile(await readText(c.req.raw, "The file"));
+      const file = readHookFile(await readText(c.req.raw, "The file"), query.kind);
       const { project, source, dryRun } = query;
       const faults = patternFaults("project", () => project && compileProjectGlob(project));
       if (faults.length > 0) throw GatewayError.invalid(faults);
 
+      const earlier = sourceOf(call.tenant.config, source);
+      const last =
+        earlier && !earlier.baselines ? await hooksAtLastImport(tenantOf(call.env, call.tenant.id), source) : undefined;
+
       if (dryRun) {
-        const { config, result } = applyImport(call.tenant.config, file, query, call.env);
+        const { config, result } = applyImport(call.tenant.config, file, query, call.env, last);
         withinLimits(config);
         return c.json(result);
       }
 
       let result!: ImportResult;
-      await editConfig(call, `Import the source "${source}"`, (config) => {
-        const applied = applyImport(config, file, query, call.env);
+      await editConfig(call, importSummary(source), (config) => {
+        const applied = applyImport(config, file, query, call.env, last);
         result = applied.result;
         return applied.config;
       });

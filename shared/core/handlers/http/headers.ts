@@ -3,8 +3,14 @@ const VARIABLE = /\$(?:([A-Z_][A-Z0-9_]*)|\{([A-Z_][A-Z0-9_]*)\})/g;
 /** Headers that frame the request or that receivers trust to be ours. */
 const RESERVED = /^(?:hookyard-|webhook-|(?:host|content-length|transfer-encoding|connection|upgrade|expect)$)/i;
 
+const CREDENTIAL = /auth|token|key|secret|cookie|pass|sign|credential|session|jwt/i;
+
 export function isReservedHeader(name: string): boolean {
   return RESERVED.test(name);
+}
+
+export function isCredentialHeader(name: string, value: string): boolean {
+  return CREDENTIAL.test(name) || /^(?:bearer|basic) /i.test(value);
 }
 
 export function variablesIn(value: string): string[] {

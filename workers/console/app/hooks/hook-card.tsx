@@ -1,9 +1,11 @@
 import type { VNode } from "preact";
 import type { Sighting } from "../../../../shared/protocol/activity.ts";
+import { HEALTH_LABELS } from "../../../../shared/protocol/health-labels.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";
 import { changeQuery, pageUrl } from "../lib/router.ts";
 import { useOptimistic } from "../lib/use-optimistic.ts";
+import { Badge } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
 import { ConfirmButton } from "../ui/dialog.tsx";
 import { Switch } from "../ui/fields.tsx";
@@ -23,7 +25,7 @@ interface HookCardProps {
 }
 
 export function HookCard({ hook, version, lastRun, isDragged, onGrab, onArrowKey }: HookCardProps): VNode {
-  const { id, name } = hook;
+  const { id, name, health } = hook;
   const [enabled, saveEnabled] = useOptimistic(hook.enabled, hook);
 
   function toggle(next: boolean): void {
@@ -49,6 +51,7 @@ export function HookCard({ hook, version, lastRun, isDragged, onGrab, onArrowKey
         <div class="row hook-drag" onPointerDown={onGrab}>
           <h3>{name}</h3>
           <ModeBadge mode={hook.mode} />
+          {health.state !== "ok" && <Badge tone="warn">{HEALTH_LABELS[health.state]}</Badge>}
         </div>
         <Button look="quiet" icon="edit" label={`Edit ${name}`} onClick={() => changeQuery({ edit: id })} />
         <ConfirmButton
@@ -74,7 +77,7 @@ export function HookCard({ hook, version, lastRun, isDragged, onGrab, onArrowKey
             "No recent run"
           )}
         </HookTraits>
-        <Notes tone="warn" notes={hook.warnings} />
+        <Notes tone="warn" notes={[...health.problems.map(({ message }) => message), ...(hook.warnings ?? [])]} />
       </div>
     </li>
   );

@@ -24,7 +24,13 @@ export function HandlerLine({ handler }: { handler: Handler }): VNode {
 }
 
 /** A hook's filters and how it runs, in one line. */
-export function HookTraits({ hook, children }: { hook: HookView; children?: ComponentChildren }): VNode {
+export function HookTraits({
+  hook,
+  children,
+}: {
+  hook: Omit<HookView, "health">;
+  children?: ComponentChildren;
+}): VNode {
   const values = {
     Matches: hook.matcher,
     Tools: hook.tools?.join(", "),

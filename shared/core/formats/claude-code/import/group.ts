@@ -2,21 +2,25 @@ import { HookDefinitionSchema } from "../../../../protocol/hook.ts";
 import { isObject } from "../../../../util/json/raw.ts";
 import type { ClaudeCodeRow } from "../events.ts";
 import { matcherWarnings } from "../matcher.ts";
-import { type Entry, readHandler } from "./handler.ts";
+import { type Entry, type Place, readHandler } from "./handler.ts";
 import type { Path, Report } from "./report.ts";
+
+type EventPlace = Pick<Place, "row" | "owner">;
 
 const GROUP = '{"matcher": "...", "hooks": [{"type": "command", "command": "..."}]}';
 
 /** Reads one event's list of matcher groups. */
-export function readGroups(groups: unknown, row: ClaudeCodeRow, report: Report): Entry[] {
+export function readGroups(groups: unknown, place: EventPlace, report: Report): Entry[] {
+  const { row } = place;
   const path = ["hooks", row.name];
-  if (Array.isArray(groups)) return groups.flatMap((group, index) => readGroup(group, row, [...path, index], report));
+  if (Array.isArray(groups)) return groups.flatMap((group, index) => readGroup(group, place, [...path, index], report));
 
   report.fault(path, `Expected a list of matcher groups: "${row.name}": [${GROUP}]`);
   return [];
 }
 
-function readGroup(group: unknown, row: ClaudeCodeRow, path: Path, report: Report): Entry[] {
+function readGroup(group: unknown, place: EventPlace, path: Path, report: Report): Entry[] {
+  const { row } = place;
   if (!isObject(group) || group.hooks === undefined) {
     report.fault(path, `Expected a matcher group, with its handlers in a "hooks" list: "${row.name}": [${GROUP}]`);
     return [];
@@ -31,7 +35,7 @@ function readGroup(group: unknown, row: ClaudeCodeRow, path: Path, report: Repor
 
   // The handlers of a group that cannot run are read all the same, so that one import lists every fault.
   const entries = hooks.flatMap(
-    (handler, index) => readHandler(handler, { row, ...selection, path: [...path, "hooks", index] }, report) ?? [],
+    (handler, index) => readHandler(handler, { ...place, ...selection, path: [...path, "hooks", index] }, report) ?? [],
   );
   return selection ? entries : [];
 }

@@ -10,6 +10,7 @@ import type { ClaudeCodeRow } from "../events.ts";
 import { isForwarder } from "../forwarder.ts";
 import { probableMistakes } from "./mistakes.ts";
 import { nameOf } from "./names.ts";
+import type { Owner } from "./owner.ts";
 import type { Path, Report } from "./report.ts";
 
 /** A hook, and where its handler stands in the file. */
@@ -18,7 +19,8 @@ export interface Entry {
   definition: HookDefinition;
 }
 
-interface Place {
+export interface Place {
+  owner: Owner;
   row: ClaudeCodeRow;
   matcher?: string;
   path: Path;
@@ -73,7 +75,11 @@ export function pathInFile(handlerPath: string, field: string): string {
   return field.startsWith("handler.") ? handlerPath + field.slice("handler".length) : handlerPath;
 }
 
-function parseHandler(written: unknown, { row, matcher, path }: Place, report: Report): HookDefinition | undefined {
+function parseHandler(
+  written: unknown,
+  { owner, row, matcher, path }: Place,
+  report: Report,
+): HookDefinition | undefined {
   if (!isObject(written)) {
     report.fault(path, 'Expected a handler, such as {"type": "command", "command": "..."}.');
     return undefined;
@@ -92,11 +98,16 @@ function parseHandler(written: unknown, { row, matcher, path }: Place, report: R
   if (!handler.success || !common.success) return undefined;
 
   const { name, if: rule, timeout, onFailure, once, statusMessage } = common.data;
-  if (once)
-    report.warn([...path, "once"], "Ignored, as Claude Code ignores it in a settings file: the hook keeps running.");
+  if (once && owner.kind !== "skill") {
+    report.warn([...path, "once"], "Ignored, as Claude Code ignores it outside a skill: the hook keeps running.");
+  }
+  // What ends for an agent is not the session's turn, and Claude Code makes the same change.
+  const event = owner.kind === "agent" && row.name === "Stop" ? "SubagentStop" : row.name;
   return {
-    name: name ?? nameOf(row.name, handler.data),
-    event: row.name,
+    name: name ?? nameOf(event, handler.data),
+    event,
+    ...(owner.kind === "agent" && { subagent: owner.name }),
+    ...(owner.kind === "skill" && once && { once }),
     ...(matcher && { matcher }),
     ...(rule && { if: rule }),
     ...(timeout && { timeoutMs: timeoutMsOf(timeout, [...path, "timeout"], report) }),

@@ -1,6 +1,7 @@
 import { type HookPolicy, HookPolicySchema } from "../../../../protocol/config.ts";
 import { type Finding, findingsOf, jsonPath } from "../../../../protocol/errors.ts";
 import type { HookDefinition } from "../../../../protocol/hook.ts";
+import { type UserConfig, UserConfigSchema } from "../../../../protocol/import.ts";
 import { MAX_HOOKS } from "../../../../protocol/limits.ts";
 import { isObject } from "../../../../util/json/raw.ts";
 import { urlIsAllowed, urlPatternFault } from "../../../network/url-patterns.ts";
@@ -11,6 +12,7 @@ import { readGroups } from "./group.ts";
 import type { Entry } from "./handler.ts";
 import { parseJson } from "./json.ts";
 import { withUniqueNames } from "./names.ts";
+import type { Owner } from "./owner.ts";
 import { Report, UnusableFile } from "./report.ts";
 
 export interface ImportedHook {
@@ -29,27 +31,43 @@ export interface SettingsFile {
   usable: boolean;
   /** It has neither `hooks` nor a policy, so it may be the wrong file. */
   saysNothing?: true;
+  /** The options that a plugin's manifest declares. */
+  userConfig?: UserConfig;
 }
 
-/** Reads the text of a Claude Code settings file, or of a plugin's hooks file. It never throws for bad input. */
+/** Reads the text of a Claude Code settings file, or of a plugin's hooks file or manifest. */
 export function readSettingsFile(text: string): SettingsFile {
+  return readHooks((report) => ({ file: parseJson(text, report), owner: { kind: "settings" } }));
+}
+
+/** Reads the hooks of whatever `parse` returns. It never throws for bad input. */
+export function readHooks(parse: (report: Report) => { file: unknown; owner: Owner }): SettingsFile {
   const report = new Report();
   const { warnings, faults } = report;
   const unusable = { hooks: [], policy: {}, warnings, faults, usable: false };
 
   try {
-    const file = parseJson(text, report);
+    const { file, owner } = parse(report);
     if (!isObject(file)) throw new UnusableFile([], 'Expected a JSON object such as {"hooks": {...}}.');
 
     const policy = readPolicy(file, report);
-    const entries = withUniqueNames(withoutDuplicates(readEvents(file, report), report));
+    const entries = withUniqueNames(withoutDuplicates(readEvents(file, owner, report), report));
     // Without its policy, a file's hooks would run with fewer restrictions than their author set.
     if (!policy) return unusable;
 
     for (const entry of entries) warnOfPolicy(entry, policy, report);
     const hooks = entries.map(({ path, definition }) => ({ path: jsonPath(path), definition }));
     const saysNothing = file.hooks === undefined && Object.keys(policy).length === 0;
-    return { hooks, policy, warnings, faults, usable: true, ...(saysNothing && { saysNothing }) };
+    const userConfig = readUserConfig(file, report);
+    return {
+      hooks,
+      policy,
+      warnings,
+      faults,
+      usable: true,
+      ...(userConfig && { userConfig }),
+      ...(saysNothing && { saysNothing }),
+    };
   } catch (error) {
     if (!(error instanceof UnusableFile)) throw error;
     report.fault(error.path, error.message);
@@ -69,8 +87,22 @@ function readPolicy(file: Record<string, unknown>, report: Report): HookPolicy |
   return policy;
 }
 
-function readEvents(file: Record<string, unknown>, report: Report): Entry[] {
-  const { hooks } = file;
+function readUserConfig({ userConfig }: Record<string, unknown>, report: Report): UserConfig | undefined {
+  const { data, error } = UserConfigSchema.optional().safeParse(userConfig);
+  if (error) report.faults.push(...findingsOf(error, ["userConfig"]));
+  return data;
+}
+
+/** A plugin's manifest may hold a whole hooks file under its own `hooks`, or name such files. */
+function eventsOf({ hooks }: Record<string, unknown>): unknown {
+  const files = [hooks].flat().filter((item) => typeof item === "string" && item.endsWith(".json"));
+  if (files.length > 0)
+    throw new UnusableFile(["hooks"], `The hooks are in ${files.join(" and ")}. Import that instead.`);
+  return isObject(hooks) && isObject(hooks.hooks) ? hooks.hooks : hooks;
+}
+
+function readEvents(file: Record<string, unknown>, owner: Owner, report: Report): Entry[] {
+  const hooks = eventsOf(file);
   for (const event of Object.keys(file).filter((key) => CLAUDE_CODE_EVENTS.has(key))) {
     const shape = `{"hooks": {"${event}": [{"hooks": [{"type": "command", "command": "..."}]}]}}`;
     if (hooks === undefined) throw new UnusableFile([event], `Events go inside a "hooks" object: ${shape}`);
@@ -85,7 +117,7 @@ function readEvents(file: Record<string, unknown>, report: Report): Entry[] {
 
   const entries = Object.entries(hooks).flatMap(([event, groups]) => {
     const row = CLAUDE_CODE_EVENTS.get(event);
-    if (row) return readGroups(groups, row, report);
+    if (row) return readGroups(groups, { row, owner }, report);
     report.warn(["hooks", event], `Skipped. ${unknownEventMessage(event, "claude-code")}`);
     return [];
   });

@@ -3,6 +3,7 @@ import type { HookDefinition } from "../../../../protocol/hook.ts";
 import { isScript, shellCommands } from "../../../match/shell-words.ts";
 import type { ClaudeCodeRow } from "../events.ts";
 import { compileMatcher } from "../matcher.ts";
+import { optionAsCode, optionsIn } from "../plugin-options.ts";
 import { commandsOf } from "./command.ts";
 import type { Path } from "./report.ts";
 
@@ -42,6 +43,10 @@ function* hookMistakes(hook: HookDefinition, row: ClaudeCodeRow): Iterable<Mista
     yield { field: ["onFailure"], message: `${what} never blocks, so this has no effect.` };
   }
 
+  const [option] = handler.type === "command" ? [] : optionsIn(JSON.stringify(handler));
+  if (option)
+    yield { field: [], message: `\${user_config.${option}} stays as written. Only a command's args are filled.` };
+
   if ((handler.type === "prompt" || handler.type === "agent") && row.refusal === "nothing") {
     yield { field: ["type"], message: `A model's ruling has no effect on ${row.name}. Move it to PreToolUse.` };
   }
@@ -51,6 +56,9 @@ function* commandMistakes(handler: HandlerOf<"command">, hook: HookDefinition, r
   const { command, args, shell } = handler;
   const field = ["command"];
   const words = commandsOf(handler).flat();
+
+  const asCode = optionAsCode(handler);
+  if (asCode) yield { field, message: `The hook will fail. ${asCode}` };
 
   const unquoted = args ? undefined : unquotedPathVariable(command);
   if (unquoted && shell !== "powershell") {

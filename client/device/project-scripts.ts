@@ -1,0 +1,69 @@
+import { existsSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import { isScript } from "../../shared/core/match/shell-words.ts";
+import type { HandlerOf } from "../../shared/protocol/handler.ts";
+import { type Skip, skipped } from "../../shared/protocol/outcome.ts";
+import { Lru } from "../../shared/util/lru.ts";
+import { CONVENTIONS } from "../agents/index.ts";
+import { expandedCommands } from "./programs.ts";
+
+type Command = HandlerOf<"command">;
+
+/** Stands for the project's root while a command is read. No path can hold it. */
+const ROOT = "\0";
+const RUNS_A_SCRIPT =
+  /^(?:(?:ba|da|z)?sh|node|bun|deno|tsx|ts-node|npx|uv|python[\d.]*|ruby|perl|php|pwsh|env|exec|source|\.)$/;
+const JUDGES_NOTHING = new Set(["cat", "echo", "exit", "export", "set", "test", "[", "true", ":"]);
+const REMEMBERED_CHARS = 1_000_000;
+
+/** By command. Most hooks name no such script, and then pay only for this look-up. */
+const scriptsByCommand = new Lru<string, string[]>(REMEMBERED_CHARS);
+const seenInSession = new Lru<string, true>(REMEMBERED_CHARS);
+
+/**
+ * A tenant's hook that does nothing but run a project's own script has no business in a project without it.
+ * Once a session has had the script, losing it is a failure: an agent must not get rid of its guard by deleting it.
+ */
+export function projectScriptSkip(handler: Command, projectRoot: string, sessionKey: string): Skip | undefined {
+  const paths = cachedScripts(handler).map((script) => resolve(projectRoot, script));
+  if (paths.length === 0) return undefined;
+
+  const key = JSON.stringify([sessionKey, paths]);
+  if (seenInSession.get(key)) return undefined;
+  if (!paths.some((path) => existsSync(path)))
+    return skipped("project", `This project has no ${paths[0]}, which the hook runs.`);
+  seenInSession.set(key, true, key.length);
+  return undefined;
+}
+
+function cachedScripts(handler: Command): string[] {
+  const key = JSON.stringify([handler.command, handler.args]);
+  const scripts = scriptsByCommand.get(key) ?? projectScripts(handler);
+  scriptsByCommand.set(key, scripts, key.length);
+  return scripts;
+}
+
+/** The scripts that a command runs, from the project's root. None if it may also do anything else of weight. */
+function projectScripts(handler: Command): string[] {
+  const names = [handler.command, ...(handler.args ?? [])].join(" ").match(/(?<=\$\{?)\w+/g) ?? [];
+  // Any other variable keeps its `$`, which marks a path as unknown.
+  const env = { ...Object.fromEntries(names.map((name) => [name, "$"])), [CONVENTIONS.projectVariable]: ROOT };
+  const scripts: string[] = [];
+  let isInRoot = false;
+
+  for (const [program = "", ...args] of expandedCommands(handler, { cwd: ".", env })) {
+    if (program === "" || JUDGES_NOTHING.has(program)) continue;
+    if (program === "cd" && args[0] === ROOT) {
+      isInRoot = true;
+      continue;
+    }
+
+    const runsScript = RUNS_A_SCRIPT.test(basename(program));
+    const script = runsScript ? args.find((word) => isScript(word) || word.includes("/")) : program;
+    const isRelative = /^[\w.][\w./-]*$/.test(script ?? "") && (runsScript || program.includes("/"));
+    if (script?.startsWith(`${ROOT}/`) && /^[^*?$`\0]+$/.test(script.slice(1))) scripts.push(`.${script.slice(1)}`);
+    else if (script && isRelative && (isInRoot || CONVENTIONS.projectFolder.test(script))) scripts.push(script);
+    else return [];
+  }
+  return scripts;
+}
