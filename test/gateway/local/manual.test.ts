@@ -78,7 +78,7 @@ Send JSON, with \`Authorization: Bearer KEY\`. See the [reference](reference.md)
 ${table(
   ["Route", "Key", "Does"],
   [
-    [code(["GET /healthz"]), "none", "Answer 200 when ready"],
+    [code(["GET /healthz"]), "none", "Answer 200 when ready, and 503 if storage is stuck"],
     [code(["GET /v1/openapi.json"]), "none", "Describe every route and schema"],
     [code(["POST /v1/tickets/redeem"]), "a ticket", "Return the key that the ticket stands for"],
     [code(["POST /v1/events/{dialect}/{event}"]), "ingest, admin", "Judge an [event](events.md)"],
