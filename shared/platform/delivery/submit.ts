@@ -16,6 +16,8 @@ export const STORE_TIMEOUT_MS = 15_000;
 const BUSY_WAIT_MS = 1;
 /** Roughly what a delivery adds to a call, which may carry 32 MiB. */
 const DELIVERY_BYTES = 200;
+const FIND_TIMEOUT_MS = 1000;
+const NOT_STORED = "The event could not be stored for its feeds. Try again; the operator's log has the cause.";
 
 /** By outbox, the newest batch that is being stored. */
 const storing = new Map<string, Waiting[]>();
@@ -44,25 +46,43 @@ function sizeOf({ body, deliveries }: Submission): number {
 
 async function send({ key, items }: Batch<Waiting>, ctx: Background): Promise<void> {
   const { outbox } = items[0] as Waiting;
-  const { env, tenantId, shard } = outbox;
   const submissions = items.map(({ submission }) => submission);
-  const accept = (isRepeat: boolean): Promise<Receipt[]> =>
-    outboxAt(env, tenantId, shard).accept(isRepeat ? submissions.map((each) => ({ ...each, isRepeat })) : submissions);
 
   storing.set(key, items);
   try {
-    const deadlineAtMs = Date.now() + STORE_TIMEOUT_MS;
-    const receipts = await callObject(accept, failing.has(key) ? { deadlineAtMs, retries: false } : { deadlineAtMs });
+    const receipts = await store(submissions, outbox, ctx);
     for (const [index, { settle }] of items.entries()) settle(receipts[index] as Receipt);
     failing.delete(key);
     reportOverdueGaps(outbox, ctx);
   } catch (error) {
     failing.add(key);
-    logFailure("delivery.not_stored", { tenantId, shard, events: items.length }, error);
-    const message = "The event could not be stored for its feeds. Try again; the operator's log has the cause.";
-    for (const { settle } of items) settle(new GatewayError("internal", message));
-    for (const submission of submissions) if (!submission.isAlert) noteUnconfirmed(submission, outbox, ctx);
+    logFailure("delivery.not_stored", { tenantId: outbox.tenantId, shard: outbox.shard, events: items.length }, error);
+    const found = error instanceof GatewayError ? [] : await findStored(submissions, outbox);
+    for (const [index, { submission, settle }] of items.entries()) {
+      settle(found[index] ? { kind: "stored" } : new GatewayError("internal", NOT_STORED));
+      if (!found[index] && !submission.isAlert) noteUnconfirmed(submission, outbox, ctx);
+    }
   } finally {
     if (storing.get(key) === items) storing.delete(key);
   }
+}
+
+function store(submissions: Submission[], outbox: OutboxRef, ctx: Background): Promise<Receipt[]> {
+  const { env, tenantId, shard } = outbox;
+  const accept = (isRepeat: boolean): Promise<Receipt[]> => {
+    const sent = isRepeat ? submissions.map((submission) => ({ ...submission, isRepeat })) : submissions;
+    const receipts = outboxAt(env, tenantId, shard).accept(sent);
+    // A call that is given up on should still arrive, and would be cancelled with its request.
+    ctx.waitUntil(receipts.catch(() => undefined));
+    return receipts;
+  };
+  const deadlineAtMs = Date.now() + STORE_TIMEOUT_MS;
+  return callObject(accept, failing.has(outboxKey(outbox)) ? { deadlineAtMs, retries: false } : { deadlineAtMs });
+}
+
+/** A call also fails if the write after its own does. This only reads, so it can be answered on a full disk. */
+function findStored(submissions: Submission[], { env, tenantId, shard }: OutboxRef): Promise<boolean[]> {
+  const ids = submissions.map(({ deliveries }) => deliveries[0]?.id ?? "");
+  const limits = { deadlineAtMs: Date.now() + FIND_TIMEOUT_MS, retries: false } as const;
+  return callObject(() => outboxAt(env, tenantId, shard).hasDeliveries(ids), limits).catch(() => []);
 }

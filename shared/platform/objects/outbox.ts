@@ -124,6 +124,7 @@ export type ResendResult = DeliverySummary | "missing" | "command" | "no_payload
 export interface OutboxApi extends Erasable {
   /** Returns once the events are on disk. */
   accept(submissions: Submission[]): Promise<Receipt[]>;
+  hasDeliveries(deliveryIds: string[]): Promise<boolean[]>;
   reportGaps(reports: GapReport[]): Promise<void>;
   /** Hands the deliverer the hook's deliveries as they become due. Returns when the lease is over. */
   deliverThrough(hookId: string, deliverer: Deliverer, leaseMs: number): Promise<void>;

@@ -25,6 +25,7 @@ import { StoredObject } from "../stored-object.ts";
 import { raiseDueAlerts } from "./alerts.ts";
 import { askedToWait, NO_BACKOFF } from "./backoff.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { hasDelivery } from "./events.ts";
 import { eraseSession, getDelivery, listDeliveries, recoverDeliveries, resendDelivery } from "./history.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { EMPTY_BACKLOG, readBacklog } from "./tallies.ts";
@@ -49,6 +50,10 @@ export class Outbox extends StoredObject implements OutboxApi {
 
   accept(submissions: Submission[]): Promise<Receipt[]> {
     return this.#dispatcher.accept(submissions);
+  }
+
+  async hasDeliveries(deliveryIds: string[]): Promise<boolean[]> {
+    return deliveryIds.map((id) => !this.isEmpty && hasDelivery(this.sql, id));
   }
 
   async reportGaps(reports: GapReport[]): Promise<void> {
