@@ -14,8 +14,8 @@ import type { SettingsSource } from "../agents/conventions.ts";
 import { watchPaths } from "../base/file-watch.ts";
 import { Calls, type Run } from "./calls.ts";
 import { Commands } from "./commands.ts";
+import { DeviceConnection } from "./connection.ts";
 import { DeviceError } from "./errors.ts";
-import { Lease } from "./lease.ts";
 import { type Callback, type LocalHook, ownHooks, registeredForm } from "./local-hook.ts";
 import { loadOwnerHooks, type OwnerSettings } from "./owner-hooks.ts";
 import { missingProgram } from "./programs.ts";
@@ -52,7 +52,7 @@ export class RunningDevice {
   readonly #options: DeviceOptions;
   readonly #machine: Machine;
   readonly #calls: Calls;
-  readonly #lease: Lease;
+  readonly #connection: DeviceConnection;
   readonly #unwatch: (() => void)[];
   /** The hooks of each registration that the gateway may still call, oldest first. */
   readonly #generations = new Map<Registration, Map<string, LocalHook>>();
@@ -78,8 +78,8 @@ export class RunningDevice {
     };
     this.#calls = new Calls({
       run: (call, run) => this.#run(call, run),
-      send: (frame) => this.#lease.send(frame),
-      gatewayNowMs: () => this.#lease.clock.nowMs,
+      send: (frame) => this.#connection.send(frame),
+      gatewayNowMs: () => this.#connection.clock.nowMs,
     });
 
     // Watching starts first, so that no change falls between the reading and the watch.
@@ -90,7 +90,7 @@ export class RunningDevice {
     ];
     try {
       this.#settings = this.#load();
-      this.#lease = this.#takeLease({ url, key }, this.#registrationOf(this.#settings));
+      this.#connection = this.#connect({ url, key }, this.#registrationOf(this.#settings));
     } catch (error) {
       for (const unwatch of this.#unwatch) unwatch();
       throw error;
@@ -100,14 +100,14 @@ export class RunningDevice {
   /** Ends every process that it started. The lease stays, so hooks that fail closed go on doing so. */
   stop(reason?: DeviceError): void {
     for (const unwatch of this.#unwatch) unwatch();
-    this.#lease.stop();
+    this.#connection.stop();
     this.#calls.stopAll();
     this.#machine.commands.spares.clear();
     this.#end(reason);
   }
 
-  #takeLease(gateway: { url: string; key: string }, registration: Registration): Lease {
-    return new Lease(gateway, registration, {
+  #connect(gateway: { url: string; key: string }, registration: Registration): DeviceConnection {
+    return new DeviceConnection(gateway, registration, {
       registered: (accepted, name) => this.#registered(accepted, name),
       changeRefused: (message) =>
         this.#options.warn(`The gateway refused the change, so it does not apply. ${message}`),
@@ -159,7 +159,7 @@ export class RunningDevice {
   }
 
   #apply(settings: OwnerSettings): void {
-    this.#lease.change(this.#registrationOf(settings));
+    this.#connection.change(this.#registrationOf(settings));
     this.#settings = settings;
     this.#machine.commands.spares.clear();
   }

@@ -60,3 +60,14 @@ it("loses none of many changes to the policy that are made at once", async ({ ex
   expect(ids(await tenant.api.list("/v1/hooks"))).toEqual(ids(made));
   expect(await tenant.api.list("/v1/versions")).toHaveLength(41);
 });
+
+it("answers an event ahead of most of a hundred keys that were asked for before it", async ({ expect }) => {
+  const tenant = await sharedGateway().tenant();
+  let made = 0;
+  const burst = times(100, () => tenant.key("ingest").then(() => made++));
+  const { status } = await tenant.send("PreToolUse");
+
+  expect(status).toBe(200);
+  expect(made).toBeLessThan(50);
+  await burst;
+});

@@ -1,6 +1,7 @@
 import type { IdentityChanges, IdentityKind, KeyRemoval, PageRange } from "../../../shared/platform/objects/tenant.ts";
 import type { DeviceEntry } from "../../../shared/protocol/device.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
+import { MAX_KEYS } from "../../../shared/protocol/limits.ts";
 
 /** An isolate that is further behind than this forgets all the tenant's keys and devices, and asks again. */
 const KEPT_CHANGES = 1000;
@@ -8,10 +9,6 @@ const KEPT_CHANGES = 1000;
 /** A tenant's keys and devices, one row each. Nothing here reads more rows than it returns. */
 export class IdentityStore {
   constructor(private readonly sql: SqlStorage) {}
-
-  get keyCount(): number {
-    return this.sql.exec<{ keyCount: number }>("SELECT keyCount FROM head").one().keyCount;
-  }
 
   keyWithHash(hash: string): StoredKey | undefined {
     return this.#select<StoredKey>("SELECT json FROM keys WHERE hash = ?", hash)[0];
@@ -26,10 +23,14 @@ export class IdentityStore {
   }
 
   /** This is not recorded as a change: nobody has seen the key yet, so no isolate has cached that it is unknown. */
-  addKey(key: StoredKey): void {
+  addKey(key: StoredKey): "added" | "full" {
+    if (this.keyWithId(key.id)) return "added";
+    if (this.sql.exec<{ keyCount: number }>("SELECT keyCount FROM head").one().keyCount >= MAX_KEYS) return "full";
+
     const row = [key.id, key.hash, key.scope, key.device ?? null, JSON.stringify(key)];
     this.sql.exec("INSERT INTO keys VALUES (?, ?, ?, ?, ?)", ...row);
     this.sql.exec("UPDATE head SET keyCount = keyCount + 1");
+    return "added";
   }
 
   removeKey(id: string): KeyRemoval {

@@ -28,12 +28,8 @@ import { CONFIG_CHANGED_CLOSE, type TenantConfig } from "../../../shared/protoco
 import type { DeviceEntry } from "../../../shared/protocol/device.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
-import {
-  CONFIG_LEASE_MS,
-  MAX_CONFIG_BYTES,
-  MAX_CONFIG_ENTRY_BYTES,
-  MAX_KEYS,
-} from "../../../shared/protocol/limits.ts";
+import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
+import { Limiter } from "../../../shared/util/limiter.ts";
 import { StoredObject } from "../stored-object.ts";
 import { IdentityStore } from "./identities.ts";
 import { tenantMigrations } from "./migrations.ts";
@@ -47,6 +43,7 @@ interface Loaded {
 /** Past this, machines learn of a change by asking. */
 const MAX_WATCHERS = 10_000;
 const POLICY_CLOSE = 1008;
+const WRITE_GAP_MS = 1;
 
 /**
  * One tenant's policy, keys and devices. Isolates cache them under a lease, so a write that could make a cache wrong
@@ -62,6 +59,7 @@ export class Tenant extends StoredObject implements TenantApi {
   protected readonly migrations = tenantMigrations(this.#cipher);
 
   readonly #events = new Bucket();
+  readonly #identityWriters = new Limiter(1);
   #loaded: Loaded | undefined;
   /** The instance before this one may have given a lease just as it was restarted. */
   #leasedUntilMs = Date.now() + CONFIG_LEASE_MS;
@@ -110,18 +108,11 @@ export class Tenant extends StoredObject implements TenantApi {
 
   /** No cache can be wrong about a new key, so this waits for no lease. */
   async addKey(key: StoredKey): Promise<"added" | "missing" | "full"> {
-    if (this.isEmpty) return "missing";
-    const identities = this.#identities;
-    if (identities.keyWithId(key.id)) return "added";
-    if (identities.keyCount >= MAX_KEYS) return "full";
-    this.ctx.storage.transactionSync(() => identities.addKey(key));
-    return "added";
+    return (await this.#writeIdentities((identities) => identities.addKey(key))) ?? "missing";
   }
 
   async removeKey(id: string): Promise<KeyRemoval> {
-    if (this.isEmpty) return { kind: "missing" };
-    const identities = this.#identities;
-    const removal = this.ctx.storage.transactionSync(() => identities.removeKey(id));
+    const removal = (await this.#writeIdentities((identities) => identities.removeKey(id))) ?? { kind: "missing" };
     // A key that is missing may have been removed by a call that is still waiting.
     if (removal.kind !== "last_admin") await this.#outlastLeases();
     return removal;
@@ -132,9 +123,7 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   async setDevice(name: string, entry: DeviceEntry | undefined): Promise<void> {
-    if (this.isEmpty) return;
-    const identities = this.#identities;
-    this.ctx.storage.transactionSync(() => identities.setDevice(name, entry));
+    await this.#writeIdentities((identities) => identities.setDevice(name, entry));
     await this.#outlastLeases();
   }
 
@@ -231,6 +220,21 @@ export class Tenant extends StoredObject implements TenantApi {
       key,
       device: name === undefined ? undefined : this.#identities.device(name),
     };
+  }
+
+  /**
+   * Each write syncs the disk, and nothing else runs meanwhile. So the writes of a burst go one at a time, with a gap
+   * in which waiting events are served. It returns nothing if there is no such tenant.
+   */
+  async #writeIdentities<T>(write: (identities: IdentityStore) => T): Promise<T | undefined> {
+    const release = await this.#identityWriters.acquire();
+    try {
+      if (this.isEmpty) return undefined;
+      const identities = this.#identities;
+      return this.ctx.storage.transactionSync(() => write(identities));
+    } finally {
+      setTimeout(release, WRITE_GAP_MS);
+    }
   }
 
   /** Leases that are given meanwhile include the write, so they are not waited for. */

@@ -13,7 +13,7 @@ const MIN_RETRY_MS = 100;
 const MAX_RETRY_MS = 30_000;
 const REGISTER_TIMEOUT_MS = 30_000;
 
-export interface LeaseEvents {
+export interface ConnectionEvents {
   /** The next event will see this registration. */
   registered(registration: Registration, device: string): void;
   /** A changed registration was refused, and the last one stands. */
@@ -31,11 +31,11 @@ export function retryDelayMs(outageMs: number, random: number): number {
 }
 
 /** Holds a device's lease: registers, renews and reconnects until it is stopped or the gateway ends it. */
-export class Lease {
+export class DeviceConnection {
   readonly clock = new GatewayClock();
 
   readonly #gateway: { url: string; key: string };
-  readonly #events: LeaseEvents;
+  readonly #events: ConnectionEvents;
   readonly #instance = randomUUID();
 
   #wanted: Registration;
@@ -50,7 +50,7 @@ export class Lease {
   #lostAtMs: number | undefined;
   #renewedAtMs = 0;
 
-  constructor(gateway: { url: string; key: string }, registration: Registration, events: LeaseEvents) {
+  constructor(gateway: { url: string; key: string }, registration: Registration, events: ConnectionEvents) {
     this.#gateway = gateway;
     this.#wanted = registration;
     this.#events = events;
