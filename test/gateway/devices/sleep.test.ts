@@ -1,8 +1,10 @@
-import { afterAll, beforeAll, it } from "vitest";
+import { it } from "vitest";
 import { HEARTBEAT } from "../../../shared/protocol/device-frames.ts";
-import { alteredWorkers } from "../../support/altered-workers.ts";
+import { alteredWorkers, workersWithClock } from "../../support/altered-workers.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { openSocket } from "../../support/raw-device.ts";
+import { TestTenant } from "../../support/tenant.ts";
+import { until } from "../../support/wait.ts";
 
 const GATE = { id: "gate", name: "gate", event: "PreToolUse", onFailure: "block", handler: { type: "callback" } };
 const DENY = { kind: "process", exitCode: 2, stdout: "", stderr: "The device says no" };
@@ -20,15 +22,12 @@ const JUMPING_CLOCK = `if (!Date.jumps) {
   };
 }`;
 
-let gateway: Awaited<ReturnType<typeof startGateway>>;
-
-beforeAll(async () => {
-  gateway = await startGateway({ workersDir: alteredWorkers((source) => JUMPING_CLOCK + source) });
-}, 30_000);
-
-afterAll(() => gateway.stop());
-
-it("holds a call for a device that slept for two minutes along with the gateway", async ({ expect }) => {
+it("holds a call for a device that slept for two minutes along with the gateway", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const gateway = await startGateway({ workersDir: alteredWorkers((source) => JUMPING_CLOCK + source) });
+  onTestFinished(gateway.stop);
   const tenant = await gateway.tenant();
   const [key, ingestKey] = await Promise.all([tenant.key("device", "raw"), tenant.key("ingest", "raw")]);
   const before = await openSocket(tenant.url, key);
@@ -48,4 +47,25 @@ it("holds a call for a device that slept for two minutes along with the gateway"
   );
 
   expect((await answer).text).toContain(DENY.stderr);
+  after.drop();
+});
+
+it("gives a device time to return if its lease ran out while the gateway was not running", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const yesterday = await startGateway({ workersDir: workersWithClock(-86_400_000) });
+  const { id, adminKey } = await yesterday.tenant();
+  const key = await new TestTenant(yesterday.url, id, adminKey).key("device", "raw");
+  const socket = await openSocket(yesterday.url, key);
+  await socket.register({ hooks: [{ ...GATE, onFailure: "continue" }] });
+  await yesterday.stop();
+
+  const today = await startGateway({ dataDir: yesterday.dataDir });
+  onTestFinished(today.stop);
+  const device = await until(async () => {
+    const device = await new TestTenant(today.url, id, adminKey).api.get("/v1/devices/raw");
+    return (device.lease.lapsed || Date.parse(device.lease.expiresAt) > Date.now()) && device;
+  }, "the lease's alarm");
+  expect(device).toMatchObject({ lease: { lapsed: false }, hooks: [{ name: "gate" }] });
 });

@@ -1,9 +1,11 @@
-import { readdirSync, readFileSync, rmSync, truncateSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, rmSync, truncateSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { startGateway, type TestTenant } from "../../support/gateway.ts";
 import { bash } from "../../support/payloads.ts";
 import { openSocket } from "../../support/raw-device.ts";
+
+const PAGE_BYTES = 4096;
 
 const log = [];
 let gateway: Awaited<ReturnType<typeof startGateway>>;
@@ -11,14 +13,26 @@ let tenants: Record<string, TestTenant>;
 
 const holds = (file, nameParts) => readFileSync(file, "latin1").includes(JSON.stringify(nameParts));
 
+/** Moves the pages of SQLite's write-ahead log into the database, which until then holds next to nothing. */
+function checkpoint(database) {
+  const wal = `${database}-wal`;
+  if (!existsSync(wal)) return;
+  const [pages, file] = [readFileSync(wal), openSync(database, "r+")];
+  for (let frame = 32; frame < pages.length; frame += 24 + PAGE_BYTES) {
+    writeSync(file, pages, frame + 24, PAGE_BYTES, (pages.readUInt32BE(frame) - 1) * PAGE_BYTES);
+  }
+  closeSync(file);
+  rmSync(wal);
+}
+
 /** Cuts short the database of the object of this class that has these parts in its name. */
-function damage(className, nameParts, bytes = 10) {
+function damage(className, nameParts, bytes = 3 * PAGE_BYTES) {
   const files = readdirSync(gateway.dataDir, { recursive: true, encoding: "utf8" })
     .filter((file) => file.includes(`-${className}/`) && /\.sqlite(-wal)?$/.test(file))
     .map((file) => join(gateway.dataDir, file))
     .filter((file) => holds(file, nameParts) && !holds(file, ["root"]));
   const database = files[0].replace(/-wal$/, "");
-  rmSync(`${database}-wal`, { force: true });
+  checkpoint(database);
   truncateSync(database, bytes);
 }
 
@@ -79,11 +93,15 @@ it("revokes the key of a damaged device", async () => {
   expect(await api.list("/v1/keys")).not.toContainEqual(expect.objectContaining({ id }));
 });
 
-it.each(["cut", "emptied", "badDevice", "badLog", "badDirectory"])("deletes the tenant %s", async (name) => {
-  const tenant = tenants[name];
-  await gateway.operator.delete(`/v1/tenants/${tenant.id}`);
-  console.log(name, log.splice(0).join("\n").slice(0, 1500));
-
+it.each(["cut", "emptied", "badDevice", "badLog"])("deletes the damaged tenant %s", async (name) => {
+  const { id } = tenants[name];
+  await gateway.operator.delete(`/v1/tenants/${id}`);
   expect(await listed()).not.toContain(name);
-  expect((await tenant.request("GET", "/v1/whoami")).status).toBeGreaterThanOrEqual(401);
+  expect((await tenants[name].request("GET", "/v1/whoami")).status).not.toBe(200);
+});
+
+it("stops the keys of a tenant whose directory is damaged, and says that data may be left", async () => {
+  const tenant = tenants.badDirectory;
+  await expect(gateway.operator.delete(`/v1/tenants/${tenant.id}`)).rejects.toThrow("some data may be left");
+  expect((await tenant.request("GET", "/v1/whoami")).status).toBe(401);
 });

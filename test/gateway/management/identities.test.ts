@@ -1,7 +1,10 @@
 import { describe, it } from "vitest";
+import { deliveries } from "../../support/deliveries.ts";
 import { sharedGateway } from "../../support/gateway.ts";
-import { openSocket } from "../../support/raw-device.ts";
+import { payload } from "../../support/payloads.ts";
+import { openSocket, rawDevice } from "../../support/raw-device.ts";
 import { startReceiver } from "../../support/receiver.ts";
+import { until } from "../../support/wait.ts";
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
 
@@ -49,6 +52,30 @@ describe.concurrent("keys and devices", () => {
     const second = await tenant.api.get(`/v1/devices?limit=2&cursor=${first.nextCursor}`);
     expect([first, second].map(({ data }) => data.map(({ name }) => name))).toEqual([["a", "b"], ["c"]]);
     expect(second.nextCursor).toBeUndefined();
+  });
+
+  it("erases a session from the device that still runs a command for it", async ({ expect }) => {
+    const { tenant, ingestKey: key, open } = await rawDevice();
+    const socket = await open();
+    const handler = { type: "command", command: "lint", async: true };
+    await socket.register({ hooks: [{ id: "a", name: "a", event: "PostToolUse", handler }] });
+    const send = (event, session_id) => tenant.send(event, { ...payload(event), session_id }, { key });
+
+    const laterContext = async (session, meanwhile?) => {
+      await send("PostToolUse", session);
+      const { callId } = await socket.next("hook_callback");
+      socket.send({ type: "hook_started", callId });
+      await until(async () => (await deliveries(tenant, "status=succeeded")).some(({ id }) => id === callId));
+      await meanwhile?.();
+      const stdout = JSON.stringify({
+        hookSpecificOutput: { hookEventName: "PostToolUse", additionalContext: "late" },
+      });
+      socket.send({ type: "hook_result", callId, result: { kind: "process", exitCode: 0, stdout, stderr: "" } });
+      await socket.next("result_stored");
+      return (await send("UserPromptSubmit", session)).text;
+    };
+    expect(await laterContext("kept")).toContain("late");
+    expect(await laterContext("erased", () => tenant.api.delete("/v1/sessions/erased"))).not.toContain("late");
   });
 });
 

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useList } from "../lib/use-resource.ts";
+import { Button } from "../ui/button.tsx";
 import { Command } from "../ui/code.tsx";
 import { Empty, Page } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
@@ -8,7 +9,7 @@ import { DevicePanel } from "./device-panel.tsx";
 const POLL_MS = 5000;
 
 export function DevicesPage(): VNode {
-  const list = useList("/v1/devices", { all: true, pollMs: POLL_MS });
+  const list = useList("/v1/devices", { pollMs: POLL_MS });
   const none = (
     <div class="panel">
       <Empty icon="device" title="No devices yet" about="Run this on each machine that should run command hooks.">
@@ -27,6 +28,7 @@ export function DevicesPage(): VNode {
           devices.length === 0 ? none : devices.map((device) => <DevicePanel key={device.name} device={device} />)
         }
       </Loaded>
+      {list.showMore && <Button onClick={list.showMore}>Show more</Button>}
     </Page>
   );
 }
