@@ -36,7 +36,7 @@ export function workersWithClock(shiftMs: number) {
   let alarms = 0;
   const workersDir = alteredWorkers((source) => {
     const altered = source.replace(setAlarm, "setRealAlarm($1,");
-    if (altered.includes(".setAlarm(")) throw new Error(`A call of setAlarm does not match ${setAlarm}.`);
+    if (/\.setAlarm\((?!\))/.test(altered)) throw new Error(`A call of setAlarm does not match ${setAlarm}.`);
     alarms += source.match(setAlarm)?.length ?? 0;
     return clock + altered;
   });
