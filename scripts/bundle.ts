@@ -45,7 +45,7 @@ async function bundleClient(entryPoints: Record<string, string>, chunkFolder: st
     target: "node20",
     mainFields: ["module", "main"],
     // The other libraries load several times faster from a bundle. These are CommonJS that requires Node's modules.
-    external: ["commander", "undici", "ws"],
+    external: ["commander", "node-sqlite3-wasm", "ws"],
   });
   return metafile;
 }
