@@ -37,11 +37,10 @@ export function withTraceFilters(command: Command): Command {
     .option("--hook <hook>", "only events on which this hook ran, by name or id")
     .addOption(new Option("--verdict <verdict>", "only this verdict").choices(verdicts))
     .addOption(
-      new Option("--flag <flag>", "only events on which a hook failed, failed open, or would have blocked").choices([
-        "failed",
-        "let_through",
-        "would_block",
-      ]),
+      new Option(
+        "--flag <flag>",
+        "only events on which a hook failed, failed open, or in shadow mode would have acted",
+      ).choices(["failed", "let_through", "would_block", "would_ask", "would_defer", "would_rewrite"]),
     )
     .option("--text <text>", "only events whose payload, replies or answer hold this text");
 }

@@ -2,8 +2,17 @@ import * as z from "zod";
 import { PageQuerySchema } from "./page.ts";
 import { HookRunSchema, TracedHookSchema, TraceSummarySchema, TraceVerdictSchema } from "./trace.ts";
 
-/** `let_through`: a blocking hook failed and the action went on. `would_block`: a shadow hook would have stopped it. */
-export const TraceFlagSchema = z.enum(["failed", "let_through", "would_block"]);
+/** What a shadow hook would have done to an event, and the counter for each. */
+export const SHADOW_FLAGS = {
+  would_block: "wouldBlock",
+  would_ask: "wouldAsk",
+  would_defer: "wouldDefer",
+  would_rewrite: "wouldRewrite",
+} as const;
+export type ShadowFlag = keyof typeof SHADOW_FLAGS;
+
+/** `let_through`: a blocking hook failed and the action went on. */
+export const TraceFlagSchema = z.enum(["failed", "let_through", ...(Object.keys(SHADOW_FLAGS) as ShadowFlag[])]);
 export type TraceFlag = z.infer<typeof TraceFlagSchema>;
 
 const Term = z.string().min(1).max(1000);
@@ -34,8 +43,15 @@ export const TraceWaitSchema = z.object({
 
 export const ListedRunSchema = z.object({
   ...TracedHookSchema.pick({ name: true, mode: true }).shape,
-  ...HookRunSchema.pick({ hookId: true, outcome: true, decision: true, cause: true, blocked: true, durationMs: true })
-    .shape,
+  ...HookRunSchema.pick({
+    hookId: true,
+    outcome: true,
+    decision: true,
+    rewrote: true,
+    cause: true,
+    blocked: true,
+    durationMs: true,
+  }).shape,
   message: z.string().optional().describe("The start of the hook's reason, or of why it failed."),
 });
 export type ListedRun = z.infer<typeof ListedRunSchema>;
@@ -75,7 +91,10 @@ export const CountsSchema = z.object({
   failures: z.int(),
   letThrough: z.int().describe("Failures of blocking hooks after which the action went on."),
   shadowRuns: z.int().describe("Those of `count` that were in shadow mode, or had a hook that was."),
-  wouldBlock: z.int().describe("Blocks in shadow mode."),
+  wouldBlock: z.int().describe("Blocks and stops in shadow mode."),
+  wouldAsk: z.int(),
+  wouldDefer: z.int(),
+  wouldRewrite: z.int(),
   p50Ms: z.number().optional(),
   p95Ms: z.number().optional(),
 });

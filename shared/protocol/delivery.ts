@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { AgentNameSchema } from "./agent.ts";
 import { HandlerTypeSchema } from "./handler.ts";
 import { DialectNameSchema } from "./hook.ts";
 import { FailureCauseSchema } from "./outcome.ts";
@@ -41,6 +42,7 @@ export const DeliverySummarySchema = z.object({
   hookId: z.string(),
   hookName: z.string(),
   type: HandlerTypeSchema,
+  agent: AgentNameSchema,
   dialect: DialectNameSchema,
   event: z.string(),
   sender: z.string(),

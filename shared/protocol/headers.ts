@@ -20,6 +20,7 @@ export const HEADER = {
 
   // To a receiver. An event that carries `hook` came from one of our own hooks, and is refused as a loop.
   hook: "hookyard-hook-id",
+  agent: "hookyard-agent",
   event: "hookyard-event",
   sender: "hookyard-sender",
   sequence: "hookyard-sequence",

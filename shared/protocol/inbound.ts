@@ -2,8 +2,6 @@ import * as z from "zod";
 import { HookDefinitionSchema } from "./hook.ts";
 import { PageQuerySchema } from "./page.ts";
 
-export const INBOUND_EVENT = "on_inbound_message";
-
 export const MAX_INTERPRETERS = 100;
 /** A hint is no verdict, so its pattern need not pay for reading a whole attachment. */
 export const INTERPRETED_CHARS = 64_000;

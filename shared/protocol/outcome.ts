@@ -54,13 +54,22 @@ export const FailureSchema = z.object({
 });
 export type Failure = z.infer<typeof FailureSchema>;
 
+/** A message from Hookyard itself for the agent's user, who is shown it once a session. */
+export interface Notice {
+  text: string;
+  /** What makes two notices the same, if not their text. */
+  key?: string;
+  /** It is shown even if the session has had it. */
+  repeats?: boolean;
+}
+
 export const SkipSchema = z.object({ kind: z.literal("skipped"), reason: SkipReasonSchema, message: z.string() });
 export type Skip = z.infer<typeof SkipSchema>;
 
 /** The exit code with which a command blocks. */
 export const BLOCKING_EXIT_CODE = 2;
 
-/** What a handler brought back, before a dialect gives it a meaning. */
+/** What a handler brought back, before a format gives it a meaning. */
 export const ReplySchema = z.discriminatedUnion("kind", [
   /** An HTTP body or a callback's result: JSON, or empty. */
   z.object({ kind: z.literal("body"), text: z.string() }),
@@ -73,6 +82,12 @@ export const ReplySchema = z.discriminatedUnion("kind", [
     reason: z.string().optional(),
     impossible: z.boolean().optional(),
     continueOnBlock: z.boolean(),
+  }),
+  /** From a handler that judges by itself, and so need not know how each format writes a decision. */
+  z.object({
+    kind: z.literal("verdict"),
+    decision: z.enum(["ask", "block"]).optional(),
+    reason: z.string().optional(),
   }),
 ]);
 export type Reply = z.infer<typeof ReplySchema>;

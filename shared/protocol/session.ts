@@ -1,3 +1,5 @@
+import type { AgentName } from "./agent.ts";
+
 /** A session is a tenant, a sender and the agent's own session id. */
 export interface SessionRef {
   tenantId: string;
@@ -12,8 +14,9 @@ export interface SessionSelector {
   sender?: string | undefined;
 }
 
-/** What Claude Code's payloads leave out, and its forwarders supply. */
+/** What payloads leave out, and an agent's forwarders supply. */
 export interface SessionFacts {
+  agent?: AgentName;
   projectRoot?: string;
   home?: string;
   headless?: boolean;
@@ -25,4 +28,12 @@ export function senderOf(key: { id: string; device?: string | undefined }): stri
 
 export function deviceOf({ sender }: Pick<SessionRef, "sender">): string | undefined {
   return sender.includes("/") ? undefined : sender;
+}
+
+/** For one event's claim on a `once` hook. */
+export interface ClaimLimits {
+  /** How long the claim may wait for its turn. */
+  waitMs: number;
+  /** A run that is not settled within this time counts as failed. */
+  holdMs: number;
 }

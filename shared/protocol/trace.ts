@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { AgentNameSchema } from "./agent.ts";
 import { HandlerTypeSchema } from "./handler.ts";
 import { DialectNameSchema, ModeSchema, OnFailureSchema, OriginSchema } from "./hook.ts";
 import { DecisionSchema, FailureCauseSchema, SkipReasonSchema, UsageSchema } from "./outcome.ts";
@@ -28,7 +29,8 @@ export const HookRunSchema = z.object({
     .boolean()
     .optional()
     .describe("On a failure: whether it stopped the action, or in shadow mode would have."),
-  stage: z.int().optional().describe("Its place in the chain, from 0."),
+  rewrote: z.boolean().optional().describe("Whether it rewrote the event or, in shadow mode, would have."),
+  stage: z.int().optional().describe("Its position in the chain, from 0."),
   startMs: z.number().optional().describe("Since the event arrived."),
   durationMs: z.number().optional(),
   reply: z.string().optional(),
@@ -48,6 +50,7 @@ export type TraceVerdict = z.infer<typeof TraceVerdictSchema>;
 export const TraceSummarySchema = z.object({
   id: z.string(),
   at: z.iso.datetime(),
+  agent: AgentNameSchema,
   dialect: DialectNameSchema,
   event: z.string(),
   sender: z.string(),

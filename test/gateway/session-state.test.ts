@@ -1,5 +1,7 @@
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
+import { request } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import WebSocket from "ws";
 import { WAKE } from "../../shared/core/formats/claude-code/forwarder.ts";
@@ -39,6 +41,15 @@ describe.concurrent("once", () => {
     expect(endpoint.requests).toHaveLength(6);
   });
 
+  it.each([DENIAL, { continue: false }])("is not spent by %j, so the retry meets the hook again", async (denial) => {
+    const tenant = await sharedGateway().tenant();
+    await tenant.hook({ once: true, handler: (await startReceiver(denial)).handler });
+
+    const { text } = await tenant.send("PreToolUse");
+    expect(text).not.toBe("");
+    expect((await tenant.send("PreToolUse")).text).toBe(text);
+  });
+
   it("answers an event that waits behind a slow run by its own deadline", async () => {
     const tenant = await sharedGateway().tenant();
     const endpoint = await startReceiver(reply.hang());
@@ -52,6 +63,15 @@ describe.concurrent("once", () => {
     await endpoint.close();
     await slow;
   });
+});
+
+it("tells each session's user once of a guard that failed open", async () => {
+  const tenant = await sharedGateway().tenant();
+  await tenant.hook({ name: "guard", handler: (await startReceiver(reply.status(503))).handler });
+  const told = async (id) => (await tenant.send("PreToolUse", inSession("PreToolUse", id))).json;
+
+  const notice = { systemMessage: 'Hook "guard" failed, and was passed over. The endpoint answered 503.' };
+  expect([await told("a"), await told("a"), await told("b")]).toEqual([notice, undefined, notice]);
 });
 
 describe.concurrent("what a session is known to be", () => {
@@ -128,6 +148,43 @@ describe.concurrent("results of async hooks", () => {
     expect(Math.max(...contexts.map(({ length }) => length))).toBeLessThanOrEqual(10_000);
     expect(await nextTurn()).toBe("");
   });
+
+  it.for(["destroy", "resetAndDestroy"])(
+    "wait for the next turn if the agent has gone by %s",
+    async (leave, context) => {
+      const { expect } = context;
+      const gate = await startReceiver();
+      const hooks = hooksOn("Stop", failing("late", { async: true }));
+      const { tenant, device } = await deviceFor(context, { hooks }, (tenant) =>
+        tenant.hook({ event: "UserPromptSubmit", handler: gate.handler }),
+      );
+      await device.send("Stop", inSession("Stop", "s"));
+      await expect
+        .poll(async () => (await tenant.api.get("/v1/deliveries", { status: "succeeded" })).data)
+        .toHaveLength(1);
+
+      const headers = { authorization: `Bearer ${device.ingestKey}` };
+      const sent = request(`${tenant.url}/v1/events/claude-code/UserPromptSubmit`, {
+        method: "POST",
+        headers,
+        agent: false,
+      });
+      gate.answer(async () => {
+        // Time for the command's result to be held.
+        await sleep(500);
+        sent.socket[leave]();
+      });
+      sent.on("error", () => {}).end(JSON.stringify(inSession("UserPromptSubmit", "s")));
+      await expect
+        .poll(async () => (await tenant.api.get("/v1/traces", { event: "UserPromptSubmit" })).data)
+        .toHaveLength(1);
+
+      gate.answer(undefined);
+      await expect
+        .poll(async () => (await device.send("UserPromptSubmit", inSession("UserPromptSubmit", "s"))).text)
+        .toContain("late");
+    },
+  );
 
   it("wake only the newest waiter of the sender's own session, once", async (context) => {
     const { expect } = context;

@@ -33,6 +33,7 @@ export interface ToolCall {
 export type ModelReply =
   | string
   | { text?: string; tools?: ToolCall[]; stopReason?: string }
+  | { streamError: string }
   | { status: number; error: string; headers?: Record<string, string> };
 
 /** To hold a request open, return a promise. `index` counts requests from 0. */
@@ -85,6 +86,10 @@ export async function startModel(script: ModelScript = () => "Done."): Promise<S
     if (reply === undefined) return;
     if (typeof reply === "object" && "status" in reply) {
       return sendError(response, reply.status, reply.error, reply.headers);
+    }
+    if (typeof reply === "object" && "streamError" in reply) {
+      const error = { type: "error", error: { type: reply.streamError, message: "Scripted trouble" } };
+      return void response.writeHead(200, STREAM_HEADERS).end(`event: error\ndata: ${JSON.stringify(error)}\n\n`);
     }
     const message = toMessage(typeof reply === "string" ? { text: reply } : reply, request.body.model, index);
     if (request.body.stream) sendStream(response, message);

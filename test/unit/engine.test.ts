@@ -1,35 +1,44 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { agentEvent, answerWith } from "../../shared/core/agents/index.ts";
 import { runChain } from "../../shared/core/engine/chain.ts";
 import { compileHook, Plan } from "../../shared/core/engine/plan.ts";
 import { CLAUDE_CODE_EVENTS } from "../../shared/core/formats/claude-code/events.ts";
 import { findEvent } from "../../shared/core/formats/events.ts";
-import { resolveHook } from "../../shared/core/formats/hooks.ts";
-import { DIALECTS } from "../../shared/core/formats/index.ts";
+import { FORMATS } from "../../shared/core/formats/index.ts";
+import { resolveHook } from "../../shared/core/policy/hooks.ts";
 import { JsonDocument } from "../../shared/protocol/document.ts";
+import { systemClock } from "../../shared/util/clock.ts";
 import { blockOf, expectValidAnswer, specific } from "../support/answers.ts";
 import { payload } from "../support/payloads.ts";
 
 const SETTINGS = { seed: 20_270_102, numRuns: 400 };
-const { "claude-code": claudeCode, agentheya } = DIALECTS;
+const { "claude-code": claudeCode, agentheya } = FORMATS;
 
 /** Runs the engine on hooks that give these results after these numbers of ticks. */
-async function judge(dialect, event, sent, hooks, ticks) {
-  const row = findEvent(event, dialect.name);
+async function judge(format, event, sent, hooks, ticks) {
+  const row = findEvent(event, format.name);
   const compiled = hooks.map(({ onFailure, stage }, index) => {
     const hook = { id: `${index}`, name: `${index}`, event, origin: { kind: "api" }, handler: { type: "command" } };
-    return compileHook(resolveHook({ ...hook, mode: "blocking", onFailure, stage }), dialect, row);
+    return compileHook(resolveHook({ ...hook, mode: "blocking", onFailure, stage }), format, row);
   });
-  const plan = new Plan(dialect, row, compiled);
+  const plan = new Plan(format, row, compiled);
   const invoke = async ({ hook }) => {
     for (let tick = 0; tick < 10 * ticks[hook.id]; tick++) await undefined;
     return hooks[hook.id].result;
   };
 
-  const document = dialect.accept(JsonDocument.parse(JSON.stringify(sent)), row, 0);
-  const context = { plan, facts: {}, receivedAtMs: 0, deadlineAtMs: Number.POSITIVE_INFINITY, invoke };
+  const document = format.accept(JsonDocument.parse(JSON.stringify(sent)), row, 0);
+  const context = {
+    plan,
+    clock: systemClock,
+    facts: {},
+    receivedAtMs: 0,
+    deadlineAtMs: Number.POSITIVE_INFINITY,
+    invoke,
+  };
   const { verdict } = await runChain(plan.select(undefined).stages, document, context);
-  return dialect.answer(verdict, { row, facts: {}, notices: [] }).body;
+  return answerWith(verdict, agentEvent(format.name, event), {}).body;
 }
 
 const body = (value) => ({ kind: "body", text: JSON.stringify(value) });

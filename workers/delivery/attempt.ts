@@ -1,12 +1,13 @@
-import { callHook, type HandlerResult, type HookCall } from "../../shared/core/engine/call.ts";
-import { rowOf } from "../../shared/core/formats/hooks.ts";
+import { callHook, type HandlerResult } from "../../shared/core/engine/call.ts";
+import { rowOf } from "../../shared/core/formats/events.ts";
+import { FORMATS } from "../../shared/core/formats/index.ts";
 import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
 import { runHandler } from "../../shared/core/handlers/index.ts";
 import { callObject } from "../../shared/platform/call-object.ts";
+import { handlerPorts } from "../../shared/platform/handler-ports.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
 import type { PendingDelivery, Report } from "../../shared/platform/objects/outbox.ts";
 import { sessionOf } from "../../shared/platform/objects/session.ts";
-import { loadDevice } from "../../shared/platform/tenancy/cache.ts";
 import type { TenantView } from "../../shared/platform/tenancy/view.ts";
 import { type Attempt, RESPONSE_EXCERPT_CHARS } from "../../shared/protocol/delivery.ts";
 import { JsonDocument } from "../../shared/protocol/document.ts";
@@ -14,7 +15,7 @@ import type { Hook } from "../../shared/protocol/hook.ts";
 import { timeOfId } from "../../shared/protocol/ids.ts";
 import { BACKGROUND_TIMEOUT_MS } from "../../shared/protocol/limits.ts";
 import { failed } from "../../shared/protocol/outcome.ts";
-import { deviceOf } from "../../shared/protocol/session.ts";
+import type { SessionRef } from "../../shared/protocol/session.ts";
 import type { Limiter } from "../../shared/util/limiter.ts";
 import { logFailure } from "../../shared/util/log.ts";
 import { afterFailure } from "./schedule.ts";
@@ -36,15 +37,8 @@ export async function attempt(delivery: PendingDelivery, attemptContext: Attempt
   const startMs = Date.now();
   const context = contextOf(delivery, attemptContext);
   const deadlineAtMs = startMs + BACKGROUND_TIMEOUT_MS;
-  const asksModel = hook.handler.type === "prompt" || hook.handler.type === "agent";
-  const run = async (call: HookCall): Promise<HandlerResult> => {
-    const name = asksModel ? deviceOf(context.session) : undefined;
-    return runHandler(call, {
-      ...context,
-      device: await loadDevice(tenant.id, name, { ...attemptContext, deadlineAtMs }),
-    });
-  };
-  const called = await callHook(hook, JsonDocument.stored(delivery.body), run, { deadlineAtMs });
+  const limits = { clock: context.clock, deadlineAtMs };
+  const called = await callHook(hook, JsonDocument.stored(delivery.body), (call) => runHandler(call, context), limits);
   const result = called.kind === "failed" && called.cause === "deadline" ? TOO_SLOW : called;
 
   const nowMs = Date.now();
@@ -55,7 +49,7 @@ export async function attempt(delivery: PendingDelivery, attemptContext: Attempt
   };
   if (result.kind !== "failed" || made.outcome !== "failed") return { attempt: made };
   if (result.notice && delivery.retries === 0) {
-    await tellUser(result.notice, context, hook).catch((error: unknown) =>
+    await tellUser(result.notice, context.session, attemptContext).catch((error: unknown) =>
       logFailure("delivery.notice_lost", { tenantId: tenant.id, hookId: hook.id }, error),
     );
   }
@@ -63,9 +57,9 @@ export async function attempt(delivery: PendingDelivery, attemptContext: Attempt
 }
 
 /** The event's answer has left, so the notice waits for the session's next prompt. Its text is its id, so it is shown once. */
-async function tellUser(notice: string, { env, session }: HandlerContext, { dialect, name }: Hook): Promise<void> {
-  if (dialect !== "claude-code" || session.sessionId === "") return;
-  const summary = `The background hook "${name}" could not start when it was due. ${notice}`;
+async function tellUser(notice: string, session: SessionRef, { env, hook }: AttemptContext): Promise<void> {
+  if (!FORMATS[hook.dialect].background || session.sessionId === "") return;
+  const summary = `The background hook "${hook.name}" could not start when it was due. ${notice}`;
   const hold = (): Promise<unknown> => sessionOf(env, session).hold(notice, { text: "", wakes: false, summary });
   await callObject(hold, { deadlineAtMs: Date.now() + NOTICE_TIMEOUT_MS });
 }
@@ -82,17 +76,16 @@ function contextOf(
   { tenant, env, ctx, connections }: AttemptContext,
 ): HandlerContext {
   const { sender, sessionId, traceId, traceparent, headers } = envelope;
-  return {
-    env,
+  const session = { tenantId: tenant.id, sender, sessionId };
+  return Object.assign(handlerPorts({ env, ctx, tenant, session }, connections), {
     config: tenant.config,
-    session: { tenantId: tenant.id, sender, sessionId },
+    session,
+    agent: envelope.agent ?? envelope.dialect,
     row: rowOf(envelope),
     traceId,
     traceparent,
     delivery: { id, sequence, acceptedAtMs: timeOfId(id), headers },
-    connections,
-    waitUntil: (work) => ctx.waitUntil(work),
-  };
+  });
 }
 
 /** A receiver that answered 2xx has the event, whatever became of the rest of its response. */
@@ -122,6 +115,8 @@ function responseOf(result: HandlerResult): string | undefined {
       return result.stdout;
     case "ruling":
       return JSON.stringify({ ok: result.ok, reason: result.reason });
+    case "verdict":
+      return JSON.stringify({ decision: result.decision, reason: result.reason });
     default:
       return result.excerpt;
   }

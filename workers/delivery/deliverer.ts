@@ -1,4 +1,4 @@
-import { resolveHook } from "../../shared/core/formats/hooks.ts";
+import { resolveHook } from "../../shared/core/policy/hooks.ts";
 import { ByteBudget, type ByteLimits, type Release } from "../../shared/platform/byte-budget.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
 import {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Verdict } from "../../shared/core/formats/dialect.ts";
-import { enqueue, type Stored } from "../../shared/platform/delivery/enqueue.ts";
+import type { Stored } from "../../shared/core/pipeline/ports.ts";
+import { enqueue } from "../../shared/platform/delivery/enqueue.ts";
 import type { Envelope } from "../../shared/platform/objects/outbox.ts";
 import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
@@ -16,10 +17,11 @@ export function storeDeliveries(
   payload: JsonDocument,
   verdict?: Verdict,
 ): Promise<Stored> {
-  const { row, session, traceId } = event;
+  const { source, session, traceId } = event;
   const envelope: Envelope = {
-    dialect: row.dialect,
-    event: row.name,
+    agent: source.agent,
+    dialect: source.row.dialect,
+    event: source.row.name,
     sender: session.sender,
     sessionId: session.sessionId,
     traceId,
@@ -31,20 +33,20 @@ export function storeDeliveries(
 }
 
 /** The verdict travels beside the payload, which stays as the agent sent it and hooks rewrote it. */
-function verdictHeaders({ decision, reasons, trouble }: Verdict, { tenant }: IncomingEvent): Record<string, string> {
+function verdictHeaders({ decision, reasons, failure }: Verdict, { tenant }: IncomingEvent): Record<string, string> {
   const reason = tenant.scrub(reasons.join("\n"), VERDICT_REASON_CHARS);
   return {
     "hookyard-verdict": decision ?? "none",
     // Going through UTF-8 replaces a lone surrogate, which cannot be percent-encoded.
     ...(reason && { "hookyard-verdict-reason": encodeURIComponent(Buffer.from(reason).toString()) }),
-    ...(trouble && { "hookyard-verdict-failure": trouble.code }),
+    ...(failure && { "hookyard-verdict-failure": failure.code }),
   };
 }
 
 /** A key counts within its session and event, so that an agent may use a tool call's id before and after the call. */
-function idempotencyKeyOf({ request, session, row }: IncomingEvent, afterVerdict: boolean): string | undefined {
-  const key = request.headers.get(HEADER.idempotencyKey);
+function idempotencyKeyOf({ headers, session, source }: IncomingEvent, afterVerdict: boolean): string | undefined {
+  const key = headers.get(HEADER.idempotencyKey);
   if (!key) return undefined;
-  const scope = JSON.stringify([session.sender, session.sessionId, row.name, afterVerdict, key]);
+  const scope = JSON.stringify([session.sender, session.sessionId, source.row.name, afterVerdict, key]);
   return createHash("sha256").update(scope).digest("base64url").slice(0, 22);
 }

@@ -1,5 +1,9 @@
+import { eventInUrl } from "../../shared/core/agents/index.ts";
 import type { Family } from "../../shared/core/formats/dialect.ts";
-import { eventInUrl } from "../../shared/core/formats/url.ts";
+import { acceptPayload, deadlinesOf, type Judgement } from "../../shared/core/pipeline/event.ts";
+import { judge } from "../../shared/core/pipeline/judge.ts";
+import { missesFeed, refuse } from "../../shared/core/pipeline/refuse.ts";
+import { noteMissedEvent } from "../../shared/platform/delivery/gaps.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
 import { admitEvent, loadCaller, loadDevice } from "../../shared/platform/tenancy/cache.ts";
 import { loadDeviceHooks } from "../../shared/platform/tenancy/device-hooks.ts";
@@ -10,23 +14,26 @@ import { NameSchema } from "../../shared/protocol/hook.ts";
 import { newId } from "../../shared/protocol/ids.ts";
 import type { StoredKey } from "../../shared/protocol/key.ts";
 import { senderOf } from "../../shared/protocol/session.ts";
-import { type Arrival, deadlineOf, type IncomingEvent, type Judgement, type Known, responseOf } from "./event.ts";
+import type { IncomingEvent, PartialRequest } from "./event.ts";
 import { EventMemory } from "./event-memory.ts";
-import { judge } from "./judge.ts";
-import { refuse } from "./refuse.ts";
+import { judgePorts } from "./ports.ts";
+import { toResponse } from "./response.ts";
 import { traceEvent } from "./trace.ts";
 
 /** The Worker for one family of events. The families share all their code, and differ in load and in deploys. */
 export function familyWorker(family: Family): ExportedHandler<Env> {
   return {
     fetch(request, env, ctx): Promise<Response> {
-      const row = eventInUrl(request.url);
-      if (row?.family !== family) throw new Error(`The ${family} Worker was sent another family's event.`);
+      const source = eventInUrl(request.url);
+      if (source?.row.family !== family) throw new Error(`The ${family} Worker was sent another family's event.`);
 
       const receivedAtMs = Date.now();
-      const arrival = { env, ctx, request, row, receivedAtMs, traceId: newId("trc", receivedAtMs) };
+      const { headers } = request;
+      const { deadlineAtMs, answerByMs } = deadlinesOf(source, headers, receivedAtMs);
+      const traceId = newId("trc", receivedAtMs);
+      const arrival = { env, ctx, request, headers, source, receivedAtMs, deadlineAtMs, answerByMs, traceId };
       const turnedAway = turnAway(request);
-      if (turnedAway) return discardBody(request, deadlineOf(arrival)).then(() => turnedAway);
+      if (turnedAway) return discardBody(request, deadlineAtMs).then(() => turnedAway);
 
       const response = respond(arrival);
       // Deliveries and the trace must not depend on the agent's patience.
@@ -49,42 +56,42 @@ function turnAway({ method, headers }: Request): Response | undefined {
   return headers.get(HEADER.duplicate) ? new Response(null) : undefined;
 }
 
-async function respond(arrival: Arrival): Promise<Response> {
-  const known: Known = { ...arrival };
-
+async function respond(partial: PartialRequest): Promise<Response> {
   let judgement: Judgement;
   try {
-    judgement = await judge(await receive(known));
-  } catch (error) {
-    const start = await discardBody(arrival.request, deadlineOf(arrival));
-    judgement = refuse(GatewayError.from(error), known, known.payload?.text ?? start);
+    const event = await receive(partial);
+    judgement = await judge(event, judgePorts(event));
+  } catch (thrown) {
+    const error = GatewayError.from(thrown);
+    const start = await discardBody(partial.request, partial.deadlineAtMs);
+    if (partial.tenant && missesFeed(partial)) noteMissedEvent(partial, partial.tenant.id, error.message);
+    judgement = refuse(error, partial, partial.payload?.text ?? start);
   }
-  known.memory?.release();
+  partial.memory?.release();
 
-  return responseOf(judgement, traceEvent(known, judgement) ? arrival.traceId : undefined);
+  return toResponse(judgement, partial, traceEvent(partial, judgement));
 }
 
-async function receive(known: Known): Promise<IncomingEvent> {
-  const { env, ctx, request, row } = known;
+/** Notes each thing on `partial` as soon as it is known, so that a refusal can use it. */
+async function receive(partial: PartialRequest): Promise<IncomingEvent> {
+  const { env, request, source, deadlineAtMs } = partial;
 
-  const deadlineAtMs = deadlineOf(known);
-  const lookup = { env, ctx, deadlineAtMs };
-  const caller = await loadCaller(request, lookup);
+  const caller = await loadCaller(request, partial);
   const { tenant } = caller;
   const key = sendingKey(caller.key, request);
-  Object.assign(known, { tenant, key });
+  Object.assign(partial, { tenant, key });
 
-  const device = await loadDevice(tenant.id, key.device, lookup);
-  const deviceHooks = await loadDeviceHooks(tenant.id, device, lookup);
-  const plan = tenant.planFor(row, deviceHooks);
-  known.plan = plan;
+  const device = await loadDevice(tenant.id, key.device, partial);
+  const deviceHooks = await loadDeviceHooks(tenant.id, device, partial);
+  const plan = tenant.planFor(source.row, deviceHooks);
+  partial.plan = plan;
   admitEvent(env, tenant);
 
-  known.memory = new EventMemory(tenant.id, deadlineAtMs);
-  known.payload = await readDocument(request, "The event", { deadlineAtMs, reserve: known.memory.reserve });
-  const payload = plan.dialect.accept(known.payload, row, known.receivedAtMs);
+  partial.memory = new EventMemory(tenant.id, deadlineAtMs);
+  partial.payload = await readDocument(request, "The event", { deadlineAtMs, reserve: partial.memory.reserve });
+  const payload = acceptPayload(partial.payload, source, partial.receivedAtMs);
   const session = { tenantId: tenant.id, sender: senderOf(key), sessionId: payload.string("session_id") ?? "" };
-  return Object.assign(known, { tenant, key, device, deviceHooks, plan, payload, session, deadlineAtMs });
+  return Object.assign(partial, { tenant, policy: tenant, key, deviceHooks, plan, payload, session, caller: request });
 }
 
 function sendingKey(key: StoredKey, { headers }: Request): StoredKey {

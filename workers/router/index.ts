@@ -1,6 +1,7 @@
+import type { AgentEvent } from "../../shared/core/agents/agent.ts";
+import { blockForError } from "../../shared/core/agents/block-for-error.ts";
+import { eventInUrl } from "../../shared/core/agents/index.ts";
 import type { EventRow, Family } from "../../shared/core/formats/dialect.ts";
-import { blockForError } from "../../shared/core/formats/index.ts";
-import { eventInUrl } from "../../shared/core/formats/url.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 
 type RouterEnv = Record<`${Uppercase<Family>}_FAMILY` | "MANAGEMENT" | "CONSOLE", Fetcher>;
@@ -8,12 +9,12 @@ type RouterEnv = Record<`${Uppercase<Family>}_FAMILY` | "MANAGEMENT" | "CONSOLE"
 /** The only public Worker. Every event passes through, so it looks at nothing but the URL. It holds no secret. */
 export default {
   async fetch(request, env): Promise<Response> {
-    let row: EventRow | undefined;
+    let event: AgentEvent | undefined;
     try {
-      row = eventInUrl(request.url);
-      return await (row ? familyOf(row, env).fetch(request) : toOthers(request, env));
+      event = eventInUrl(request.url);
+      return await (event ? familyOf(event.row, env).fetch(request) : toOthers(request, env));
     } catch (error) {
-      return responseToFailure(GatewayError.from(error), row);
+      return responseToFailure(GatewayError.from(error), event);
     }
   },
 } satisfies ExportedHandler<RouterEnv>;
@@ -29,7 +30,7 @@ async function toOthers(request: Request, env: RouterEnv): Promise<Response> {
 }
 
 /** A family Worker can die, as when it runs out of memory. An error status would then open a gate. */
-function responseToFailure(error: GatewayError, row: EventRow | undefined): Response {
-  if (row?.failureBlocks !== "gate") return error.toResponse();
-  return new Response(blockForError(row, error).body, { headers: { "content-type": "application/json" } });
+function responseToFailure(error: GatewayError, event: AgentEvent | undefined): Response {
+  if (event?.row.failureBlocks !== "gate") return error.toResponse();
+  return new Response(blockForError(event, error).body, { headers: { "content-type": "application/json" } });
 }

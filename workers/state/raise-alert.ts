@@ -1,19 +1,21 @@
+import { agentEvent } from "../../shared/core/agents/index.ts";
 import { skippedRun } from "../../shared/core/engine/step.ts";
-import { findEvent } from "../../shared/core/formats/events.ts";
+import { ALERT_ROW } from "../../shared/core/formats/events.ts";
+import { acceptPayload } from "../../shared/core/pipeline/event.ts";
+import type { Stored } from "../../shared/core/pipeline/ports.ts";
+import { traceRecord } from "../../shared/core/pipeline/trace-record.ts";
 import type { Background } from "../../shared/platform/batcher.ts";
-import { enqueue, type Stored } from "../../shared/platform/delivery/enqueue.ts";
+import { enqueue } from "../../shared/platform/delivery/enqueue.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
 import type { Envelope } from "../../shared/platform/objects/outbox.ts";
 import { readTenant } from "../../shared/platform/tenancy/cache.ts";
-import type { TenantView } from "../../shared/platform/tenancy/view.ts";
 import { recordTrace } from "../../shared/platform/traces/batches.ts";
 import { JsonDocument } from "../../shared/protocol/document.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
-import { newId, timeOfId } from "../../shared/protocol/ids.ts";
-import { TRACE_PAYLOAD_CHARS } from "../../shared/protocol/limits.ts";
-import type { HookRun, Roster, TraceRecord } from "../../shared/protocol/trace.ts";
+import { newId } from "../../shared/protocol/ids.ts";
+import type { HookRun } from "../../shared/protocol/trace.ts";
 
-export const ALERT_EVENT = "on_alert";
+const SOURCE = agentEvent(ALERT_ROW.dialect, ALERT_ROW.name);
 
 /** No device or key has this name. */
 const ALERT_SESSION = { sender: "hookyard/alerts", sessionId: "" };
@@ -31,16 +33,22 @@ export interface Alert {
 /** Stores the alert for the tenant's own `on_alert` hooks. The pending limit does not apply to it. */
 export async function raiseAlert(env: Env, tenantId: string, alert: Alert, ctx: Background): Promise<void> {
   const tenant = await readTenant(env, tenantId);
-  const row = findEvent(ALERT_EVENT);
-  if (!tenant || !row) return;
+  if (!tenant) return;
 
   const nowMs = Date.now();
-  const plan = tenant.planFor(row);
-  const payload = plan.dialect.accept(JsonDocument.parse(JSON.stringify(payloadOf(alert))), row, nowMs);
+  const plan = tenant.planFor(ALERT_ROW);
+  const payload = acceptPayload(JsonDocument.parse(JSON.stringify(payloadOf(alert))), SOURCE, nowMs);
   const selection = plan.select(undefined);
   if (selection.deliveries.length === 0) return;
 
-  const envelope: Envelope = { dialect: row.dialect, event: row.name, traceId: newId("trc", nowMs), ...ALERT_SESSION };
+  const traceId = newId("trc", nowMs);
+  const envelope: Envelope = {
+    agent: SOURCE.agent,
+    dialect: ALERT_ROW.dialect,
+    event: ALERT_ROW.name,
+    traceId,
+    ...ALERT_SESSION,
+  };
   const hooks: Hook[] = [];
   const skippedRuns: HookRun[] = [];
   for (const { hook, matches } of selection.deliveries) {
@@ -58,33 +66,13 @@ export async function raiseAlert(env: Env, tenantId: string, alert: Alert, ctx: 
   if (runs[0]?.skipReason === "duplicate") return;
 
   const { roster } = selection;
-  const record = traceOfAlert(tenant, envelope, payload, [...runs, ...skippedRuns], roster);
+  const notes = ["Hookyard raised this alert itself."];
+  const record = traceRecord(
+    { source: SOURCE, traceId, receivedAtMs: nowMs, policy: tenant, plan, payload },
+    { body: "", verdict: "none", roster, runs: [...runs, ...skippedRuns], notes },
+    { sender: ALERT_SESSION.sender, durationMs: 0, configVersion: tenant.snapshot.version, scrub: tenant.scrub },
+  );
   recordTrace(record, { env, config: tenant.config, roster }, ctx);
-}
-
-function traceOfAlert(
-  { config, snapshot, scrub }: TenantView,
-  { traceId, dialect, event }: Envelope,
-  { text, bytes }: JsonDocument,
-  runs: HookRun[],
-  roster: Roster,
-): TraceRecord {
-  return {
-    id: traceId,
-    at: new Date(timeOfId(traceId)).toISOString(),
-    dialect,
-    event,
-    ...ALERT_SESSION,
-    verdict: "none",
-    status: 200,
-    durationMs: 0,
-    configVersion: snapshot.version,
-    payload: config.settings.retention?.payloads === false ? undefined : scrub(text, TRACE_PAYLOAD_CHARS),
-    payloadBytes: bytes.length,
-    notes: ["Hookyard raised this alert itself."],
-    rosterDigest: roster.digest,
-    runs,
-  };
 }
 
 function payloadOf(alert: Alert): Record<string, unknown> {

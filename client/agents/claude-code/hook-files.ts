@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { duplicateKey } from "../../../shared/core/formats/claude-code/import/duplicates.ts";
+import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
 import { readSettingsFile } from "../../../shared/core/formats/claude-code/import/index.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";

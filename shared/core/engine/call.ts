@@ -3,6 +3,7 @@ import { GatewayError } from "../../protocol/errors.ts";
 import type { HandlerOf, HandlerType } from "../../protocol/handler.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import { type Failure, failed, type Reply, type Skip, type Usage } from "../../protocol/outcome.ts";
+import type { Clock } from "../../util/clock.ts";
 
 /** One hook, called with one payload. */
 export interface HookCall<T extends HandlerType = HandlerType> {
@@ -30,13 +31,14 @@ export type HandlerResult = (Reply | Failure | Skip) & CallDetails;
 export type Invoke = (call: HookCall) => Promise<HandlerResult>;
 
 export interface CallLimits {
-  /** When the answer is due, as `Date.now()` counts. */
+  clock: Clock;
+  /** When the answer is due, by that clock. */
   deadlineAtMs: number;
   /** Its signal aborts when nobody waits for the answer any longer. */
   caller?: { readonly signal: AbortSignal } | undefined;
 }
 
-/** Watching the caller costs more than most of our own work, and a call that ends this soon has no need of it. */
+/** Reading a request's abort signal is slow in workerd, so it is left alone for a call that ends this soon. */
 const QUICK_CALL_MS = 50;
 
 const CALLER_LEFT = failed("caller_left", "The agent stopped waiting for the answer.");
@@ -49,19 +51,19 @@ export function callHook(
   invoke: Invoke,
   limits: CallLimits,
 ): Promise<HandlerResult> {
-  const { deadlineAtMs, caller } = limits;
-  if (Date.now() >= deadlineAtMs) return Promise.resolve(DEADLINE);
+  const { clock, deadlineAtMs, caller } = limits;
+  if (clock.now() >= deadlineAtMs) return Promise.resolve(DEADLINE);
 
   return new Promise((resolve) => {
     const controller = new AbortController();
-    let timeoutAtMs = Date.now() + hook.timeoutMs;
-    let timer: ReturnType<typeof setTimeout>;
+    let timeoutAtMs = clock.now() + hook.timeoutMs;
+    let cancelTimer: () => void;
     let callerLeft: AbortSignal | undefined;
     let settled = false;
 
     const settle = (result: HandlerResult): void => {
       settled = true;
-      clearTimeout(timer);
+      cancelTimer();
       callerLeft?.removeEventListener("abort", onCallerLeft);
       resolve(result);
     };
@@ -70,26 +72,26 @@ export function callHook(
       controller.abort();
     };
     const onCallerLeft = (): void => giveUp(CALLER_LEFT);
-    const remainingMs = (): number => Math.max(0, Math.min(timeoutAtMs, deadlineAtMs) - Date.now());
+    const remainingMs = (): number => Math.max(0, Math.min(timeoutAtMs, deadlineAtMs) - clock.now());
 
-    // A clock that is stopped keeps its timer, which then finds that time is left and sets itself again.
+    // Set while the hook waits for a turn. Its timer stays, finds on firing that time is left, and sets itself again.
     let stoppedAtMs: number | undefined;
     const checkTime = (): void => {
-      const now = Date.now();
+      const now = clock.now();
       if (stoppedAtMs === undefined && timeoutAtMs <= Math.min(now, deadlineAtMs)) {
         giveUp(failed("timeout", `No answer within the hook's timeout of ${hook.timeoutMs} ms.`));
       } else if (deadlineAtMs <= now) giveUp(DEADLINE);
-      else if (stoppedAtMs === undefined) timer = setTimeout(checkTime, remainingMs());
-      else timer = setTimeout(checkTime, Math.min(Math.max(timeoutAtMs - stoppedAtMs, 1), deadlineAtMs - now));
+      else if (stoppedAtMs === undefined) cancelTimer = clock.after(remainingMs(), checkTime);
+      else cancelTimer = clock.after(Math.min(Math.max(timeoutAtMs - stoppedAtMs, 1), deadlineAtMs - now), checkTime);
     };
     const offClock = async <Turn>(wait: Promise<Turn>): Promise<Turn> => {
       if (settled || stoppedAtMs !== undefined) return wait;
-      const since = Date.now();
+      const since = clock.now();
       stoppedAtMs = since;
       try {
         return await wait;
       } finally {
-        timeoutAtMs += Date.now() - since;
+        timeoutAtMs += clock.now() - since;
         stoppedAtMs = undefined;
       }
     };
@@ -101,7 +103,7 @@ export function callHook(
       else checkTime();
     };
 
-    timer = setTimeout(startWatching, Math.min(QUICK_CALL_MS, remainingMs()));
+    cancelTimer = clock.after(Math.min(QUICK_CALL_MS, remainingMs()), startWatching);
     invoke({ hook, payload, signal: controller.signal, remainingMs, offClock }).then(settle, (error: unknown) => {
       if (!settled) settle(failed("internal", GatewayError.from(error).message));
     });

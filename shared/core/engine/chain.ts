@@ -1,10 +1,10 @@
 import type { JsonDocument } from "../../protocol/document.ts";
-import { skipped } from "../../protocol/outcome.ts";
+import { type Notice, skipped } from "../../protocol/outcome.ts";
 import type { HookRun } from "../../protocol/trace.ts";
-import type { Effect } from "../formats/dialect.ts";
+import type { Effect } from "../formats/effects.ts";
 import { type Merged, merge, type Vote } from "./merge.ts";
 import type { CompiledHook } from "./plan.ts";
-import { sift } from "./sift.ts";
+import { prefilter } from "./prefilter.ts";
 import { type RunContext, runStep, skippedRun } from "./step.ts";
 
 /** A shadow hook whose turn came, and the payload as it stood then. */
@@ -16,25 +16,25 @@ export interface Shadow {
 
 export interface ChainResult extends Merged {
   runs: HookRun[];
-  notices: string[];
+  notices: Notice[];
   /** To be run after the answer, where they can take neither its time nor its connections. */
   shadows: Shadow[];
 }
 
-/** Runs the stages in order and each stage's hooks in parallel, until one blocks. */
+/** Runs the stages in order and each stage's hooks in parallel, until one stops the action. */
 export async function runChain(
   stages: readonly CompiledHook[][],
   original: JsonDocument,
   context: RunContext,
 ): Promise<ChainResult> {
-  const { dialect, row } = context.plan;
+  const { format, row } = context.plan;
   const votes: Vote[] = [];
   const runs: HookRun[] = [];
-  const notices: string[] = [];
+  const notices: Notice[] = [];
   const shadows: Shadow[] = [];
 
   for (const [stage, hooks] of stages.entries()) {
-    const blocker = votes.find(({ opinion }) => opinion.decision === "block");
+    const blocker = !row.blockOnlyAdvises && votes.find(({ opinion }) => opinion.decision === "block");
     if (blocker) {
       const skip = skipped("blocked_earlier", `"${blocker.hook.name}" had ended the chain.`);
       runs.push(...hooks.map(({ hook }) => ({ ...skippedRun(hook, skip), stage })));
@@ -42,8 +42,8 @@ export async function runChain(
     }
 
     const saw: Effect[] = votes.flatMap(({ opinion }) => opinion.effects);
-    const payload = saw.length === 0 ? original : dialect.rewrite(original, saw, row);
-    const candidates = sift(hooks, payload);
+    const payload = saw.length === 0 ? original : format.rewrite(original, saw);
+    const candidates = prefilter(hooks, payload);
     shadows.push(
       ...candidates.filter(({ hook }) => hook.mode === "shadow").map((compiled) => ({ compiled, payload, stage })),
     );
@@ -56,7 +56,7 @@ export async function runChain(
       if (notice) notices.push(notice);
     }
   }
-  return { ...merge(votes, original, dialect, row), runs, notices, shadows };
+  return { ...merge(votes, original, format), runs, notices, shadows };
 }
 
 export function runShadows(shadows: readonly Shadow[], context: RunContext): Promise<HookRun[]> {

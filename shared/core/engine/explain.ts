@@ -24,8 +24,8 @@ export function explain(plan: Plan, payload: JsonDocument, facts: SessionFacts):
       ...(turns.get(hook.hookId) ?? { runs: false, ...(off ?? unmatched(target)) }),
     }),
   );
-  const place = ({ runs, stage }: ExplainedHook): number => (runs ? (stage ?? stages.length) : stages.length + 1);
-  const hooks = all.toSorted((a, b) => place(a) - place(b));
+  const rank = ({ runs, stage }: ExplainedHook): number => (runs ? (stage ?? stages.length) : stages.length + 1);
+  const hooks = all.toSorted((a, b) => rank(a) - rank(b));
 
   const notes: string[] = [];
   if (hooks.length === 0) notes.push(`No hook is configured on ${row.name}.`);

@@ -2,7 +2,8 @@ import type { JsonDocument } from "../../protocol/document.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import { DECISIONS } from "../../protocol/outcome.ts";
 import { compact } from "../../util/json/scan.ts";
-import type { Dialect, Effect, EventRow, Opinion, Verdict } from "../formats/dialect.ts";
+import type { HookFormat, Opinion, Verdict } from "../formats/dialect.ts";
+import { EFFECTS, type Effect } from "../formats/effects.ts";
 
 /** One hook's opinion, and the effects that had been applied to the payload that it saw. */
 export interface Vote {
@@ -19,17 +20,17 @@ export interface Merged {
 }
 
 /** Takes the votes in configured order, so that a fast hook cannot change the verdict. */
-export function merge(votes: readonly Vote[], original: JsonDocument, dialect: Dialect, row: EventRow): Merged {
+export function merge(votes: readonly Vote[], original: JsonDocument, format: HookFormat): Merged {
   const rewrite = (effects: readonly Effect[]): JsonDocument =>
-    effects.length === 0 ? original : dialect.rewrite(original, effects, row);
+    effects.length === 0 ? original : format.rewrite(original, effects);
   const payload = rewrite(votes.flatMap(({ opinion }) => opinion.effects));
-  const notes = rewriteConflicts(votes, row);
+  const notes = rewriteConflicts(votes);
 
   // An allow skips the user's prompt, so it counts only for the input that its hook saw or wrote.
   const opinions = votes.map(({ hook, opinion, saw }): Opinion => {
     if (opinion.decision !== "allow" || sameJson(rewrite([...saw, ...opinion.effects]), payload)) return opinion;
     notes.push(`The allow of "${hook.name}" is void, because another hook then rewrote the input.`);
-    return { effects: opinion.effects.filter(({ name }) => name !== "updatedPermissions") };
+    return { effects: opinion.effects.filter(({ name }) => !EFFECTS[name].needsAllow) };
   });
 
   const decision = DECISIONS.findLast((candidate) => opinions.some((opinion) => opinion.decision === candidate));
@@ -38,10 +39,10 @@ export function merge(votes: readonly Vote[], original: JsonDocument, dialect: D
     decision,
     reasons: [...new Set(deciding.flatMap(({ reason }) => reason || []))],
     // A failure's effects come last, so that no hook's rewrite can bring back output that was withheld.
-    effects: [...opinions.filter(({ trouble }) => !trouble), ...opinions.filter(({ trouble }) => trouble)].flatMap(
+    effects: [...opinions.filter(({ failure }) => !failure), ...opinions.filter(({ failure }) => failure)].flatMap(
       ({ effects }) => effects,
     ),
-    trouble: deciding.every(({ trouble }) => trouble) ? deciding[0]?.trouble : undefined,
+    failure: deciding.every(({ failure }) => failure) ? deciding[0]?.failure : undefined,
   };
   return { verdict, payload, notes };
 }
@@ -51,11 +52,11 @@ function sameJson(a: JsonDocument, b: JsonDocument): boolean {
 }
 
 /** A later stage builds on a rewrite. Within one stage, only the last survives, and someone should know. */
-function rewriteConflicts(votes: readonly Vote[], row: EventRow): string[] {
+function rewriteConflicts(votes: readonly Vote[]): string[] {
   const notes: string[] = [];
   const writers = new Map<string, Vote>();
   for (const vote of votes) {
-    for (const field of vote.opinion.effects.flatMap(({ name }) => row.rewrites[name] ?? [])) {
+    for (const field of vote.opinion.effects.flatMap(({ name }) => EFFECTS[name].rewrites ?? [])) {
       const earlier = writers.get(field);
       if (earlier && earlier !== vote && earlier.saw === vote.saw) {
         notes.push(

@@ -5,7 +5,7 @@ import { type Skip, skipped } from "../../protocol/outcome.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
 import type { Roster } from "../../protocol/trace.ts";
 import { Lru } from "../../util/lru.ts";
-import type { Dialect, EventRow, Filter, Match } from "../formats/dialect.ts";
+import type { EventRow, Filter, HookFormat, Match } from "../formats/dialect.ts";
 import { compileProjectGlob } from "../match/project.ts";
 
 /** A hook with its patterns compiled. `off` is why it is skipped whatever an event holds. */
@@ -29,8 +29,8 @@ export interface Selection {
 /** Counted in hooks, and in characters of the targets. */
 const SELECTION_CACHE_WEIGHT = 20_000;
 
-export function compileHook(hook: Hook, dialect: Dialect, row: EventRow, off?: Skip): CompiledHook {
-  const filter = dialect.compile(hook, row);
+export function compileHook(hook: Hook, format: HookFormat, row: EventRow, off?: Skip): CompiledHook {
+  const filter = format.compile(hook, row);
   if (hook.project === undefined) return { ...filter, hook, off };
 
   const inProject = compileProjectGlob(hook.project);
@@ -56,7 +56,7 @@ export class Plan {
   readonly #selections = new Lru<string | undefined, Selection>(SELECTION_CACHE_WEIGHT);
 
   constructor(
-    readonly dialect: Dialect,
+    readonly format: HookFormat,
     readonly row: EventRow,
     hooks: readonly CompiledHook[],
   ) {
@@ -79,7 +79,7 @@ export class Plan {
     const selection = {
       stages: stagesOf(
         hooks.filter(({ hook }) => hook.mode !== "non-blocking"),
-        this.dialect,
+        this.format,
       ),
       deliveries,
       onArrival: deliveries.filter(({ hook }) => !hook.afterVerdict),
@@ -92,11 +92,11 @@ export class Plan {
     return selection;
   }
 
-  /** A selected hook that leaves no run in a trace was sifted out by its cue. */
+  /** A hook that the prefilter drops leaves no run in the trace, so the roster holds the reason for it. */
   #rosterFor(selected: readonly CompiledHook[]): Roster {
-    const cues = new Map(selected.flatMap(({ hook, cue }) => (cue ? [[hook, cue]] : [])));
-    if (cues.size === 0) return this.roster;
-    return rosterOf(this.#hooks.map(({ hook, off }) => ({ hook, off: off ?? cues.get(hook)?.otherwise })));
+    const keys = new Map(selected.flatMap(({ hook, indexKey }) => (indexKey ? [[hook, indexKey]] : [])));
+    if (keys.size === 0) return this.roster;
+    return rosterOf(this.#hooks.map(({ hook, off }) => ({ hook, off: off ?? keys.get(hook)?.otherwise })));
   }
 }
 
@@ -108,15 +108,15 @@ function withoutRepeats(hooks: readonly CompiledHook[]): CompiledHook[] {
 
     const repeat = skipped("duplicate", `"${last.hook.name}" has the same handler, and runs in its place.`);
     const matches = (payload: JsonDocument, facts: SessionFacts): Match => {
-      // A hook that is selected in the name of another tool may turn out not to take this call.
-      const taken = last.standIn && last.matches(payload, facts);
+      // A hook that was selected only for a translated call may turn out not to take this one.
+      const taken = last.translate && last.matches(payload, facts);
       return taken?.kind === "skipped" && taken.reason === "matcher" ? compiled.matches(payload, facts) : repeat;
     };
     return { ...compiled, matches };
   });
 }
 
-function stagesOf(hooks: readonly CompiledHook[], { defaultStaging }: Dialect): CompiledHook[][] {
+function stagesOf(hooks: readonly CompiledHook[], { defaultStaging }: HookFormat): CompiledHook[][] {
   const stages = new Map<number | string, CompiledHook[]>();
   for (const compiled of hooks.toSorted((a, b) => (a.hook.stage ?? 0) - (b.hook.stage ?? 0))) {
     const key = compiled.hook.stage ?? (defaultStaging === "together" ? 0 : compiled.hook.id);

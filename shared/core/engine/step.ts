@@ -1,9 +1,12 @@
 import type { JsonDocument } from "../../protocol/document.ts";
 import type { Hook } from "../../protocol/hook.ts";
-import { type Failure, type Skip, skipped } from "../../protocol/outcome.ts";
+import { type Failure, type Notice, type Skip, skipped } from "../../protocol/outcome.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
 import type { HookRun } from "../../protocol/trace.ts";
-import type { Dialect, Opinion, Reading } from "../formats/dialect.ts";
+import { clip } from "../../util/text.ts";
+import type { HookFormat, Opinion, Reading } from "../formats/dialect.ts";
+import { isRewrite, isStop, valuesOf } from "../formats/effects.ts";
+import { blocksOrStops } from "../formats/recorded.ts";
 import { type CallLimits, callHook, type HandlerResult, type Invoke } from "./call.ts";
 import type { CompiledHook, Plan } from "./plan.ts";
 
@@ -29,8 +32,10 @@ export interface Step {
   hook: Hook;
   run: HookRun;
   opinion?: Opinion | undefined;
-  notice?: string | undefined;
+  notice?: Notice | undefined;
 }
+
+const NOTICE_CHARS = 300;
 
 export const RAN_ONCE = skipped("once", "The hook runs once a session, and has.");
 
@@ -38,35 +43,29 @@ export function skippedRun(hook: Hook, { reason, message }: Skip): HookRun {
   return { hookId: hook.id, outcome: "skipped", skipReason: reason, message };
 }
 
-/** Matches, calls and reads one hook. `read` is for a hook that does not answer in the dialect's words. */
+/** Matches, calls and reads one hook. `read` is for a hook that does not answer in the format's words. */
 export async function runStep(
   compiled: CompiledHook,
   payload: JsonDocument,
   context: RunContext,
-  read: Dialect["read"] = context.plan.dialect.read,
+  read: HookFormat["read"] = context.plan.format.read,
 ): Promise<Step> {
   const { hook } = compiled;
-  const { plan, once } = context;
+  const { plan, once, clock } = context;
 
   const match = compiled.matches(payload, context.facts);
   if (match.kind === "skipped") return { hook, run: skippedRun(hook, match) };
   if (hook.once && !(await once.claim(hook))) return { hook, run: skippedRun(hook, RAN_ONCE) };
 
-  const startedAtMs = Date.now();
-  const standIn = compiled.standIn?.(payload);
-  const result = await callHook(hook, standIn ?? payload, context.invoke, context);
-  const durationMs = Date.now() - startedAtMs;
+  const startedAtMs = clock.now();
+  const translated = compiled.translate?.(payload);
+  const result = await callHook(hook, translated ?? payload, context.invoke, context);
+  const durationMs = clock.now() - startedAtMs;
   const outcome =
     result.kind === "failed" || result.kind === "skipped" ? result : read(result, hook, plan.row, payload);
-  if (hook.once)
-    await once.finish(hook, outcome.kind === "answered" && (result.kind !== "process" || result.exitCode === 0));
+  if (hook.once) await once.finish(hook, isSuccess(result, outcome));
 
-  const step = stepOf(
-    hook,
-    standIn && outcome.kind === "answered" ? objectionIn(outcome, plan) : outcome,
-    payload,
-    plan,
-  );
+  const step = stepOf(hook, translated && outcome.kind === "answered" ? objectionIn(outcome) : outcome, payload, plan);
   const notes = [
     ...(match.kind === "unsure" ? [match.message] : []),
     ...(result.notes ?? []),
@@ -79,12 +78,17 @@ export async function runStep(
   };
 }
 
-/** What a hook may say of a call that it was shown as another tool's: it can neither allow nor rewrite it. */
-function objectionIn(reading: Reading, { row }: Plan): Reading {
+/** A hook that blocks has to judge the retry too, so that does not spend it. */
+function isSuccess(result: HandlerResult, outcome: Reading | Failure | Skip): boolean {
+  return outcome.kind === "answered" && !blocksOrStops(outcome) && (result.kind !== "process" || result.exitCode === 0);
+}
+
+/** A hook that was shown a call as another tool's can neither allow nor rewrite it. */
+function objectionIn(reading: Reading): Reading {
   return {
     ...reading,
     decision: reading.decision === "allow" ? undefined : reading.decision,
-    effects: reading.effects.filter(({ name }) => row.rewrites[name] === undefined),
+    effects: reading.effects.filter((effect) => !isRewrite(effect)),
     notes: [
       ...reading.notes,
       "The hook saw this call as one of the tool that it matches, and could only object to it.",
@@ -92,26 +96,40 @@ function objectionIn(reading: Reading, { row }: Plan): Reading {
   };
 }
 
-function stepOf(hook: Hook, outcome: Reading | Failure | Skip, payload: JsonDocument, { dialect, row }: Plan): Step {
+function stepOf(hook: Hook, outcome: Reading | Failure | Skip, payload: JsonDocument, { format, row }: Plan): Step {
   switch (outcome.kind) {
     case "skipped":
       return { hook, run: skippedRun(hook, outcome) };
-    case "answered": {
-      const { decision, reason: message, notes } = outcome;
-      return { hook, opinion: outcome, run: { hookId: hook.id, outcome: "answered", decision, message, notes } };
-    }
+    case "answered":
+      return { hook, opinion: outcome, run: answeredRun(hook, outcome) };
     case "failed": {
-      const { cause, message, notice } = outcome;
-      const opinion = row.failureBlocks === "never" ? undefined : dialect.blockFor(outcome, hook, row, payload);
+      const { cause, message } = outcome;
+      const opinion = row.failureBlocks === "never" ? undefined : format.blockFor(outcome, hook, row, payload);
       const notes = !opinion && hook.onFailure === "block" ? [`${row.name} is never blocked for a failure.`] : [];
       return {
         hook,
         opinion,
-        notice,
+        notice: noticeOf(hook, outcome, opinion !== undefined),
         run: { hookId: hook.id, outcome: "failed", cause, message, blocked: !!opinion, notes },
       };
     }
   }
+}
+
+function answeredRun({ id }: Hook, { decision, reason, effects, notes }: Reading): HookRun {
+  const rewrote = effects.some(isRewrite) || undefined;
+  const run: HookRun = { hookId: id, outcome: "answered", decision, message: reason, rewrote, notes };
+  if (decision === "block" || !effects.some(isStop)) return run;
+
+  const note = "The hook ended the turn. A tool call that it did not also deny still runs first.";
+  return { ...run, decision: "block", message: valuesOf(effects, "stopReason")[0], notes: [...notes, note] };
+}
+
+/** A failure that blocks explains itself in the answer. One that lets the event through would pass in silence. */
+function noticeOf({ id, name }: Hook, { cause, message, notice }: Failure, blocked: boolean): Notice | undefined {
+  if (notice !== undefined) return { text: notice };
+  if (blocked || cause === "caller_left") return undefined;
+  return { text: `Hook "${name}" failed, and was passed over. ${clip(message, NOTICE_CHARS)}`, key: `${id} ${cause}` };
 }
 
 function evidenceOf(result: HandlerResult): Partial<HookRun> {

@@ -11,6 +11,16 @@ export function findEvent(name: string, dialect?: string): EventRow | undefined 
   return BY_NAME.get(name)?.find((row) => dialect === undefined || row.dialect === dialect);
 }
 
+/** For a hook or a stored event, whose name has been checked before. */
+export function rowOf({ event, dialect }: { event: string; dialect?: string | undefined }): EventRow {
+  const row = findEvent(event, dialect);
+  if (!row) throw new Error(unknownEventMessage(event, dialect));
+  return row;
+}
+
+export const INBOUND_ROW = EVENTS.find((row) => row.hasInboundStage) as EventRow;
+export const ALERT_ROW = EVENTS.find((row) => row.carriesAlerts) as EventRow;
+
 export function unknownEventMessage(name: string, dialect?: string): string {
   const loosely = (text: string): string => text.toLowerCase().replace(/[^a-z]/g, "");
   const near = EVENTS.find((row) => loosely(row.name) === loosely(name));

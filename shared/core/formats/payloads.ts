@@ -18,7 +18,7 @@ const SessionIdSchema = z
 
 /**
  * Checks only the fields that decide which hooks run, since payloads grow between an agent's releases.
- * `nameField` is where the dialect repeats the event's name.
+ * `nameField` is where the format repeats the event's name.
  */
 export function payloadChecker(
   nameField: string,

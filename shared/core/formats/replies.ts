@@ -4,12 +4,12 @@ import { describeFinding, findingsOf } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import { BLOCKING_EXIT_CODE, type Failure, failed, type Reply } from "../../protocol/outcome.ts";
 import { clip } from "../../util/text.ts";
-import type { Effect, Opinion, Reading } from "./dialect.ts";
+import type { EventRow, Opinion, Reading } from "./dialect.ts";
 
 export type Ruling = Extract<Reply, { kind: "ruling" }>;
 type ProcessReply = Extract<Reply, { kind: "process" }>;
 
-/** What a dialect makes of each form of reply. Exit codes mean the same in all of them. */
+/** What a format makes of each form of reply. Exit codes mean the same in all of them. */
 export interface ReplyReader {
   json(reply: JsonDocument): Reading | Failure;
   text(stdout: string): Reading | Failure;
@@ -32,7 +32,18 @@ export function badReply(error: z.ZodError, under: string[] = []): Failure {
   );
 }
 
-export function readReply(reply: Reply, hook: Hook, reader: ReplyReader): Reading | Failure {
+/** For a reply in which no member means anything, as when a denial is misspelt. A guard that fails closed has failed. */
+export function meaninglessReply(hook: Hook, notes: readonly string[]): Reading | Failure {
+  if (hook.onFailure !== "block") return reading({}, ...notes);
+  return failed("bad_reply", `The reply has no member that Hookyard knows. ${notes.join(" ")}`);
+}
+
+/** Notes on the members that the format does not have. */
+export function unknownMemberNotes(names: readonly string[]): string[] {
+  return names.slice(0, 10).map((name) => `${JSON.stringify(clip(name, 100))} is unknown, and was ignored.`);
+}
+
+export function readReply(reply: Reply, hook: Hook, row: EventRow, reader: ReplyReader): Reading | Failure {
   switch (reply.kind) {
     case "body":
       return reply.text.trim() === "" ? reading() : readJson(reply.text, reader);
@@ -40,7 +51,16 @@ export function readReply(reply: Reply, hook: Hook, reader: ReplyReader): Readin
       return reply.ok ? reading({ reason: reply.reason }) : reader.refusal(reply);
     case "process":
       return readProcess(reply, hook, reader);
+    case "verdict":
+      return readVerdict(reply, row);
   }
+}
+
+/** An `ask` must not pass just because the event has nobody to ask. */
+function readVerdict({ decision, reason }: Extract<Reply, { kind: "verdict" }>, row: EventRow): Reading {
+  if (decision === undefined || row.decisions.includes(decision)) return reading({ decision, reason });
+  if (!row.decisions.includes("block")) return reading({ reason }, `${row.name} cannot be blocked.`);
+  return reading({ decision: "block", reason }, `${row.name} cannot ask, so it is blocked.`);
 }
 
 function readProcess({ exitCode, stdout, stderr }: ProcessReply, hook: Hook, reader: ReplyReader): Reading | Failure {
@@ -78,21 +98,4 @@ function readJson(text: string, reader: ReplyReader): Reading | Failure {
     const fault = /\}\s*\{/.test(text) ? "holds more than one JSON object" : error.message;
     return failed("bad_reply", `The reply ${fault}. Send one JSON object, or nothing.`);
   }
-}
-
-export function valuesOf<T>(effects: readonly Effect[], name: string): T[] {
-  return effects.filter((effect) => effect.name === name).map(({ value }) => value as T);
-}
-
-/** The payload fields that these effects replace, the last writer winning. */
-export function rewrittenFields(
-  effects: readonly Effect[],
-  rewrites: Readonly<Record<string, string>>,
-): Record<string, unknown> {
-  const fields: Record<string, unknown> = {};
-  for (const { name, value } of effects) {
-    const field = rewrites[name];
-    if (field !== undefined) fields[field] = value;
-  }
-  return fields;
 }

@@ -1,28 +1,71 @@
-import type { Env } from "../../platform/objects/env.ts";
+import type { AgentName } from "../../protocol/agent.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
-import type { DeviceEntry } from "../../protocol/device.ts";
-import type { HandlerType } from "../../protocol/handler.ts";
+import type { CallAnswer, DeviceCall } from "../../protocol/device-call.ts";
+import type { HandlerOf, HandlerType } from "../../protocol/handler.ts";
+import type { Hook } from "../../protocol/hook.ts";
+import type { ModelSlotsApi } from "../../protocol/model-slots.ts";
 import type { SessionRef } from "../../protocol/session.ts";
+import type { Clock } from "../../util/clock.ts";
 import type { Limiter } from "../../util/limiter.ts";
 import type { HandlerResult, HookCall } from "../engine/call.ts";
 import type { EventRow } from "../formats/dialect.ts";
+import type { Scrub } from "../privacy/scrub.ts";
+
+/** All that handlers need from whatever runs them. */
+export interface HandlerPorts {
+  clock: Clock;
+  /** CIDR ranges, separated by commas, that hooks may reach besides public addresses. */
+  allowNetwork?: string | undefined;
+  /** The outbound connections. Hold one until the response's headers have come. */
+  connections: Limiter;
+  /** Keeps work alive that goes on after the answer. */
+  waitUntil(work: Promise<unknown>): void;
+  scrub: Scrub;
+
+  devices: {
+    call(device: string, call: DeviceCall): Promise<CallAnswer>;
+    cancel(device: string, callId: string): Promise<void>;
+    /** Whether the owner of the sender's device lets agent hooks read the project. */
+    offersProjectTools(): Promise<boolean>;
+  };
+  /** The session's slots for model hooks. The calls on one result arrive in order. */
+  modelSlots(): ModelSlotsApi;
+
+  // These libraries come to 3 MB. As ports they are loaded on first use, and only by a program that runs such hooks.
+  loadModelClient(): Promise<typeof import("./sdk/model-client.ts")>;
+  loadMcpClient(): Promise<typeof import("./sdk/mcp-client.ts")>;
+}
+
+export type HandlerConfig = Pick<TenantConfig, "settings" | "sources" | "secrets" | "mcpServers" | "model">;
 
 /** What the calls of one event, or of one delivery, have in common. */
-export interface HandlerContext {
-  env: Env;
-  config: TenantConfig;
-  /** The sender's device, if it holds a lease. Only model hooks need it. */
-  device?: DeviceEntry | undefined;
+export interface HandlerContext extends HandlerPorts {
+  config: HandlerConfig;
   session: SessionRef;
+  agent: AgentName;
   row: EventRow;
   traceId: string;
   traceparent?: string | undefined;
   /** Set for a non-blocking hook. The id stays the same over every attempt. */
   delivery?: { id: string; sequence: number; acceptedAtMs: number; headers?: Record<string, string> };
-  /** The invocation's outbound connections. Hold one until the response's headers have come. */
-  connections: Limiter;
-  waitUntil(work: Promise<unknown>): void;
 }
 
-/** Every handler type has this shape. It reports trouble as a `Failure`, and stops its work when the call aborts. */
+/** It reports trouble as a `Failure`, and stops its work when the call aborts. */
 export type RunHandler<T extends HandlerType> = (call: HookCall<T>, context: HandlerContext) => Promise<HandlerResult>;
+
+/** Where a hook runs. `judge` is whichever side judges the event: it needs neither a machine nor the tenant's secrets. */
+export type Place = "gateway" | "device" | "judge";
+
+export type PlacedHook<T extends HandlerType = HandlerType> = Pick<Hook, "origin" | "device"> & {
+  handler: HandlerOf<T>;
+};
+
+/** One handler type. */
+export interface HandlerKind<T extends HandlerType> {
+  /** Where its hooks can run. The first is where they do, unless `pickPlace` says otherwise. */
+  places: readonly [Place, ...Place[]];
+  pickPlace?(hook: PlacedHook<T>, allowNetwork: string | undefined): Place;
+  /** What looks like a mistake in a handler that is valid. */
+  warn?(handler: HandlerOf<T>): string[];
+  run: RunHandler<T>;
+}

@@ -1,29 +1,34 @@
-import { scrubberFor } from "../../platform/tenancy/scrub.ts";
 import type { HandlerType } from "../../protocol/handler.ts";
-import { httpRunsOnDevice, runOnDevice } from "./device.ts";
-import type { RunHandler } from "./handler.ts";
-import { policyRefusal, runHttp } from "./http/index.ts";
-import { runMcpTool } from "./mcp-tool/index.ts";
-import { runAgent } from "./model/agent.ts";
-import { runPrompt } from "./model/prompt.ts";
+import type { HookDefinition } from "../../protocol/hook.ts";
+import { callback, command } from "./device/index.ts";
+import type { HandlerKind, Place, PlacedHook, RunHandler } from "./handler.ts";
+import { http } from "./http/index.ts";
+import { mcpTool } from "./mcp-tool/index.ts";
+import { agent } from "./model/agent.ts";
+import { prompt } from "./model/prompt.ts";
 
-const HANDLERS: { [T in HandlerType]: RunHandler<T> } = {
-  command: runOnDevice,
-  callback: runOnDevice,
-  http: async (call, context) =>
-    policyRefusal(call.hook, context.config) ??
-    (httpRunsOnDevice(call.hook, context.env) ? runOnDevice : runHttp)(call, context),
-  mcp_tool: runMcpTool,
-  prompt: runPrompt,
-  agent: runAgent,
+export const HANDLERS: { readonly [T in HandlerType]: HandlerKind<T> } = {
+  command,
+  http,
+  mcp_tool: mcpTool,
+  prompt,
+  agent,
+  callback,
 };
 
 const FAILURE_CHARS = 2000;
 
+export function kindOf({ handler }: Pick<HookDefinition, "handler">): HandlerKind<HandlerType> {
+  return HANDLERS[handler.type] as HandlerKind<HandlerType>;
+}
+
+export function placeOf(hook: PlacedHook, allowNetwork: string | undefined): Place {
+  const kind = kindOf(hook);
+  return kind.pickPlace?.(hook, allowNetwork) ?? kind.places[0];
+}
+
 export const runHandler: RunHandler<HandlerType> = async (call, context) => {
-  const result = await (HANDLERS[call.hook.handler.type] as RunHandler<HandlerType>)(call, context);
+  const result = await kindOf(call.hook).run(call, context);
   // A failure can quote a server that echoed our credentials, and its message can end up in the answer.
-  return result.kind === "failed"
-    ? { ...result, message: scrubberFor(context.config)(result.message, FAILURE_CHARS) }
-    : result;
+  return result.kind === "failed" ? { ...result, message: context.scrub(result.message, FAILURE_CHARS) } : result;
 };

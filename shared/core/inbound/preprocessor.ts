@@ -2,10 +2,11 @@ import type { TenantConfig } from "../../protocol/config.ts";
 import { JsonDocument, JsonError } from "../../protocol/document.ts";
 import { describeFinding, findingsOf } from "../../protocol/errors.ts";
 import type { StoredHook } from "../../protocol/hook.ts";
-import { INBOUND_EVENT, PreprocessorReplySchema } from "../../protocol/inbound.ts";
+import { PreprocessorReplySchema } from "../../protocol/inbound.ts";
 import { type Failure, failed, type Reply } from "../../protocol/outcome.ts";
 import type { RawJson } from "../../util/json/raw.ts";
 import { clip } from "../../util/text.ts";
+import { INBOUND_ROW } from "../formats/events.ts";
 
 export const PREPROCESSOR_ID = "preprocessor";
 
@@ -25,7 +26,7 @@ export function preprocessorHook({ inbound }: Pick<TenantConfig, "inbound">): St
       id: PREPROCESSOR_ID,
       name: "Inbound pre-processor",
       origin: { kind: "api" },
-      event: INBOUND_EVENT,
+      event: INBOUND_ROW.name,
       mode: "blocking",
       onFailure: "continue",
     }
@@ -35,6 +36,7 @@ export function preprocessorHook({ inbound }: Pick<TenantConfig, "inbound">): St
 /** What the pre-processor decided. A model's refusal drops the message, and an empty reply passes it. */
 export function readPreprocessorReply(reply: Reply, toolNames: unknown): PreprocessorReply | Failure {
   if (reply.kind === "ruling") return { verdict: reply.ok ? "pass_to_agent" : "drop", reason: reply.reason };
+  if (reply.kind === "verdict") return { verdict: reply.decision ? "drop" : "pass_to_agent", reason: reply.reason };
   // Exit code 2 is no block here. Python gives it for a missing script, which must not drop anyone's mail.
   if (reply.kind === "process" && reply.exitCode !== 0) {
     return failed(

@@ -1,10 +1,10 @@
 import { skippedRun } from "../../core/engine/step.ts";
+import type { Stored } from "../../core/pipeline/ports.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import { newId } from "../../protocol/ids.ts";
 import { skipped } from "../../protocol/outcome.ts";
 import { DEFAULT_PENDING_BYTES } from "../../protocol/tenant.ts";
-import type { HookRun } from "../../protocol/trace.ts";
 import { cached } from "../../util/cached.ts";
 import { byDeadline, TIMED_OUT } from "../../util/deadline.ts";
 import type { Background } from "../batcher.ts";
@@ -23,13 +23,6 @@ export interface EnqueueContext {
   ctx: Background;
   tenant: TenantView;
   deadlineAtMs: number;
-}
-
-export interface Stored {
-  /** One for each hook. */
-  runs: HookRun[];
-  /** Why the event was not accepted. */
-  refusal?: GatewayError | undefined;
 }
 
 const RETRY_AFTER_SECONDS = 30;

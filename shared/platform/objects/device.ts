@@ -1,28 +1,11 @@
 import type { Device } from "../../protocol/device.ts";
-import type { CallFrame, CallResult } from "../../protocol/device-frames.ts";
-import type { Hook, StoredHook } from "../../protocol/hook.ts";
+import type { CallAnswer, DeviceCall } from "../../protocol/device-call.ts";
+import type { StoredHook } from "../../protocol/hook.ts";
 import type { SessionSelector } from "../../protocol/session.ts";
 import { type Env, type Erasable, objectName } from "./env.ts";
 
 /** Tells the object which key opened a socket, so that revoking the key can close it. */
 export const KEY_ID_HEADER = "hookyard-key-id";
-
-export interface DeviceCall extends Omit<CallFrame, "type"> {
-  /** How long the caller will wait, for a reconnect and for the answer together. */
-  waitMs: number;
-  /** Where a command's result goes if it comes after the call has returned. */
-  report?: ReportAddress | undefined;
-}
-
-export type CallAnswer = CallResult | { kind: "started" };
-
-export interface ReportAddress {
-  /** Set if the session's next turn should get the output. */
-  asyncHook?: Hook | undefined;
-  deliveryId?: string | undefined;
-  /** Set for a `once` hook, which the session gets back unless the command succeeds. */
-  onceHookId?: string | undefined;
-}
 
 export interface DeviceStatus extends Omit<Device, "name" | "pendingApprovals"> {
   approvals: string[];

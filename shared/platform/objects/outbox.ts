@@ -1,3 +1,4 @@
+import type { AgentName } from "../../protocol/agent.ts";
 import type {
   Attempt,
   Backlog,
@@ -19,6 +20,8 @@ const HOSTED_SHARDS = 4;
 
 /** What the deliveries of one event have in common. */
 export interface Envelope {
+  /** Format 1 stored none, and had one agent for each format. */
+  agent?: AgentName;
   dialect: DialectName;
   event: string;
   sender: string;

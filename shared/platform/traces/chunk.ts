@@ -84,7 +84,14 @@ export function toChunks(traces: readonly PackedTrace[]): Chunk[] {
 }
 
 export function headsOf({ heads }: Pick<Chunk, "heads">): TraceHead[] {
-  return heads.split("\n").map((line) => JSON.parse(line));
+  return heads.split("\n").map(parseHead);
+}
+
+export function parseHead(line: string): TraceHead {
+  const head: TraceHead = JSON.parse(line);
+  // Format 1 stored no agent, and had one for each format.
+  head.agent ??= head.dialect;
+  return head;
 }
 
 /** The chunk with only the traces that pass, or nothing if none does. */
@@ -117,6 +124,24 @@ function pack(record: TraceRecord): PackedTrace {
   return { atMs: timeOfId(record.id), head: JSON.stringify(head), body: JSON.stringify(body) };
 }
 
-function brief({ hookId, outcome, decision, cause, blocked, durationMs, message }: HookRun): TraceHead["ran"][number] {
-  return { hookId, outcome, decision, cause, blocked, durationMs, message: message?.slice(0, LISTED_MESSAGE_CHARS) };
+function brief({
+  hookId,
+  outcome,
+  decision,
+  rewrote,
+  cause,
+  blocked,
+  durationMs,
+  message,
+}: HookRun): TraceHead["ran"][number] {
+  return {
+    hookId,
+    outcome,
+    decision,
+    rewrote,
+    cause,
+    blocked,
+    durationMs,
+    message: message?.slice(0, LISTED_MESSAGE_CHARS),
+  };
 }

@@ -1,6 +1,6 @@
-import type { Counts } from "../../protocol/activity.ts";
+import { type Counts, SHADOW_FLAGS } from "../../protocol/activity.ts";
 
-const COUNTERS = ["count", "blocks", "failures", "letThrough", "shadowRuns", "wouldBlock"] as const;
+const COUNTERS = ["count", "blocks", "failures", "letThrough", "shadowRuns", ...Object.values(SHADOW_FLAGS)] as const;
 
 /** Counts that can be added up over any stretch of time. */
 export interface Tally extends Record<(typeof COUNTERS)[number], number> {
@@ -13,7 +13,7 @@ const BUCKETS_PER_DOUBLING = 4;
 const SHORTEST_MS = 1 / 16;
 
 export function emptyTally(): Tally {
-  return { count: 0, blocks: 0, failures: 0, letThrough: 0, shadowRuns: 0, wouldBlock: 0, sumMs: 0, histogram: {} };
+  return { ...Object.fromEntries(COUNTERS.map((counter) => [counter, 0])), sumMs: 0, histogram: {} } as Tally;
 }
 
 export function addDuration(tally: Tally, durationMs: number): void {
@@ -23,7 +23,8 @@ export function addDuration(tally: Tally, durationMs: number): void {
 }
 
 export function addTally(sum: Tally, other: Tally): Tally {
-  for (const counter of COUNTERS) sum[counter] += other[counter];
+  // A stored tally lacks the counters that are newer than it is.
+  for (const counter of COUNTERS) sum[counter] = (sum[counter] ?? 0) + (other[counter] ?? 0);
   for (const [bucket, count] of bucketsOf(other)) sum.histogram[bucket] = (sum.histogram[bucket] ?? 0) + count;
   sum.sumMs += other.sumMs;
   return sum;

@@ -3,7 +3,7 @@ import { describe, it } from "vitest";
 import { blockOf, permission, specific } from "../../support/answers.ts";
 import { tenantWithHooks } from "../../support/hooks.ts";
 import { bash } from "../../support/payloads.ts";
-import { reply } from "../../support/receiver.ts";
+import { reply, startReceiver } from "../../support/receiver.ts";
 import { until } from "../../support/wait.ts";
 
 const rewrite = (command, fields = {}) => specific("PreToolUse", { updatedInput: { command }, ...fields });
@@ -123,6 +123,18 @@ describe.concurrent("stages", () => {
     ]);
   });
 
+  it("go on after a block that only advises, so that a redactor still sees the output", async ({ expect }) => {
+    const updatedToolOutput = { stdout: "[masked]", stderr: "", interrupted: false };
+    const { tenant } = await tenantWithHooks(
+      { event: "PostToolUse", reply: blockOf("PostToolUse", "Lint errors.") },
+      { event: "PostToolUse", stage: 1, onFailure: "block", reply: specific("PostToolUse", { updatedToolOutput }) },
+    );
+    expect((await tenant.send("PostToolUse")).json).toEqual({
+      ...blockOf("PostToolUse", "Lint errors."),
+      ...specific("PostToolUse", { updatedToolOutput }),
+    });
+  });
+
   it("keep an allow that saw the rewrite", async ({ expect }) => {
     const { tenant } = await tenantWithHooks({ reply: rewrite("ls") }, { stage: 1, reply: permission("allow") });
     expect((await tenant.send("PreToolUse")).json).toEqual(rewrite("ls", { permissionDecision: "allow" }));
@@ -196,6 +208,25 @@ it("runs an imported handler once where two of its matchers select the tool", as
 
   const trace = await tenant.trace(await tenant.send("PreToolUse"));
   expect(trace.hooks).toMatchObject([{ skipReason: "duplicate" }, { outcome: "answered" }]);
+});
+
+it.concurrent.for([
+  { mode: "non-blocking" },
+  { onFailure: "continue" },
+  { stage: 1 },
+  { once: true },
+  { device: "elsewhere" },
+  { handler: { headers: { "x-role": "observer" } } },
+])("does not skip a guard for a copy of its handler that has %j", async (change, { expect }) => {
+  const { tenant } = await tenantWithHooks();
+  const { handler } = await startReceiver(permission("deny"));
+  const group = (matcher) => ({ matcher, hooks: [{ ...handler, onFailure: "block" }] });
+  await tenant.api.post("/v1/hooks/import?source=team", { hooks: { PreToolUse: [group("Bash"), group("*")] } });
+  const [, copy] = (await tenant.api.get("/v1/hooks")).data;
+  await tenant.api.patch(`/v1/hooks/${copy.id}`, change);
+
+  const { hooks } = await tenant.trace(await tenant.send("PreToolUse"));
+  expect(hooks[0]).toMatchObject({ outcome: "answered", decision: "block" });
 });
 
 it("stops its hooks and still leaves a trace when the agent hangs up", async ({ expect }) => {

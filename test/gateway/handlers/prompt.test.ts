@@ -142,6 +142,15 @@ describe.concurrent("a failure", () => {
     expect((await judge("PreToolUse")).json).toMatchObject(DENY);
   });
 
+  it.each([
+    ["overloaded_error", 2, "answered"],
+    ["invalid_request_error", 1, "failed"],
+  ])("that comes as %s in a stream which began with a 200 makes %i calls", async (streamError, calls, outcome) => {
+    const { model, judge } = await judgedTenant(inTurn({ streamError }, REFUSAL));
+    expect((await judge("PreToolUse")).run.outcome).toBe(outcome);
+    expect(model.requests).toHaveLength(calls);
+  });
+
   it("to answer in time hangs up on the model", async () => {
     const { model, judge } = await judgedTenant(() => new Promise(() => {}), [{ timeoutMs: 6000 }]);
     expect((await judge("PreToolUse")).run).toMatchObject({ cause: "timeout" });

@@ -1,4 +1,4 @@
-import { duplicateKey } from "../../../shared/core/formats/claude-code/import/duplicates.ts";
+import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { type HookDefinition, HookDefinitionSchema } from "../../../shared/protocol/hook.ts";
 import type { Baseline } from "../../../shared/protocol/import.ts";

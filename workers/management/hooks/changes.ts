@@ -1,14 +1,13 @@
-import { matcherWarnings } from "../../../shared/core/formats/claude-code/matcher.ts";
-import { checkHook, resolveHook, rowOf } from "../../../shared/core/formats/hooks.ts";
-import { httpRunsOnDevice } from "../../../shared/core/handlers/device.ts";
-import { isReservedHeader, variablesIn } from "../../../shared/core/handlers/http/headers.ts";
+import { isReservedHeader } from "../../../shared/core/handlers/http/headers.ts";
+import { placeOf } from "../../../shared/core/handlers/index.ts";
 import { hookHealth } from "../../../shared/core/handlers/needs.ts";
 import { addressFault } from "../../../shared/core/network/address.ts";
+import { checkHook, hookWarnings, resolveHook } from "../../../shared/core/policy/hooks.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { redactHandler, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { type Finding, GatewayError, jsonPath, parseInput } from "../../../shared/protocol/errors.ts";
-import type { Hook, HookDefinition, StoredHook } from "../../../shared/protocol/hook.ts";
+import type { HookDefinition, StoredHook } from "../../../shared/protocol/hook.ts";
 import { type HookInput, HookInputSchema, type HookView } from "../../../shared/protocol/hook-input.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
@@ -54,7 +53,7 @@ export function withSecretsOf(stored: StoredHook, next: StoredHook): StoredHook 
 
 export function showHook(stored: StoredHook, config: TenantConfig): HookView {
   const { previousSecret: _, ...hook } = resolveHook(stored);
-  const warnings = warningsOf(hook);
+  const warnings = hookWarnings(hook);
   return {
     ...hook,
     handler: redactHandler(hook.handler),
@@ -84,7 +83,7 @@ export function requestFaults(hook: Pick<StoredHook, "handler" | "origin" | "dev
   const masked = `"${REDACTED}" stands for a stored value, and there is none. Send the value itself`;
 
   const faults: [path: string[], message: string | undefined][] = [
-    [["url"], httpRunsOnDevice(hook, env) ? undefined : addressFault(url, env.ALLOW_NETWORK)],
+    [["url"], placeOf(hook, env.ALLOW_NETWORK) === "device" ? undefined : addressFault(url, env.ALLOW_NETWORK)],
     [["secret"], secret === REDACTED ? masked : undefined],
   ];
   for (const [name, value] of Object.entries(headers)) {
@@ -92,19 +91,6 @@ export function requestFaults(hook: Pick<StoredHook, "handler" | "origin" | "dev
     if (value === REDACTED) faults.push([["headers", name], masked]);
   }
   return faults.flatMap(([path, message]) => (message ? [{ path: jsonPath(["handler", ...path]), message }] : []));
-}
-
-function warningsOf(hook: Hook): string[] {
-  const { dialect, matcher, handler } = hook;
-  const warnings = dialect === "claude-code" && matcher ? matcherWarnings(matcher, rowOf(hook)) : [];
-  if (handler.type !== "http") return warnings;
-
-  const names = new Set(Object.values(handler.headers ?? {}).flatMap(variablesIn));
-  const unlisted = [...names].filter((name) => !handler.allowedEnvVars?.includes(name));
-  return [
-    ...warnings,
-    ...(unlisted.length > 0 ? ["A header has a $NAME that allowedEnvVars does not list, so it is sent empty."] : []),
-  ];
 }
 
 function checked(hook: StoredHook, env: Env): StoredHook {

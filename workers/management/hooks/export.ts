@@ -1,5 +1,5 @@
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
-import { resolveHook } from "../../../shared/core/formats/hooks.ts";
+import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { redactHandler } from "../../../shared/platform/tenancy/secrets.ts";
 import { HookPolicySchema, type TenantConfig } from "../../../shared/protocol/config.ts";
 import type { Handler } from "../../../shared/protocol/handler.ts";

@@ -1,8 +1,8 @@
-import { duplicateKey } from "../../../shared/core/formats/claude-code/import/duplicates.ts";
+import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
 import { pathInFile } from "../../../shared/core/formats/claude-code/import/handler.ts";
 import type { ImportedHook, SettingsFile } from "../../../shared/core/formats/claude-code/import/index.ts";
-import { checkHook } from "../../../shared/core/formats/hooks.ts";
 import { hookHealth } from "../../../shared/core/handlers/needs.ts";
+import { checkHook } from "../../../shared/core/policy/hooks.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { type TenantConfig, upsert, without } from "../../../shared/protocol/config.ts";
 import { type Finding, GatewayError } from "../../../shared/protocol/errors.ts";

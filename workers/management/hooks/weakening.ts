@@ -1,4 +1,4 @@
-import { resolveHook } from "../../../shared/core/formats/hooks.ts";
+import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import type { HookPolicy } from "../../../shared/protocol/config.ts";
 import type { Finding } from "../../../shared/protocol/errors.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";

@@ -1,9 +1,9 @@
+import { agentEvent } from "../../../shared/core/agents/index.ts";
 import { explain } from "../../../shared/core/engine/explain.ts";
-import { findEvent, unknownEventMessage } from "../../../shared/core/formats/events.ts";
 import { hookHealth } from "../../../shared/core/handlers/needs.ts";
+import { acceptPayload } from "../../../shared/core/pipeline/event.ts";
 import { readDeviceHooks } from "../../../shared/platform/tenancy/device-hooks.ts";
 import { readDocument } from "../../../shared/protocol/body.ts";
-import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { ExplainQuery, Explanation } from "../../../shared/protocol/explanation.ts";
 import type { Call } from "../call.ts";
 
@@ -14,12 +14,10 @@ export async function explainEvent(
   { device = key.device, ...facts }: ExplainQuery,
   request: Request,
 ): Promise<Explanation> {
-  const row = findEvent(event, dialect);
-  if (!row) throw new GatewayError("unknown_event", unknownEventMessage(event, dialect));
-
+  const source = agentEvent(dialect, event);
   const deviceHooks = await readDeviceHooks(env, tenant.id, device);
-  const plan = tenant.planFor(row, deviceHooks);
-  const payload = plan.dialect.accept(await readDocument(request, "The event"), row, Date.now());
+  const plan = tenant.planFor(source.row, deviceHooks);
+  const payload = acceptPayload(await readDocument(request, "The event"), source, Date.now());
 
   const explanation = explain(plan, payload, facts);
   if (device && deviceHooks.length === 0) explanation.notes.push(`The device "${device}" has registered no hooks.`);

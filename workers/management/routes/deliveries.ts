@@ -1,5 +1,5 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import { resolveHook } from "../../../shared/core/formats/hooks.ts";
+import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { addCounts, backlogOf } from "../../../shared/platform/delivery/backlog.ts";
 import { hookRefOf, outboxesOf, outboxOfDelivery } from "../../../shared/platform/objects/outbox.ts";
 import {

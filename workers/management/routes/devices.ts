@@ -1,7 +1,7 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import { resolveHook } from "../../../shared/core/formats/hooks.ts";
-import { httpRunsOnDevice } from "../../../shared/core/handlers/device.ts";
+import { placeOf } from "../../../shared/core/handlers/index.ts";
 import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
+import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { callObject } from "../../../shared/platform/call-object.ts";
 import { deviceObject, KEY_ID_HEADER } from "../../../shared/platform/objects/device.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
@@ -160,7 +160,7 @@ async function showDevice(call: Call, name: string, requests = approvalRequests(
 function approvalRequests({ env, tenant: { config } }: Call): ApprovalRequest[] {
   return [preprocessorHook(config) ?? [], config.hooks]
     .flat()
-    .filter((hook) => hook.handler.type === "command" || (hook.handler.type === "http" && httpRunsOnDevice(hook, env)))
+    .filter((hook) => placeOf(hook, env.ALLOW_NETWORK) === "device")
     .map((hook) => {
       const definition = definitionToApprove(resolveHook(hook));
       return { hookId: hook.id, digest: digestOf(definition), definition };

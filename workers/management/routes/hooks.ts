@@ -1,9 +1,12 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
+import type { EventRow } from "../../../shared/core/formats/dialect.ts";
+import { EFFECTS } from "../../../shared/core/formats/effects.ts";
 import { EVENTS } from "../../../shared/core/formats/events.ts";
 import { hookHealth, needsOf } from "../../../shared/core/handlers/needs.ts";
 import type { TenantView } from "../../../shared/platform/tenancy/view.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";
+import { HANDLER_TYPES } from "../../../shared/protocol/handler.ts";
 import { HookHealthSchema, NeedSchema } from "../../../shared/protocol/health.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import {
@@ -28,6 +31,13 @@ const HookQuerySchema = PageQuerySchema.extend({
   needs: NeedSchema.optional().describe("Only the hooks that use this: `model`, `secret:NAME` or `mcp_server:NAME`."),
 });
 
+/** A row, with what follows from it spelt out. */
+function eventView({ refusesHandlers, ...row }: EventRow): Omit<EventRow, "refusesHandlers"> & Record<string, unknown> {
+  const rewrites = row.effects.flatMap((name) => (EFFECTS[name].rewrites ? [[name, EFFECTS[name].rewrites]] : []));
+  const handlers = HANDLER_TYPES.filter((type) => !refusesHandlers.includes(type));
+  return { ...row, rewrites: Object.fromEntries(rewrites), handlers };
+}
+
 export const hookRoutes = new OpenAPIHono()
   .openapi(
     route(keyWith("admin", "ingest", "device"), {
@@ -38,7 +48,7 @@ export const hookRoutes = new OpenAPIHono()
         pageSchema(z.object({ dialect: z.string(), name: z.string(), family: z.string(), summary: z.string() })),
       ),
     }),
-    (c) => c.json({ data: [...EVENTS] }),
+    (c) => c.json({ data: EVENTS.map(eventView) }),
   )
   .openapi(
     route(admin, {

@@ -1,8 +1,8 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import { checkHook } from "../../../shared/core/formats/hooks.ts";
 import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
 import { patternFaults } from "../../../shared/core/match/faults.ts";
 import { compileRegex } from "../../../shared/core/match/regex.ts";
+import { checkHook } from "../../../shared/core/policy/hooks.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { inboxOf } from "../../../shared/platform/objects/inbox.ts";
 import { redactHandler } from "../../../shared/platform/tenancy/secrets.ts";

@@ -3,7 +3,6 @@ import { factsIn, HOOK_CHANGES } from "../../../shared/core/formats/claude-code/
 import { planForwarding } from "../../../shared/core/formats/claude-code/forwarding-plan.ts";
 import { sessionOf } from "../../../shared/platform/objects/session.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
-import { activeHooks } from "../../../shared/platform/tenancy/active-hooks.ts";
 import { readDeviceHooks } from "../../../shared/platform/tenancy/device-hooks.ts";
 import { ForwardingPlanSchema } from "../../../shared/protocol/claude-code.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
@@ -21,7 +20,7 @@ export const sessionRoutes = new OpenAPIHono()
     }),
     async (c) => {
       const { env, tenant, key } = c.var.call;
-      return c.json(planForwarding(activeHooks(tenant, await readDeviceHooks(env, tenant.id, key.device))));
+      return c.json(planForwarding(tenant.activeHooks(await readDeviceHooks(env, tenant.id, key.device))));
     },
   )
   .openapi(

@@ -1,8 +1,8 @@
-import type { CallAnswer, DeviceCall } from "../../../shared/platform/objects/device.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { outboxOfDelivery } from "../../../shared/platform/objects/outbox.ts";
 import { reportAsyncResult, sessionOf } from "../../../shared/platform/objects/session.ts";
 import type { CommandResult } from "../../../shared/protocol/delivery.ts";
+import type { CallAnswer, DeviceCall } from "../../../shared/protocol/device-call.ts";
 import type { CallResult } from "../../../shared/protocol/device-frames.ts";
 import { failed } from "../../../shared/protocol/outcome.ts";
 import type { Exchange } from "./exchange.ts";

@@ -1,12 +1,7 @@
-import { resolveHook } from "../../../shared/core/formats/hooks.ts";
-import {
-  type CallAnswer,
-  type DeviceApi,
-  type DeviceCall,
-  type DeviceStatus,
-  KEY_ID_HEADER,
-} from "../../../shared/platform/objects/device.ts";
+import { resolveHook } from "../../../shared/core/policy/hooks.ts";
+import { type DeviceApi, type DeviceStatus, KEY_ID_HEADER } from "../../../shared/platform/objects/device.ts";
 import { deviceOffline } from "../../../shared/protocol/device.ts";
+import type { CallAnswer, DeviceCall } from "../../../shared/protocol/device-call.ts";
 import {
   type DeviceFrame,
   DeviceFrameSchema,

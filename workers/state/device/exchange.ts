@@ -1,5 +1,5 @@
-import type { CallAnswer, DeviceCall } from "../../../shared/platform/objects/device.ts";
 import { deviceOffline } from "../../../shared/protocol/device.ts";
+import type { CallAnswer, DeviceCall } from "../../../shared/protocol/device-call.ts";
 import { send } from "./sockets.ts";
 
 const WATCH_EVERY_MS = 1000;

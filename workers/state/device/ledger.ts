@@ -1,4 +1,4 @@
-import type { DeviceCall, ReportAddress } from "../../../shared/platform/objects/device.ts";
+import type { DeviceCall, ReportAddress } from "../../../shared/protocol/device-call.ts";
 
 export const LEDGER_SCHEMA = `
   CREATE TABLE commands (

@@ -1,4 +1,4 @@
-import { checkHook, resolveHook } from "../../../shared/core/formats/hooks.ts";
+import { checkHook, resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { registeredHookId } from "../../../shared/protocol/device.ts";
 import {
   MAX_REGISTRATION_BYTES,

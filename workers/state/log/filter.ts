@@ -16,11 +16,15 @@ export function listedTrace(head: TraceHead, hooks: RosterHooks): ListedTrace {
   return Object.assign(summary, { ran, flags: [...new Set(ran.flatMap((run) => flagsOf(run, summary.verdict)))] });
 }
 
-export function flagsOf({ mode, outcome, decision, blocked }: ListedRun, verdict: TraceVerdict): TraceFlag[] {
+export function flagsOf({ mode, outcome, decision, rewrote, blocked }: ListedRun, verdict: TraceVerdict): TraceFlag[] {
   const flags: TraceFlag[] = [];
   if (outcome === "failed") flags.push("failed");
   if (outcome === "failed" && mode === "blocking" && verdict !== "block") flags.push("let_through");
-  if (mode === "shadow" && (decision === "block" || blocked)) flags.push("would_block");
+  if (mode !== "shadow") return flags;
+
+  if (decision === "block" || blocked) flags.push("would_block");
+  else if (decision === "ask" || decision === "defer") flags.push(`would_${decision}`);
+  if (rewrote) flags.push("would_rewrite");
   return flags;
 }
 

@@ -1,4 +1,4 @@
-import { headsOf, type TraceHead, unpackTrace } from "../../../shared/platform/traces/chunk.ts";
+import { headsOf, parseHead, unpackTrace } from "../../../shared/platform/traces/chunk.ts";
 import type { ListedTrace, LivePage, TraceFilter } from "../../../shared/protocol/activity.ts";
 import { firstIdAt, timeOfId } from "../../../shared/protocol/ids.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
@@ -94,7 +94,7 @@ function selector({ rosters }: Store, filter: TraceFilter): (chunk: StoredChunk)
     return chunk.heads
       .split("\n")
       .filter((line, index) => mayPass(line) && (!holdsText || holdsText(line, bodies[index] ?? "")))
-      .map((line): TraceHead => JSON.parse(line))
+      .map(parseHead)
       .filter(({ id }) => timeOfId(id) >= sinceMs && timeOfId(id) < untilMs)
       .map((head) => listedTrace(head, rosters.hooksOf(head.rosterDigest)))
       .filter((trace) => passes(trace, filter));

@@ -1,6 +1,13 @@
 import type { Totals } from "../../../shared/platform/objects/log.ts";
 import { addDuration, addTally, countsOf, emptyTally, type Tally } from "../../../shared/platform/traces/tally.ts";
-import type { ListedTrace, Stats, StatsRange, TraceFlag } from "../../../shared/protocol/activity.ts";
+import {
+  type ListedTrace,
+  SHADOW_FLAGS,
+  type ShadowFlag,
+  type Stats,
+  type StatsRange,
+  type TraceFlag,
+} from "../../../shared/protocol/activity.ts";
 import { timeOfId } from "../../../shared/protocol/ids.ts";
 import { cached } from "../../../shared/util/cached.ts";
 import { flagsOf } from "./filter.ts";
@@ -121,7 +128,7 @@ function count(tally: Tally, { blocks, inShadow, flags, durationMs }: Occurrence
   if (inShadow) tally.shadowRuns++;
   if (flags.includes("failed")) tally.failures++;
   if (flags.includes("let_through")) tally.letThrough++;
-  if (flags.includes("would_block")) tally.wouldBlock++;
+  for (const [flag, counter] of Object.entries(SHADOW_FLAGS)) if (flags.includes(flag as ShadowFlag)) tally[counter]++;
   if (durationMs !== undefined) addDuration(tally, durationMs);
 }
 

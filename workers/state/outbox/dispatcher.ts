@@ -1,3 +1,4 @@
+import { ALERT_ROW } from "../../../shared/core/formats/events.ts";
 import {
   type GapReport,
   type HookRef,
@@ -11,7 +12,7 @@ import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import type { Attempt, WakeMessage } from "../../../shared/protocol/delivery.ts";
 import { logFailure } from "../../../shared/util/log.ts";
 import { ErasedSessions } from "../erased-sessions.ts";
-import { ALERT_EVENT, type Alert } from "../raise-alert.ts";
+import type { Alert } from "../raise-alert.ts";
 import { overwriteRemains } from "../remains.ts";
 import type { StateEnv } from "../stored-object.ts";
 import { Alarm, HEARTBEAT_MS } from "./alarm.ts";
@@ -252,7 +253,7 @@ export class Dispatcher implements LaneHost {
   }
 
   #alertAbout(lane: Lane | undefined, kind: Alert["kind"], deliveryId: string, { message }: Attempt): void {
-    if (!lane || lane.hook.event === ALERT_EVENT) return;
+    if (!lane || lane.hook.event === ALERT_ROW.name) return;
     this.#alert({ kind, count: 1, hookId: lane.hook.id, hookName: lane.hook.name, deliveryId, cause: message });
   }
 

@@ -106,7 +106,7 @@ function attemptsOf({ attempt_lines }: Row): Attempt[] {
 
 function summarize(row: Row): DeliverySummary {
   const hook: HookRef = JSON.parse(row.hook);
-  const { dialect, event, sender, sessionId, traceId }: Envelope = JSON.parse(row.envelope);
+  const { dialect, agent = dialect, event, sender, sessionId, traceId }: Envelope = JSON.parse(row.envelope);
   const at = new Date(row.at_ms).toISOString();
   return {
     id: row.id,
@@ -114,6 +114,7 @@ function summarize(row: Row): DeliverySummary {
     hookId: hook.id,
     hookName: hook.name,
     type: row.type,
+    agent,
     dialect,
     event,
     sender,

@@ -1,4 +1,4 @@
-import type { ClaimLimits } from "../../../shared/platform/objects/session.ts";
+import type { ClaimLimits } from "../../../shared/protocol/session.ts";
 
 interface Claim {
   id: string;
@@ -19,7 +19,7 @@ export class OnceQueues {
 
   claim(hookId: string, id: string, { waitMs, holdMs }: ClaimLimits): Promise<boolean> {
     return new Promise((answer) => {
-      // An event that has run out of time goes on to fail the hook at its deadline, under the hook's `onFailure`.
+      // An event that can no longer wait runs the hook itself.
       const timer = setTimeout(() => {
         answer(true);
         this.settle(hookId, id, false);

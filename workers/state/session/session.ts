@@ -1,12 +1,12 @@
 import { WAKE } from "../../../shared/core/formats/claude-code/forwarder.ts";
-import type { ClaimLimits, SessionApi } from "../../../shared/platform/objects/session.ts";
+import type { SessionApi } from "../../../shared/platform/objects/session.ts";
 import type { HeldResult } from "../../../shared/protocol/claude-code.ts";
-import type { PlacesApi, PlaceTicket } from "../../../shared/protocol/places.ts";
-import type { SessionFacts } from "../../../shared/protocol/session.ts";
+import type { ModelSlotsApi, SlotClaim } from "../../../shared/protocol/model-slots.ts";
+import type { ClaimLimits, SessionFacts } from "../../../shared/protocol/session.ts";
 import { StoredObject } from "../stored-object.ts";
-import { addHeld, HELD_SCHEMA, holdsWake, takeHeld, takeWakes } from "./held.ts";
+import { addHeld, HELD_ANSWERS_SCHEMA, HELD_SCHEMA, holdsWake, returnHeld, takeHeld, takeWakes } from "./held.ts";
+import { ModelSlots, SLOTS_SCHEMA } from "./model-slots.ts";
 import { OnceQueues } from "./once.ts";
-import { PLACES_SCHEMA, Places } from "./places.ts";
 
 const HOUR_MS = 3_600_000;
 /** SessionEnd is no reason to forget a session, because it can be resumed. Only time is. */
@@ -24,11 +24,12 @@ export class Session extends StoredObject implements SessionApi {
      CREATE TABLE spent (hook_id TEXT PRIMARY KEY);
      CREATE TABLE told (notice TEXT NOT NULL UNIQUE);
      ${HELD_SCHEMA}
-     ${PLACES_SCHEMA}`,
+     ${SLOTS_SCHEMA}`,
+    HELD_ANSWERS_SCHEMA,
   ];
 
   readonly #once = new OnceQueues();
-  readonly #places = new Places(() => this.#store);
+  readonly #slots = new ModelSlots(() => this.#store);
   #usedAtMs = 0;
 
   async learn(facts: SessionFacts): Promise<void> {
@@ -58,17 +59,17 @@ export class Session extends StoredObject implements SessionApi {
     if (!this.isEmpty) this.#store.exec("DELETE FROM spent WHERE hook_id = ?", hookId);
   }
 
-  claimPlace(ticket: PlaceTicket): ReturnType<PlacesApi["claimPlace"]> {
-    return this.#places.claim(ticket);
+  claimSlot(claim: SlotClaim): ReturnType<ModelSlotsApi["claimSlot"]> {
+    return this.#slots.claim(claim);
   }
 
-  async releasePlace(ticket: PlaceTicket): Promise<void> {
-    this.#places.release(ticket);
+  async releaseSlot(claim: SlotClaim): Promise<void> {
+    this.#slots.release(claim);
   }
 
-  async tell(notices: string[]): Promise<string[]> {
+  async tell(keys: string[]): Promise<string[]> {
     const sql = this.#store;
-    const fresh = notices.filter((notice) => sql.exec("INSERT OR IGNORE INTO told VALUES (?)", notice).rowsWritten > 0);
+    const fresh = keys.filter((key) => sql.exec("INSERT OR IGNORE INTO told VALUES (?)", key).rowsWritten > 0);
     sql.exec("DELETE FROM told WHERE rowid <= (SELECT max(rowid) FROM told) - ?", MAX_TOLD);
     return fresh;
   }
@@ -78,8 +79,12 @@ export class Session extends StoredObject implements SessionApi {
     this.#ring(this.ctx.getWebSockets());
   }
 
-  async takeHeld(maxChars: number): Promise<HeldResult[]> {
-    return this.isEmpty ? [] : takeHeld(this.#store, maxChars);
+  async takeHeld(maxChars: number, answerId: string): Promise<HeldResult[]> {
+    return this.isEmpty ? [] : takeHeld(this.#store, maxChars, answerId);
+  }
+
+  async returnHeld(answerId: string): Promise<void> {
+    if (!this.isEmpty) returnHeld(this.#store, answerId);
   }
 
   /** Accepts a waiter. Its socket hibernates, so an idle terminal costs nothing. */

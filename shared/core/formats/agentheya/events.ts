@@ -2,7 +2,7 @@ import type { EventRow, Family } from "../dialect.ts";
 
 type Spec = Partial<EventRow> & Pick<EventRow, "summary">;
 
-const MESSAGES = ["block_message", "ui_message"];
+const MESSAGES = ["block_message", "ui_message"] as const;
 
 const GATE: Partial<Spec> = {
   decisions: ["block"],
@@ -10,7 +10,7 @@ const GATE: Partial<Spec> = {
   failureBlocks: "gate",
   modes: ["blocking", "non-blocking", "shadow"],
   defaultMode: "blocking",
-  handlers: ["command", "http", "mcp_tool", "prompt", "agent", "callback"],
+  refusesHandlers: [],
 };
 /** Waiting here holds back a result that is ready, so the hook's author has to choose. */
 const CONFIGURABLE: Partial<Spec> = { ...GATE, defaultMode: undefined };
@@ -23,14 +23,12 @@ const TABLE = {
       ...GATE,
       ...TOOL,
       effects: ["args_override", "result_override", ...MESSAGES],
-      rewrites: { args_override: "args", result_override: "result_override" },
     },
     post_tool_call: {
       summary: "After a tool returned",
       ...CONFIGURABLE,
       ...TOOL,
       effects: ["result_transform", ...MESSAGES],
-      rewrites: { result_transform: "result" },
     },
   },
   turn: {
@@ -39,18 +37,17 @@ const TABLE = {
       summary: "Before the model is called",
       ...GATE,
       effects: ["system_prompt_override", "additional_context", "messages_override", "messages_append", ...MESSAGES],
-      rewrites: { system_prompt_override: "system_prompt" },
     },
     post_query: {
       summary: "After the agent wrote its response",
       ...CONFIGURABLE,
       effects: ["response_override", ...MESSAGES],
-      rewrites: { response_override: "agent_response" },
     },
     on_inbound_message: {
       summary: "When an email or instant message comes",
       ...GATE,
       effects: ["inbound", ...MESSAGES],
+      hasInboundStage: true,
     },
     on_error: { summary: "When the model or the agent failed" },
   },
@@ -64,7 +61,7 @@ const TABLE = {
     on_conversation_end: { summary: "When a conversation ends" },
   },
   operations: {
-    on_alert: { summary: "When an alert fires", filters: ["agentId", "minSeverity"] },
+    on_alert: { summary: "When an alert fires", filters: ["agentId", "minSeverity"], carriesAlerts: true },
     on_payment: { summary: "When a payment completes, renews, fails or is cancelled" },
     on_rate_limit: { summary: "When a quota refused a request" },
     on_scheduled_run: { summary: "After a scheduled run" },
@@ -82,11 +79,10 @@ function toRow(family: Family, name: string, spec: Spec): EventRow {
     filters: ["agentId"],
     decisions: [],
     effects: [],
-    rewrites: {},
     failureBlocks: "never",
     modes: ["non-blocking"],
     defaultMode: "non-blocking",
-    handlers: ["command", "http", "mcp_tool", "callback"],
+    refusesHandlers: ["prompt", "agent"],
     callerTimeoutMs: 600_000,
     ...spec,
   };

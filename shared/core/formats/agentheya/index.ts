@@ -4,11 +4,11 @@ import { type Hook, SEVERITIES } from "../../../protocol/hook.ts";
 import { skipped } from "../../../protocol/outcome.ts";
 import { patternFaults } from "../../match/faults.ts";
 import { compileRegex } from "../../match/regex.ts";
-import type { Dialect, Filter, Match, Opinion } from "../dialect.ts";
+import type { Filter, HookFormat, Match, Opinion } from "../dialect.ts";
 import { firstString, payloadChecker } from "../payloads.ts";
 import { boundContext, type Turn } from "./context.ts";
-import { answer, rewrite } from "./effects.ts";
 import { read } from "./read.ts";
+import { rewrite } from "./rewrite.ts";
 
 const MIN_TIMEOUT_MS = 500;
 const MAX_TIMEOUT_MS = 60_000;
@@ -20,11 +20,12 @@ const checkPayload = payloadChecker("event", {
   messages_context: z.array(z.object({ text: z.string().nullish() })).nullish(),
 });
 
-export const agentheya: Dialect = {
+export const agentheya: HookFormat = {
   name: "agentheya",
   defaultStaging: "in-order",
   defaultOnFailure: "block",
   defaultTimeoutMs: () => 5000,
+  ignoresIdleMatcher: false,
 
   check({ matcher, timeoutMs = MIN_TIMEOUT_MS }) {
     const faults = patternFaults("matcher", () => patternOf(matcher));
@@ -67,12 +68,11 @@ export const agentheya: Dialect = {
     if (hook.onFailure !== "block") return undefined;
     const summary = `Hook "${hook.name}" failed, so this is blocked.`;
     // The failure's own message can quote the hook, and like a `reason` it stays in the trace.
-    const trouble = { code: failure.cause, message: failure.notice ? `${summary} ${failure.notice}` : summary };
-    return { decision: "block", reason: `${summary} ${failure.message}`, effects: [], trouble };
+    const shown = { code: failure.cause, message: failure.notice ? `${summary} ${failure.notice}` : summary };
+    return { decision: "block", reason: `${summary} ${failure.message}`, effects: [], failure: shown };
   },
 
   rewrite,
-  answer,
 };
 
 /** Always a regular expression, except that a lone `*`, which is none, means what it looks like. */

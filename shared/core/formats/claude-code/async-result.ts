@@ -4,6 +4,9 @@ import type { Hook } from "../../../protocol/hook.ts";
 import type { Failure, Reply, Skip } from "../../../protocol/outcome.ts";
 import { BLOCKING_EXIT_CODE } from "../../../protocol/outcome.ts";
 import { clip, tryParseJson } from "../../../util/text.ts";
+import type { BackgroundResults } from "../dialect.ts";
+import { type Effect, valuesOf } from "../effects.ts";
+import { MAX_TEXT_CHARS } from "./join.ts";
 
 /** Under the client's 10,000 for one hook's context, with room for a blocking hook's beside it. */
 const MAX_HELD_CHARS = 8000;
@@ -15,9 +18,22 @@ const OutputSchema = z.object({
 });
 
 /** An async command decides nothing. All that it can do is leave text for the model. */
-export function readAsyncResult(hook: Hook, result: Reply | Failure | Skip): HeldResult | undefined {
+export const background: BackgroundResults = {
+  read: readAsyncResult,
+  roomChars: (effects) =>
+    valuesOf(effects, "additionalContext").reduce((room, text) => room - text.length - 2, MAX_TEXT_CHARS),
+  toEffects: (results) =>
+    results
+      .flatMap(({ text, summary = "" }): Effect[] => [
+        { name: "additionalContext", value: text },
+        { name: "systemMessage", value: summary },
+      ])
+      .filter(({ value }) => value),
+};
+
+function readAsyncResult(hook: Hook, result: Reply | Failure | Skip): HeldResult | undefined {
   const { handler } = hook;
-  if (hook.dialect !== "claude-code" || hook.mode === "shadow") return undefined;
+  if (hook.mode === "shadow") return undefined;
   if (handler.type !== "command" || result.kind !== "process") return undefined;
 
   if (result.exitCode === BLOCKING_EXIT_CODE) {

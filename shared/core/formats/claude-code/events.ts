@@ -1,13 +1,11 @@
-import type { HandlerType } from "../../../protocol/handler.ts";
 import type { EventRow, Family } from "../dialect.ts";
+import type { EffectName } from "../effects.ts";
 
 /** How an event's decision is written in JSON. */
 export type DecisionForm = "decision" | "permissionDecision" | "behavior" | "action";
 
 export interface ClaudeCodeRow extends EventRow {
   form?: DecisionForm;
-  /** The effect that a command's plain stdout has. */
-  stdoutIs?: "additionalContext" | "worktreePath";
   /** What a prompt hook's `ok: false` does: end the turn, end it unless `continueOnBlock`, block, or nothing. */
   refusal?: "ends" | "ends-by-default" | "blocks" | "nothing";
   /** The client itself skips an http hook here, so import does too, and a forwarder has to be a command. */
@@ -16,14 +14,11 @@ export interface ClaudeCodeRow extends EventRow {
 
 type Spec = Partial<ClaudeCodeRow> & Pick<EventRow, "summary">;
 
-const HANDLERS: HandlerType[] = ["command", "http", "mcp_tool", "callback"];
-const WITH_MODELS: HandlerType[] = [...HANDLERS, "prompt", "agent"];
-
 /** Effects that stand at the top of an answer. The rest go in `hookSpecificOutput`. */
-export const TOP_LEVEL_EFFECTS = ["continue", "stopReason", "systemMessage", "terminalSequence"] as const;
+export const TOP_LEVEL_EFFECTS: readonly EffectName[] = ["continue", "stopReason", "systemMessage", "terminalSequence"];
 
-const SHOW = ["systemMessage", "terminalSequence"];
-const STOP = ["continue", "stopReason", ...SHOW];
+const SHOW = ["systemMessage", "terminalSequence"] as const;
+const STOP = ["continue", "stopReason", ...SHOW] as const;
 const CONTEXT = "additionalContext";
 
 const TOOL: Partial<Spec> = { matcherTarget: "tool_name", filters: ["matcher", "if"] };
@@ -47,22 +42,22 @@ const TABLE = {
       ...PERMISSION,
       decisions: ["allow", "ask", "defer", "block"],
       effects: ["updatedInput", CONTEXT, ...STOP],
-      rewrites: { updatedInput: "tool_input" },
       refusal: "ends-by-default",
     },
     PostToolUse: {
       summary: "After a tool succeeded",
       ...TOOL,
       ...BLOCKS,
+      blockOnlyAdvises: true,
       failureBlocks: "asked",
       effects: ["updatedToolOutput", "updatedMCPToolOutput", "classifierContext", CONTEXT, ...STOP],
-      rewrites: { updatedToolOutput: "tool_response", updatedMCPToolOutput: "tool_response" },
       refusal: "ends-by-default",
     },
     PostToolUseFailure: {
       summary: "After a tool failed",
       ...TOOL,
       ...BLOCKS,
+      blockOnlyAdvises: true,
       effects: [CONTEXT, ...SHOW],
       refusal: "blocks",
     },
@@ -80,9 +75,8 @@ const TABLE = {
       form: "behavior",
       decisions: ["allow", "block"],
       effects: ["updatedInput", "updatedPermissions", "interrupt", ...SHOW],
-      rewrites: { updatedInput: "tool_input" },
       refusal: "nothing",
-      handlers: [...HANDLERS, "prompt"],
+      refusesHandlers: ["agent"],
     },
     PermissionDenied: {
       summary: "After auto mode denied a tool",
@@ -92,11 +86,7 @@ const TABLE = {
     },
     PreSkillShellCommand: { summary: "Before a skill's inline command runs", ...TOOL, ...PERMISSION, effects: STOP },
     Elicitation: { summary: "When an MCP server asks the user for input", ...ELICITATION },
-    ElicitationResult: {
-      summary: "Before the user's input returns to an MCP server",
-      ...ELICITATION,
-      rewrites: { content: "content" },
-    },
+    ElicitationResult: { summary: "Before the user's input returns to an MCP server", ...ELICITATION },
   },
   turn: {
     UserPromptSubmit: {
@@ -105,6 +95,7 @@ const TABLE = {
       effects: [CONTEXT, "sessionTitle", "suppressOriginalPrompt", ...STOP],
       stdoutIs: CONTEXT,
       refusal: "ends",
+      takesHeldResults: true,
       callerTimeoutMs: 30_000,
     },
     UserPromptExpansion: {
@@ -116,7 +107,13 @@ const TABLE = {
       refusal: "ends",
     },
     MessageDisplay: { summary: "Before text is shown", effects: ["displayContent"], callerTimeoutMs: 10_000 },
-    Stop: { summary: "When the model would end its turn", ...BLOCKS, effects: [CONTEXT, ...STOP], refusal: "blocks" },
+    Stop: {
+      summary: "When the model would end its turn",
+      ...BLOCKS,
+      effects: [CONTEXT, ...STOP],
+      refusal: "blocks",
+      transcript: "session",
+    },
     StopFailure: { summary: "When an API error ended the turn", ...OBSERVER, matcherTarget: "error" },
     Interrupt: { summary: "When a turn is interrupted", ...OBSERVER, matcherTarget: "source" },
   },
@@ -128,6 +125,7 @@ const TABLE = {
       matcherTarget: "agent_type",
       effects: [CONTEXT, ...SHOW],
       refusal: "blocks",
+      transcript: "subagent",
     },
     TaskCreated: { summary: "When a task is created", ...GATE, refusal: "blocks" },
     TaskCompleted: { summary: "When a task would be closed", ...BLOCKS, effects: STOP, refusal: "blocks" },
@@ -139,13 +137,21 @@ const TABLE = {
       matcherTarget: "source",
       effects: [CONTEXT, "initialUserMessage", "sessionTitle", "watchPaths", "reloadSkills", ...SHOW],
       stdoutIs: CONTEXT,
+      beforeMcpServers: "startup",
       clientSkipsHttp: true,
     },
-    SessionEnd: { summary: "When a session ends", ...OBSERVER, matcherTarget: "reason", callerTimeoutMs: 1500 },
+    SessionEnd: {
+      summary: "When a session ends",
+      ...OBSERVER,
+      matcherTarget: "reason",
+      endsSession: true,
+      callerTimeoutMs: 1500,
+    },
     Setup: {
       summary: "On `--init` and `--maintenance`",
       matcherTarget: "trigger",
       effects: [CONTEXT, ...SHOW],
+      beforeMcpServers: true,
       clientSkipsHttp: true,
     },
     // The client adds any JSON that is not a block to the summary instructions, so there are no effects.
@@ -196,11 +202,10 @@ function toRow(family: Family, name: string, spec: Spec): ClaudeCodeRow {
     filters: spec.matcherTarget ? ["matcher"] : [],
     decisions: [],
     effects: SHOW,
-    rewrites: {},
     failureBlocks: "never",
     modes: ["blocking", "non-blocking", "shadow"],
     defaultMode: "blocking",
-    handlers: spec.refusal ? WITH_MODELS : HANDLERS,
+    refusesHandlers: spec.refusal ? [] : ["prompt", "agent"],
     callerTimeoutMs: 600_000,
     ...spec,
   };

@@ -1,13 +1,13 @@
 import type { JsonDocument } from "../../../protocol/document.ts";
 import type { Hook } from "../../../protocol/hook.ts";
 import { patternFaults } from "../../match/faults.ts";
-import type { Dialect, Filter, Opinion } from "../dialect.ts";
+import type { Filter, HookFormat, Opinion } from "../dialect.ts";
+import { rewrittenFields } from "../effects.ts";
 import { firstString, payloadChecker } from "../payloads.ts";
-import { rewrittenFields } from "../replies.ts";
-import { answer } from "./answer.ts";
+import { background } from "./async-result.ts";
+import { duplicateKey } from "./duplicate-key.ts";
 import { compileIfRule } from "./if-rule/index.ts";
-import { duplicateKey } from "./import/duplicates.ts";
-import { compileMatcher } from "./matcher.ts";
+import { compileMatcher, matcherWarnings } from "./matcher.ts";
 import { guardMonitor } from "./monitor.ts";
 import { read } from "./read.ts";
 import { withheldOutput, withholdUnread } from "./withhold.ts";
@@ -17,18 +17,21 @@ const NO_RULE: Omit<Filter, "selects"> = { matches: () => ({ kind: "match" }), w
 
 const checkPayload = payloadChecker("hook_event_name");
 
-export const claudeCode: Dialect = {
+export const claudeCode: HookFormat = {
   name: "claude-code",
   defaultStaging: "together",
   defaultOnFailure: "continue",
   // SessionEnd's 1.5 s is how long the client waits at exit. Its hooks are delivered after that, and may take longer.
-  defaultTimeoutMs: (type, row) =>
-    MODEL_TIMEOUTS_MS[type] ?? (row.name === "SessionEnd" ? 60_000 : row.callerTimeoutMs),
+  defaultTimeoutMs: (type, row) => MODEL_TIMEOUTS_MS[type] ?? (row.endsSession ? 60_000 : row.callerTimeoutMs),
+  // The client ignores it too, and real files rely on that.
+  ignoresIdleMatcher: true,
 
   check: ({ matcher, if: rule }, row) => [
     ...patternFaults("matcher", () => row.matcherTarget && compileMatcher(matcher, row)),
     ...patternFaults("if", () => rule && compileIfRule(rule)),
   ],
+
+  warn: ({ matcher }, row) => (matcher ? matcherWarnings(matcher, row) : []),
 
   compile: (hook, row) =>
     guardMonitor(row, {
@@ -60,22 +63,28 @@ export const claudeCode: Dialect = {
       reason,
       effects:
         row.name === "PostToolUse" ? [{ name: "updatedToolOutput", value: withheldOutput(payload, notice) }] : [],
-      trouble: { code: failure.cause, message: reason },
+      failure: { code: failure.cause, message: reason },
     };
   },
 
   unreadEffects: (row, start) => (row.name === "PostToolUse" ? withholdUnread(start) : []),
 
-  rewrite: (payload, effects, row) => payload.with(rewrittenFields(effects, row.rewrites)),
+  rewrite: (payload, effects) => payload.with(rewrittenFields(effects)),
 
-  answer,
+  background,
 };
 
-/** The client runs a handler once however many groups of its settings select it. Hooks made by API are all meant. */
+/**
+ * The client runs a handler once, however many groups of its settings select it. Hooks made by API are all meant to
+ * run. One hook can stand for another only if it acts alike, or a guard could give way to an observer.
+ */
 function identityOf(hook: Hook): string | undefined {
-  const { origin } = hook;
+  const { origin, handler, mode, stage = 0, once = false, onFailure, device, project, afterVerdict = false } = hook;
   const key = origin.kind !== "api" && duplicateKey(hook);
-  return key
-    ? JSON.stringify([origin.kind === "import" && origin.source, hook.mode === "shadow", hook.project, key])
-    : undefined;
+  if (!key) return undefined;
+
+  const source = origin.kind === "import" && origin.source;
+  const request = handler.type === "http" && [handler.headers, handler.allowedEnvVars, handler.secret];
+  const cloud = "cloud" in handler && handler.cloud;
+  return JSON.stringify([key, source, mode, stage, once, onFailure, device, project, afterVerdict, request, cloud]);
 }

@@ -17,11 +17,11 @@ const NO_COMMAND = skipped("matcher", "The matcher selects Bash, and this Monito
 export function guardMonitor(row: EventRow, filter: Filter): Filter {
   if (row.name !== "PreToolUse" || filter.selects(MONITOR) || !filter.selects("Bash")) return filter;
 
-  const standIn = (payload: JsonDocument): JsonDocument | undefined =>
+  const translate = (payload: JsonDocument): JsonDocument | undefined =>
     isMonitoredCommand(payload) ? payload.with({ tool_name: "Bash" }) : undefined;
   return {
     ...filter,
-    standIn,
+    translate,
     selects: (tool) => tool === MONITOR || filter.selects(tool),
     matches: (payload, facts) =>
       payload.string("tool_name") === MONITOR && !isMonitoredCommand(payload)

@@ -1,11 +1,12 @@
 import type { JsonDocument } from "../../../protocol/document.ts";
 import type { Hook } from "../../../protocol/hook.ts";
-import { type Decision, type Failure, failed, type Reply } from "../../../protocol/outcome.ts";
+import type { Decision, Failure, Reply } from "../../../protocol/outcome.ts";
 import { isObject, type RawJson } from "../../../util/json/raw.ts";
-import type { Effect, Opinion, Reading } from "../dialect.ts";
-import { badReply, type Ruling, reading, readReply } from "../replies.ts";
+import type { Opinion, Reading } from "../dialect.ts";
+import { EFFECTS, type Effect, isEffectName } from "../effects.ts";
+import { badReply, meaninglessReply, type Ruling, reading, readReply, unknownMemberNotes } from "../replies.ts";
 import type { ClaudeCodeRow } from "./events.ts";
-import { RAW_EFFECTS, specificSchemaOf, TopLevelSchema } from "./schemas.ts";
+import { specificSchemaOf, TopLevelSchema } from "./schemas.ts";
 
 type Fields = Record<string, unknown>;
 type Decided = Pick<Opinion, "decision" | "reason">;
@@ -21,18 +22,20 @@ const DECISION_BY_WORD: Record<string, Decision> = {
 };
 
 const MISPLACED = ["permissionDecision", "permissionDecisionReason", "updatedInput", "additionalContext"];
+/** Members that decide nothing, and so do not save a reply whose decision is misspelt or misplaced. */
+const DESCRIPTIVE = ["reason", "suppressOutput", "hookSpecificOutput", "hookEventName", "permissionDecisionReason"];
 
 export function read(reply: Reply, hook: Hook, row: ClaudeCodeRow, payload: JsonDocument): Reading | Failure {
-  return readReply(reply, hook, {
-    json: (document) => readJson(document, row, payload),
-    text: (stdout) => readText(stdout, hook, row),
+  return readReply(reply, hook, row, {
+    json: (document) => readJson(document, hook, row, payload),
+    text: (stdout) => readText(stdout, row),
     refusal: (ruling) => readRefusal(ruling, row),
     exitedWithBlock: (reason) => plainBlock(reason, row),
   });
 }
 
 /** The client voids a whole reply for one bad field, so here too a reply counts whole or not at all. */
-function readJson(document: JsonDocument, row: ClaudeCodeRow, payload: JsonDocument): Reading | Failure {
+function readJson(document: JsonDocument, hook: Hook, row: ClaudeCodeRow, payload: JsonDocument): Reading | Failure {
   if (document.value.async === true) return reading({}, 'The reply says "async", so the rest of it is ignored.');
 
   const top = TopLevelSchema.safeParse(document.value);
@@ -49,25 +52,26 @@ function readJson(document: JsonDocument, row: ClaudeCodeRow, payload: JsonDocum
 
   // On any other tool the client ignores it, so it must not displace another hook's redaction.
   const isMcpTool = payload.string("tool_name")?.startsWith("mcp__") ?? true;
-  const applies = (name: string): boolean =>
+  const applies = ({ name }: Effect): boolean =>
     row.effects.includes(name) && (isMcpTool || name !== "updatedMCPToolOutput");
 
-  const unknown = Object.keys(sent ?? {}).filter((name) => !Object.hasOwn(fields, name));
-  const idle = effects.map(({ name }) => name).filter((name) => !applies(name));
-  return reading(
-    {
-      decision: decided.decision,
-      reason: decided.reason,
-      effects: effects.filter(({ name }) => applies(name)),
-    },
+  const unknownAtTop = Object.keys(document.value).filter((name) => !Object.hasOwn(top.data, name) && name !== "async");
+  const unknownInside = Object.keys(sent ?? {}).filter((name) => !Object.hasOwn(fields, name));
+  const idle = effects.filter((effect) => !applies(effect)).map(({ name }) => name);
+  const notes = [
     ...block.notes,
-    ...[...unknown.slice(0, 10), ...idle].map(
+    ...[...unknownInside.slice(0, 10), ...idle].map(
       (name) => `"${name}" has no effect on this ${row.name}, and was dropped.`,
     ),
-    ...MISPLACED.filter((name) => name in document.value).map(
+    ...MISPLACED.filter((name) => unknownAtTop.includes(name)).map(
       (name) => `"${name}" was ignored. Write {"hookSpecificOutput":{"hookEventName":"${row.name}","${name}":...}}.`,
     ),
-  );
+    ...unknownMemberNotes(unknownAtTop.filter((name) => !MISPLACED.includes(name))),
+  ];
+
+  const isUnderstood = Object.keys({ ...top.data, ...fields }).some((name) => !DESCRIPTIVE.includes(name));
+  if (!isUnderstood && unknownAtTop.length + unknownInside.length > 0) return meaninglessReply(hook, notes);
+  return reading({ decision: decided.decision, reason: decided.reason, effects: effects.filter(applies) }, ...notes);
 }
 
 function decisionIn(fields: Fields, row: ClaudeCodeRow, top: { decision?: string; reason?: string }): Decided {
@@ -105,15 +109,17 @@ function specificEffects(fields: Fields, document: JsonDocument, row: ClaudeCode
   return row.form === "action" && !rest.action ? [] : effectsIn(rest, raw);
 }
 
+/** Expects fields that their schemas have checked. */
 function effectsIn(fields: Fields, raw?: () => RawJson | undefined): Effect[] {
-  return Object.entries(fields)
-    .filter(([name, value]) => value !== undefined && value !== null && !saysNothing(name, value))
-    .map(([name, value]) => ({ name, value: RAW_EFFECTS.has(name) ? raw?.()?.member(name) : value }));
+  return Object.entries(fields).flatMap(([name, value]) => {
+    if (!isEffectName(name) || value === undefined || value === null || saysNothing(name, value)) return [];
+    return { name, value: EFFECTS[name].raw ? raw?.()?.member(name) : value } as Effect;
+  });
 }
 
 function saysNothing(name: string, value: unknown): boolean {
   if (name === "continue") return value === true;
-  return name === "suppressOutput" || (value === "" && (name === "additionalContext" || name === "systemMessage"));
+  return value === "" && (name === "additionalContext" || name === "systemMessage");
 }
 
 /** Exit 2 and `decision: "block"` act alike. */
@@ -129,17 +135,14 @@ function plainBlock(reason: string | undefined, row: ClaudeCodeRow): Reading {
     : reading({ reason }, `${row.name} cannot be blocked, so the block was dropped.`);
 }
 
-function readText(stdout: string, hook: Hook, row: ClaudeCodeRow): Reading | Failure {
+function readText(stdout: string, row: ClaudeCodeRow): Reading {
   if (row.stdoutIs) return reading({ effects: [{ name: row.stdoutIs, value: stdout }] });
-  if (hook.handler.type === "mcp_tool" && hook.onFailure === "block") {
-    return failed("bad_reply", "The tool answered with plain text, where a hook that fails closed needs JSON.");
-  }
   return reading({}, `Plain output has no effect on ${row.name}.`);
 }
 
 function readRefusal({ reason, impossible, continueOnBlock }: Ruling, row: ClaudeCodeRow): Reading {
   if (row.refusal === "nothing") return reading({ reason }, `A model's refusal has no effect on ${row.name}.`);
-  if (impossible && (row.name === "Stop" || row.name === "SubagentStop")) {
+  if (impossible && row.transcript) {
     return reading({ reason }, "The model found the condition impossible to meet, so the agent may stop.");
   }
 

@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { cached } from "../../../util/cached.ts";
-import type { ClaudeCodeRow } from "./events.ts";
-
-const Fields = z.record(z.string(), z.unknown());
+import { EFFECTS, type EffectName } from "../effects.ts";
+import { type ClaudeCodeRow, TOP_LEVEL_EFFECTS } from "./events.ts";
 
 export const TopLevelSchema = z.object({
   continue: z.boolean().optional(),
@@ -17,64 +16,20 @@ export const TopLevelSchema = z.object({
     )
     .optional(),
   reason: z.string().optional(),
-  hookSpecificOutput: Fields.optional(),
+  hookSpecificOutput: z.record(z.string(), z.unknown()).optional(),
 });
-
-const Destination = z.enum(["userSettings", "projectSettings", "localSettings", "session", "cliArg"]);
-
-const PermissionUpdate = z.discriminatedUnion("type", [
-  z.object({
-    type: z.enum(["addRules", "replaceRules", "removeRules"]),
-    rules: z.array(z.object({ toolName: z.string(), ruleContent: z.string().optional() })),
-    behavior: z.enum(["allow", "deny", "ask"]),
-    destination: Destination,
-  }),
-  z.object({ type: z.literal("setMode"), mode: z.string(), destination: Destination }),
-  z.object({
-    type: z.enum(["addDirectories", "removeDirectories"]),
-    directories: z.array(z.string()),
-    destination: Destination,
-  }),
-]);
 
 const Behavior = z.discriminatedUnion("behavior", [
   z.object({
     behavior: z.literal("allow"),
-    updatedInput: Fields.optional(),
-    updatedPermissions: z.array(PermissionUpdate).optional(),
+    updatedInput: EFFECTS.updatedInput.schema.optional(),
+    updatedPermissions: EFFECTS.updatedPermissions.schema.optional(),
   }),
   z.object({ behavior: z.literal("deny"), message: z.string().optional(), interrupt: z.boolean().optional() }),
 ]);
 
-/** The effects that go in `hookSpecificOutput`. */
-const SPECIFIC_EFFECTS: Record<string, z.ZodType> = {
-  action: z.enum(["accept", "decline", "cancel"]),
-  additionalContext: z.string(),
-  classifierContext: z.string(),
-  content: Fields,
-  displayContent: z.string(),
-  initialUserMessage: z.string(),
-  reloadSkills: z.boolean(),
-  retry: z.boolean(),
-  sessionTitle: z.string(),
-  suppressOriginalPrompt: z.boolean(),
-  updatedInput: Fields,
-  updatedMCPToolOutput: z.unknown(),
-  updatedToolOutput: z.unknown(),
-  watchPaths: z.array(z.string()),
-  worktreePath: z.string(),
-};
-
-/** Effects that hold a hook's own data, which is passed on as the text it came in. */
-export const RAW_EFFECTS: ReadonlySet<string> = new Set([
-  "content",
-  "updatedInput",
-  "updatedMCPToolOutput",
-  "updatedToolOutput",
-]);
-
 /** Fields that the client accepts on an event and then does not act on. */
-const INERT: Record<string, string[]> = {
+const INERT: Record<string, EffectName[]> = {
   Notification: ["additionalContext"],
   PreSkillShellCommand: ["updatedInput"],
 };
@@ -91,8 +46,7 @@ function buildSpecificSchema(row: ClaudeCodeRow): z.ZodType<Record<string, unkno
 
   const shape: Record<string, z.ZodType> = {};
   for (const name of [...row.effects, ...(INERT[row.name] ?? [])]) {
-    const schema = SPECIFIC_EFFECTS[name];
-    if (schema) shape[name] = schema.optional();
+    if (!TOP_LEVEL_EFFECTS.includes(name)) shape[name] = EFFECTS[name].schema.optional();
   }
   if (row.form === "permissionDecision") {
     const words = row.matcherTarget === "tool_name" ? ["allow", "deny", "ask", "defer"] : ["allow", "deny", "ask"];

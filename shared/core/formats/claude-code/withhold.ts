@@ -1,6 +1,6 @@
 import type { JsonDocument } from "../../../protocol/document.ts";
 import { isObject } from "../../../util/json/raw.ts";
-import type { Effect } from "../dialect.ts";
+import type { Effect } from "../effects.ts";
 import { firstString } from "../payloads.ts";
 
 /** Strings that select a variant of a tool's output, and that the client checks against a list. */

@@ -1,23 +1,49 @@
-import type { HookPolicy, TenantConfig } from "../../../protocol/config.ts";
-import { HEADER } from "../../../protocol/headers.ts";
-import type { Hook } from "../../../protocol/hook.ts";
 import { MAX_BODY_BYTES } from "../../../protocol/limits.ts";
-import { type Failure, failed } from "../../../protocol/outcome.ts";
+import { failed } from "../../../protocol/outcome.ts";
 import { cached } from "../../../util/cached.ts";
-import type { HookCall } from "../../engine/call.ts";
-import { addressFault } from "../../network/address.ts";
-import { urlIsAllowed } from "../../network/url-patterns.ts";
-import type { HandlerContext, RunHandler } from "../handler.ts";
-import { expandHeaders } from "./headers.ts";
+import { addressFault, isLoopbackUrl } from "../../network/address.ts";
+import { runOnDevice } from "../device/call.ts";
+import type { HandlerContext, HandlerKind, Place, PlacedHook, RunHandler } from "../handler.ts";
+import { variablesIn } from "./headers.ts";
 import { post } from "./post.ts";
-import { signatureHeaders } from "./signing.ts";
+import { gatewayHeaders, policyRefusal, requestHeaders } from "./request.ts";
 
 /** An event holds its replies until it is traced, so they share a limit. */
 const allowances = new WeakMap<HandlerContext, { bytes: number }>();
 
-export const runHttp: RunHandler<"http"> = async (call, context) => {
+export const http: HandlerKind<"http"> = {
+  places: ["gateway", "device"],
+  pickPlace,
+
+  warn({ headers = {}, allowedEnvVars = [] }) {
+    const isListed = Object.values(headers)
+      .flatMap(variablesIn)
+      .every((name) => allowedEnvVars.includes(name));
+    return isListed ? [] : ["A header has a $NAME that allowedEnvVars does not list, so it is sent empty."];
+  },
+
+  async run(call, context) {
+    const { hook } = call;
+    const refusal = policyRefusal(hook, context.config);
+    if (refusal) return refusal;
+    if (pickPlace(hook, context.allowNetwork) === "gateway") return runHere(call, context);
+
+    // A device's own hooks never get the tenant's secrets.
+    return runOnDevice(call, context, (notes) =>
+      hook.origin.kind === "device" ? gatewayHeaders(call, context) : requestHeaders(call, context, notes),
+    );
+  },
+};
+
+/** A loopback address that the gateway may not call means the sender's own machine. */
+function pickPlace({ origin, device, handler: { url } }: PlacedHook<"http">, allowNetwork: string | undefined): Place {
+  const isOnMachine = origin.kind === "device" || device !== undefined;
+  return isOnMachine || (addressFault(url, allowNetwork) && isLoopbackUrl(url)) ? "device" : "gateway";
+}
+
+const runHere: RunHandler<"http"> = async (call, context) => {
   const { url } = call.hook.handler;
-  const fault = addressFault(url, context.env.ALLOW_NETWORK);
+  const fault = addressFault(url, context.allowNetwork);
   if (fault) return failed("url_refused", fault);
 
   const release = await call.offClock(context.connections.acquire());
@@ -34,62 +60,3 @@ export const runHttp: RunHandler<"http"> = async (call, context) => {
   });
   return { ...result, notes };
 };
-
-/** The tenant's policy, and that of the file which the hook came from. A hook must pass both. */
-function policiesFor({ origin }: Pick<Hook, "origin">, config: TenantConfig): HookPolicy[] {
-  const source = origin.kind === "import" ? config.sources.find(({ id }) => id === origin.source) : undefined;
-  return source ? [config.settings, source] : [config.settings];
-}
-
-export function policyRefusal(hook: HookCall<"http">["hook"], config: TenantConfig): Failure | undefined {
-  const { url } = hook.handler;
-  const allowed = policiesFor(hook, config).every(({ allowedHttpHookUrls: list }) => !list || urlIsAllowed(url, list));
-  return allowed ? undefined : failed("url_refused", "The hook's URL is not in allowedHttpHookUrls.");
-}
-
-/** A tenant hook's headers, with its secrets filled in. `notes` learns of each variable that stayed empty. */
-export function requestHeaders(
-  call: HookCall<"http">,
-  context: HandlerContext,
-  notes: string[],
-): Record<string, string> {
-  return { ...ownHeaders(call.hook, context.config, notes), ...gatewayHeaders(call, context) };
-}
-
-/** The headers that say what this request is, and its signature. */
-export function gatewayHeaders({ hook, payload }: HookCall<"http">, context: HandlerContext): Record<string, string> {
-  const { delivery, traceparent } = context;
-  const nowMs = Date.now();
-  const { secret } = hook.handler;
-  const previous = hook.previousSecret && nowMs < hook.previousSecret.expiresAtMs ? [hook.previousSecret.secret] : [];
-
-  return {
-    ...delivery?.headers,
-    [HEADER.hook]: hook.id,
-    [HEADER.event]: context.row.name,
-    [HEADER.sender]: context.session.sender,
-    [HEADER.traceId]: context.traceId,
-    ...(traceparent && { traceparent }),
-    ...(delivery && { [HEADER.sequence]: String(delivery.sequence), "webhook-id": delivery.id }),
-    ...(secret &&
-      signatureHeaders(
-        { id: delivery?.id ?? crypto.randomUUID(), timestampSeconds: Math.floor(nowMs / 1000), body: payload.bytes },
-        [secret, ...previous],
-      )),
-  };
-}
-
-function ownHeaders(hook: HookCall<"http">["hook"], config: TenantConfig, notes: string[]): Record<string, string> {
-  return expandHeaders(hook.handler.headers, (name) => {
-    const allowed =
-      hook.handler.allowedEnvVars?.includes(name) &&
-      policiesFor(hook, config).every(({ httpHookAllowedEnvVars: list }) => !list || list.includes(name));
-    const value = allowed ? config.secrets.find(({ id }) => id === name)?.value : undefined;
-
-    if (value === undefined) {
-      const why = allowed ? "there is no such secret" : "allowedEnvVars or httpHookAllowedEnvVars leaves it out";
-      notes.push(`$${name} was sent empty: ${why}.`);
-    }
-    return value;
-  });
-}

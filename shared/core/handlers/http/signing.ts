@@ -13,7 +13,7 @@ export interface Signed {
 }
 
 /**
- * Standard Webhooks headers. Its libraries decode a secret from base64, while the conversation dialect's
+ * Standard Webhooks headers. Its libraries decode a secret from base64, while the conversation format's
  * verifier uses the secret's text. Both accept any one of several signatures, so we send one for each.
  */
 export function signatureHeaders(

@@ -1,7 +1,7 @@
 import { Lru } from "../../../util/lru.ts";
 import type { HandlerContext } from "../handler.ts";
-import type { RequestGuard } from "../sdk-requests.ts";
-import type { Endpoint, Handshake } from "./transport.ts";
+import type { Endpoint, Handshake } from "../sdk/mcp-transport.ts";
+import type { RequestGuard } from "../sdk/requests.ts";
 
 /** A handshake that is done or under way. */
 export interface Connection {
@@ -29,11 +29,11 @@ export function connectionTo(
   const key = JSON.stringify([context.session.tenantId, endpoint]);
   const known = connections.get(key);
   // A handshake never settles if the invocation that began it was ended.
-  if (known && (known.handshake || Date.now() < known.begunAtMs + timeoutMs)) return known;
+  if (known && (known.handshake || context.clock.now() < known.begunAtMs + timeoutMs)) return known;
 
   const connection: Connection = {
-    ready: import("./client.ts").then(({ shakeHands }) => shakeHands(endpoint, guard, timeoutMs)),
-    begunAtMs: Date.now(),
+    ready: context.loadMcpClient().then(({ shakeHands }) => shakeHands(endpoint, guard, timeoutMs)),
+    begunAtMs: context.clock.now(),
     forget: () => connections.get(key) === connection && connections.delete(key),
   };
   connections.set(key, connection, key.length);

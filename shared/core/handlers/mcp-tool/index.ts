@@ -2,24 +2,28 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import { BACKGROUND_TIMEOUT_MS } from "../../../protocol/limits.ts";
 import { MCP_CONNECT_TIMEOUT_MS, type McpServer } from "../../../protocol/model.ts";
 import { failed, skipped } from "../../../protocol/outcome.ts";
+import type { Clock } from "../../../util/clock.ts";
 import { clip } from "../../../util/text.ts";
 import type { HandlerResult, HookCall } from "../../engine/call.ts";
 import { addressFault } from "../../network/address.ts";
-import type { HandlerContext, RunHandler } from "../handler.ts";
+import type { HandlerContext, HandlerKind } from "../handler.ts";
 import { expandHeaders } from "../http/headers.ts";
-import { HandlerError, requestGuard } from "../sdk-requests.ts";
+import type { Endpoint, Handshake } from "../sdk/mcp-transport.ts";
+import { HandlerError, requestGuard } from "../sdk/requests.ts";
 import { type Connection, connectionTo } from "./handshakes.ts";
 import { fillInput } from "./input.ts";
-import type { Endpoint, Handshake } from "./transport.ts";
 
 type McpCall = HookCall<"mcp_tool">;
 
 /** Enough for a server that is up, so that a new isolate loses no context to a handshake that the agent never sees. */
 const HANDSHAKE_GRACE_MS = 500;
 
-export const runMcpTool: RunHandler<"mcp_tool"> = async (call, context) => {
+export const mcpTool: HandlerKind<"mcp_tool"> = { places: ["gateway"], run };
+
+async function run(call: McpCall, context: HandlerContext): Promise<HandlerResult> {
   const { row, config } = context;
-  if (row.name === "Setup" || (row.name === "SessionStart" && call.payload.string("source") === "startup")) {
+  const { beforeMcpServers: early, matcherTarget = "" } = row;
+  if (early === true || (early !== undefined && early === call.payload.string(matcherTarget))) {
     return skipped("not_applicable", "As in Claude Code, mcp_tool hooks do not run on Setup or at startup.");
   }
 
@@ -27,7 +31,7 @@ export const runMcpTool: RunHandler<"mcp_tool"> = async (call, context) => {
   const server = config.mcpServers.find(({ id }) => id === name);
   if (!server) return failed("not_configured", `There is no MCP server "${name}". Add it: PUT /v1/mcp-servers/${name}`);
 
-  const fault = addressFault(server.url, context.env.ALLOW_NETWORK);
+  const fault = addressFault(server.url, context.allowNetwork);
   if (fault) return failed("url_refused", fault);
 
   const notes: string[] = [];
@@ -46,7 +50,7 @@ export const runMcpTool: RunHandler<"mcp_tool"> = async (call, context) => {
     if (error instanceof HandlerError) return { ...error.failure, notes };
     throw error;
   }
-};
+}
 
 async function callServer(
   server: McpServer & Endpoint,
@@ -56,8 +60,8 @@ async function callServer(
   const { connectTimeoutMs = MCP_CONNECT_TIMEOUT_MS } = server;
   const { tool, input = {} } = call.hook.handler;
   const params = { name: tool, arguments: fillInput(input, call.payload) };
-  const guard = requestGuard(call, context);
-  const { callTool } = await call.offClock(import("./client.ts"));
+  const guard = requestGuard(call, context.connections);
+  const { callTool } = await call.offClock(context.loadMcpClient());
 
   for (let attempt = 1; ; attempt++) {
     const connection = connectionTo(server, connectTimeoutMs, guard, context);
@@ -65,7 +69,8 @@ async function callServer(
       callTool(params, { endpoint: server, handshake, guard, signal });
 
     const patienceMs = patienceOf(call, context);
-    const handshake = connection.handshake ?? (await waitFor(connection, Math.min(patienceMs, connectTimeoutMs)));
+    const handshake =
+      connection.handshake ?? (await waitFor(connection, Math.min(patienceMs, connectTimeoutMs), context.clock));
     if (!handshake) {
       const message = `The MCP server "${server.name}" is still connecting.`;
       if (patienceMs === Infinity) throw new HandlerError("timeout", message);
@@ -93,10 +98,10 @@ function patienceOf({ hook }: McpCall, { row }: HandlerContext): number {
   return row.defaultMode === "non-blocking" ? 0 : HANDSHAKE_GRACE_MS;
 }
 
-function waitFor({ ready, begunAtMs }: Connection, maxAgeMs: number): Promise<Handshake | undefined> {
+function waitFor({ ready, begunAtMs }: Connection, maxAgeMs: number, clock: Clock): Promise<Handshake | undefined> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => resolve(undefined), begunAtMs + maxAgeMs - Date.now());
-    ready.then(resolve, reject).finally(() => clearTimeout(timer));
+    const cancel = clock.after(begunAtMs + maxAgeMs - clock.now(), () => resolve(undefined));
+    ready.then(resolve, reject).finally(cancel);
   });
 }
 
@@ -106,12 +111,16 @@ function textOf({ content, structuredContent }: CallToolResult): string {
   return text || (JSON.stringify(structuredContent) ?? "");
 }
 
+function isPlainText(text: string): boolean {
+  return text !== "" && !(text.startsWith("{") && text.endsWith("}"));
+}
+
 function readResult(result: CallToolResult, { hook }: McpCall, { row }: HandlerContext): HandlerResult {
   const text = textOf(result);
   if (result.isError) return failed("tool_error", `The tool ${hook.handler.tool} failed: ${clip(text, 500)}`);
 
   // Unlike a command's, a tool's plain text is a failure for a hook that fails closed, unless the event has a use for it.
-  if (hook.onFailure === "block" && !("stdoutIs" in row) && /^\s*[^{\s]/.test(text)) {
+  if (hook.onFailure === "block" && !row.stdoutIs && isPlainText(text.trim())) {
     const message = "The tool returned plain text. A hook that blocks on failure needs a JSON object, or no text.";
     return { ...failed("bad_reply", message), excerpt: clip(text, 2000) };
   }

@@ -1,10 +1,10 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
 import { PROJECT_TOOLS } from "../../../protocol/project-tools.ts";
-import { callProjectTool, offersProjectTools } from "../device.ts";
-import type { RunHandler } from "../handler.ts";
-import { HandlerError } from "../sdk-requests.ts";
-import { JUDGE_ROLE, type Judge, MAX_QUESTION_CHARS, runJudge, textOf } from "./judge.ts";
+import { callProjectTool } from "../device/call.ts";
+import type { HandlerKind } from "../handler.ts";
+import { HandlerError } from "../sdk/requests.ts";
+import { MAX_QUESTION_CHARS, MODEL_ROLE, type ModelCall, runModelHook, textOf } from "./model-call.ts";
 import { RULING_FORMAT, type Ruling, RulingSchema, readRuling } from "./ruling.ts";
 
 const MAX_TURNS = 50;
@@ -19,37 +19,40 @@ const FINISH = `Give your verdict by calling ${VERDICT_TOOL.name}.`;
 const WITH_PROJECT = "You can read the agent's project with Read, Grep and Glob. Look at what you need, in few steps.";
 const WITHOUT_PROJECT = "You have only the event: no file can be read. Do not assume what a file holds.";
 
-export const runAgent: RunHandler<"agent"> = (call, context) =>
-  runJudge(call, context, async (judge) => {
-    const { ok, reason } = await investigate(judge);
-    return { kind: "ruling", ok, reason: reason ?? undefined, continueOnBlock: true };
-  });
+export const agent: HandlerKind<"agent"> = {
+  places: ["gateway"],
+  run: (call, context) =>
+    runModelHook(call, context, async (model) => {
+      const { ok, reason } = await investigate(model);
+      return { kind: "ruling", ok, reason: reason ?? undefined, continueOnBlock: true };
+    }),
+};
 
-async function investigate(judge: Judge): Promise<Ruling> {
-  const hasProject = offersProjectTools(judge.context);
+async function investigate(model: ModelCall): Promise<Ruling> {
+  const hasProject = await model.context.devices.offersProjectTools();
   if (!hasProject) {
-    judge.note("The model had only the event, since the sender has no device that runs with --project-tools.");
+    model.note("The model had only the event, since the sender has no device that runs with --project-tools.");
   }
-  const system = `${JUDGE_ROLE}\n\n${hasProject ? WITH_PROJECT : WITHOUT_PROJECT} ${FINISH}`;
+  const system = `${MODEL_ROLE}\n\n${hasProject ? WITH_PROJECT : WITHOUT_PROJECT} ${FINISH}`;
   const tools = hasProject ? [...projectTools(), VERDICT_TOOL] : [VERDICT_TOOL];
-  const messages = [await judge.opening()];
+  const messages = [await model.opening()];
   let readChars = 0;
   let reminded = false;
 
   for (let turn = 1; turn <= MAX_TURNS; turn++) {
-    const message = await judge.ask({ system, tools, messages, cache_control: { type: "ephemeral" } });
+    const message = await model.ask({ system, tools, messages, cache_control: { type: "ephemeral" } });
     // The API may send a blank text block, but takes none back.
     const content = message.content.filter((block) => block.type !== "text" || block.text.trim() !== "");
     const uses = content.filter((block) => block.type === "tool_use");
 
     const ruling = uses.length > 0 ? verdictAmong(uses) : readRuling(textOf(message));
     if (ruling) return ruling;
-    if (uses.length === 0 && (reminded || content.length === 0)) return judge.rulingIn(message);
+    if (uses.length === 0 && (reminded || content.length === 0)) return model.rulingIn(message);
     reminded ||= uses.length === 0;
 
     const results: Anthropic.ContentBlockParam[] = [];
     for (const use of uses) {
-      const result = await useTool(use, judge, hasProject);
+      const result = await useTool(use, model, hasProject);
       readChars += result.content.length;
       if (readChars > MAX_QUESTION_CHARS) {
         throw new HandlerError("model_error", `The model read over ${MAX_QUESTION_CHARS} characters with no verdict.`);
@@ -81,16 +84,16 @@ function verdictAmong(uses: Anthropic.ToolUseBlock[]): Ruling | undefined {
 /** A tool's trouble goes to the model, which may find another way. */
 async function useTool(
   { name, input }: Anthropic.ToolUseBlock,
-  judge: Judge,
+  model: ModelCall,
   hasProject: boolean,
 ): Promise<{ content: string; is_error?: true }> {
   if (name === VERDICT_TOOL.name) return { content: '"ok" must be true or false, and "reason" text.', is_error: true };
   if (!hasProject || !Object.hasOwn(PROJECT_TOOLS, name)) return { content: "There is no such tool.", is_error: true };
 
-  const result = await callProjectTool(judge.call, judge.context, name, input);
+  const result = await callProjectTool(model.call, model.context, name, input);
   if (result.kind !== "failed") return { content: result.kind === "body" ? result.text : "" };
   if (result.cause === "tool_error") return { content: result.message, is_error: true };
 
-  judge.note(`The model had only the event, since the project could not be read. ${result.message}`);
+  model.note(`The model had only the event, since the project could not be read. ${result.message}`);
   return { content: `${result.message} ${WITHOUT_PROJECT}`, is_error: true };
 }

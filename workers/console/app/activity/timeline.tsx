@@ -20,6 +20,9 @@ const FLAG_NAMES: Record<TraceFlag, string> = {
   failed: "A hook failed",
   let_through: "Failed, let through",
   would_block: "Shadow would block",
+  would_ask: "Shadow would ask",
+  would_defer: "Shadow would defer",
+  would_rewrite: "Shadow would rewrite",
 };
 
 const STATE_TONES = { Live: "good", Retrying: "warn", Paused: "neutral" };

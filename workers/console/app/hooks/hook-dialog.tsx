@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
 import { findEvent } from "../../../../shared/core/formats/events.ts";
+import { HANDLER_TYPES } from "../../../../shared/protocol/handler.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";
 import { draftOf } from "../lib/use-draft.ts";
@@ -84,7 +85,7 @@ function HookForm({
         <HandlerFields
           draft={draftOf(bind("handler"))}
           path="handler"
-          types={values.row.handlers}
+          types={HANDLER_TYPES.filter((type) => !values.row.refusesHandlers.includes(type))}
           canBeAsync={values.mode === "non-blocking"}
         />
       </Section>

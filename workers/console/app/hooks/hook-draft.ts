@@ -64,7 +64,7 @@ export function onEvent(draft: HookDraft, event: string): HookDraft {
     ...(row.dialect !== draft.row.dialect && { timeoutMs: "", onFailure: "" }),
     row,
     mode: keepsMode ? draft.mode : (row.defaultMode ?? ""),
-    handler: row.handlers.includes(draft.handler.type) ? draft.handler : { ...draft.handler, type: "http" },
+    handler: row.refusesHandlers.includes(draft.handler.type) ? { ...draft.handler, type: "http" } : draft.handler,
   };
 }
 

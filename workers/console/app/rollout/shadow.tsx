@@ -40,6 +40,8 @@ function Report({ report, version }: { report: ShadowReport; version?: number })
   const facts = {
     "Runs in shadow": formatNumber(shadowRuns),
     "Would have blocked": `${formatNumber(wouldBlock)} (${formatShare(wouldBlock, shadowRuns)})`,
+    "Would have asked": formatNumber(report.wouldAsk + report.wouldDefer),
+    "Would have rewritten": formatNumber(report.wouldRewrite),
     Failures: formatNumber(report.failures),
     p50: formatDuration(report.p50Ms),
     p95: formatDuration(report.p95Ms),

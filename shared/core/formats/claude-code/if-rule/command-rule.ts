@@ -25,7 +25,11 @@ export function compileCommandRule(content: string): InputTest {
     return readsArguments && analysis.hasExpansion && { unsure: "An argument is known only when the command runs." };
   };
   const program = /^[^ *\\]+(?= |$)/.exec(pattern)?.[0];
-  return { test, wantsFacts: false, cue: program === undefined ? undefined : { word: program, wordsOf: programsIn } };
+  return {
+    test,
+    wantsFacts: false,
+    indexKey: program === undefined ? undefined : { word: program, wordsOf: programsIn },
+  };
 }
 
 /** The first word of each simple command, unless something about the call could make any rule fire. */

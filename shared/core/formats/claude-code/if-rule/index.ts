@@ -34,8 +34,8 @@ export function compileIfRule(rule: string): Omit<Filter, "selects"> {
     if (typeof result === "boolean") return result ? MATCH : miss;
     return { kind: "unsure", message: `${result.unsure} The hook runs, since the call might match ${rule}.` };
   };
-  const cue = inputTest?.cue && { ...inputTest.cue, otherwise: miss };
-  return { matches, cue, wantsFacts: inputTest?.wantsFacts ?? false };
+  const indexKey = inputTest?.indexKey && { ...inputTest.indexKey, otherwise: miss };
+  return { matches, indexKey, wantsFacts: inputTest?.wantsFacts ?? false };
 }
 
 function parseRule(rule: string): { tool: string; content: string } {

@@ -1,5 +1,5 @@
 import type { SessionFacts } from "../../../../protocol/session.ts";
-import type { Cue } from "../../dialect.ts";
+import type { IndexKey } from "../../dialect.ts";
 
 /** A tool call's input. It is the same object for every hook of a stage, so it serves as a key for shared work. */
 export type ToolInput = Readonly<Record<string, unknown>>;
@@ -8,5 +8,5 @@ export type ToolInput = Readonly<Record<string, unknown>>;
 export interface InputTest {
   test(input: ToolInput, facts: SessionFacts, cwd: string | undefined): boolean | { unsure: string };
   wantsFacts: boolean;
-  cue?: Omit<Cue, "otherwise"> | undefined;
+  indexKey?: Omit<IndexKey, "otherwise"> | undefined;
 }

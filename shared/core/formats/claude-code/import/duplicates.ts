@@ -1,14 +1,7 @@
 import { jsonPath } from "../../../../protocol/errors.ts";
-import type { HookDefinition } from "../../../../protocol/hook.ts";
+import { duplicateKey } from "../duplicate-key.ts";
 import type { Entry } from "./handler.ts";
 import type { Report } from "./report.ts";
-
-/** Of the handlers that one event selects, Claude Code runs only the last with each key. Other types have none. */
-export function duplicateKey({ handler, if: rule }: HookDefinition): string | undefined {
-  if (handler.type === "http") return JSON.stringify([rule, handler.url]);
-  if (handler.type === "command") return JSON.stringify([rule, handler.command, handler.args, handler.shell ?? "bash"]);
-  return undefined;
-}
 
 /** Drops a handler only if a later one replaces it on every event. Under different matchers, both are kept. */
 export function withoutDuplicates(entries: readonly Entry[], report: Report): Entry[] {

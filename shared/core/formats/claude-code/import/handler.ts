@@ -5,7 +5,7 @@ import { type HookDefinition, HookDefinitionSchema } from "../../../../protocol/
 import { MAX_HOOK_TIMEOUT_MS } from "../../../../protocol/limits.ts";
 import { isObject } from "../../../../util/json/raw.ts";
 import { clip } from "../../../../util/text.ts";
-import { checkHook } from "../../hooks.ts";
+import { checkHook } from "../../../policy/hooks.ts";
 import type { ClaudeCodeRow } from "../events.ts";
 import { isForwarder } from "../forwarder.ts";
 import { probableMistakes } from "./mistakes.ts";
@@ -127,7 +127,7 @@ function timeoutMsOf(seconds: number, path: Path, report: Report): number {
 
 function skipOf(hook: HookDefinition, row: ClaudeCodeRow): { field: string; message: string } | undefined {
   const { type } = hook.handler;
-  if (!row.handlers.includes(type) || (type === "http" && row.clientSkipsHttp)) {
+  if (row.refusesHandlers.includes(type) || (type === "http" && row.clientSkipsHttp)) {
     return { field: "type", message: `Claude Code runs no ${type} handler on ${row.name}. Use a command.` };
   }
   if (hook.if !== undefined && !row.filters.includes("if")) {

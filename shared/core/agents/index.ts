@@ -1,0 +1,32 @@
+import type { AgentName } from "../../protocol/agent.ts";
+import { GatewayError } from "../../protocol/errors.ts";
+import type { SessionFacts } from "../../protocol/session.ts";
+import type { Verdict } from "../formats/dialect.ts";
+import { unknownEventMessage } from "../formats/events.ts";
+import type { Agent, AgentEvent, Answer } from "./agent.ts";
+import { agentheya } from "./agentheya/index.ts";
+import { claudeCode } from "./claude-code/index.ts";
+import { degrade } from "./degrade.ts";
+
+export const AGENTS: Readonly<Record<AgentName, Agent>> = { "claude-code": claudeCode, agentheya };
+
+/** Throws for an unknown agent or event. */
+export function agentEvent(agent: string, name: string): AgentEvent {
+  const event = Object.hasOwn(AGENTS, agent) ? AGENTS[agent as AgentName].events.get(name) : undefined;
+  if (!event) throw new GatewayError("unknown_event", unknownEventMessage(name, agent));
+  return event;
+}
+
+/** The event that a URL posts to, if it has the form `/v1/events/{agent}/{event}`. Throws for an unknown one. */
+export function eventInUrl(url: string): AgentEvent | undefined {
+  const [, agent, name] = /^\w+:\/\/[^/]+\/v1\/events\/([^/?]+)\/([^/?]+)\/?(?:\?|$)/.exec(url) ?? [];
+  return agent === undefined || name === undefined ? undefined : agentEvent(agent, name);
+}
+
+/** The only way from a verdict to an answer, so that no adapter can forget to degrade it. */
+export function answerWith(verdict: Verdict, event: AgentEvent, facts: SessionFacts): Answer {
+  const agent = AGENTS[event.agent];
+  const degraded = degrade(verdict, agent.obeys(event, facts));
+  const { body, notes } = agent.toNative(degraded.verdict, event);
+  return { body, notes: [...degraded.lost, ...notes] };
+}

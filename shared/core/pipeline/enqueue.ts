@@ -1,0 +1,45 @@
+import type { JsonDocument } from "../../protocol/document.ts";
+import { GatewayError } from "../../protocol/errors.ts";
+import type { Hook } from "../../protocol/hook.ts";
+import type { HookRun } from "../../protocol/trace.ts";
+import type { CompiledHook } from "../engine/plan.ts";
+import { prefilter } from "../engine/prefilter.ts";
+import { RAN_ONCE, type RunContext, skippedRun } from "../engine/step.ts";
+import type { Verdict } from "../formats/dialect.ts";
+import type { JudgePorts, Stored } from "./ports.ts";
+
+const NOTHING_STORED: Stored = { runs: [] };
+
+/** Stores a delivery for each hook that matches. It never throws, so that a full or broken store cannot cost a verdict. */
+export async function enqueue(
+  candidates: readonly CompiledHook[],
+  { facts, once }: RunContext,
+  { storeDeliveries }: JudgePorts,
+  payload: JsonDocument,
+  verdict?: Verdict,
+): Promise<Stored> {
+  if (candidates.length === 0) return NOTHING_STORED;
+  const hooks: Hook[] = [];
+  const skipped: HookRun[] = [];
+  const doubts = new Map<string, string[]>();
+
+  let stored: Stored;
+  try {
+    for (const { hook, matches } of prefilter(candidates, payload)) {
+      const match = matches(payload, facts);
+      if (match.kind === "unsure") doubts.set(hook.id, [match.message]);
+      if (match.kind === "skipped") skipped.push(skippedRun(hook, match));
+      else if (hook.once && !(await once.claim(hook))) skipped.push(skippedRun(hook, RAN_ONCE));
+      else hooks.push(hook);
+    }
+    stored = hooks.length === 0 ? NOTHING_STORED : await storeDeliveries(hooks, payload, verdict);
+  } catch (error) {
+    const refusal = GatewayError.from(error);
+    const failure = { outcome: "failed", cause: "not_stored", message: refusal.message } as const;
+    stored = { refusal, runs: hooks.map((hook) => ({ hookId: hook.id, ...failure })) };
+  }
+
+  await Promise.allSettled(hooks.filter((hook) => hook.once).map((hook) => once.finish(hook, !stored.refusal)));
+  const runs = stored.runs.map((run) => ({ notes: doubts.get(run.hookId), ...run }));
+  return { refusal: stored.refusal, runs: [...runs, ...skipped] };
+}

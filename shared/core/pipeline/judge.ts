@@ -1,0 +1,99 @@
+import { GatewayError } from "../../protocol/errors.ts";
+import { HEADER } from "../../protocol/headers.ts";
+import { BACKGROUND_TIMEOUT_MS } from "../../protocol/limits.ts";
+import type { HookRun } from "../../protocol/trace.ts";
+import type { Answer } from "../agents/agent.ts";
+import { AGENTS, answerWith } from "../agents/index.ts";
+import { type ChainResult, runChain, runShadows } from "../engine/chain.ts";
+import type { RunContext } from "../engine/step.ts";
+import type { EventRow } from "../formats/dialect.ts";
+import { asRecorded } from "../formats/recorded.ts";
+import { enqueue } from "./enqueue.ts";
+import type { AcceptedEvent, Judgement } from "./event.ts";
+import { runInboundChain } from "./inbound.ts";
+import type { JudgePorts } from "./ports.ts";
+import { SessionState } from "./session-state.ts";
+
+/** Selects an event's hooks, runs the blocking ones, stores the deliveries beside them, and writes the answer. */
+export async function judge(event: AcceptedEvent, ports: JudgePorts): Promise<Judgement> {
+  const { plan, payload, receivedAtMs, deadlineAtMs, caller } = event;
+  const { clock, invoke } = ports;
+  const { stages, onArrival, afterVerdict, wantsFacts, roster } = plan.select(plan.targetOf(payload));
+  const state = new SessionState(event, ports);
+  const facts = wantsFacts ? await state.facts() : {};
+  const context: RunContext = { plan, facts, clock, receivedAtMs, deadlineAtMs, caller, invoke, once: state.once };
+
+  const storingEarly = enqueue(onArrival, context, ports, payload);
+  const chain = await (plan.row.hasInboundStage
+    ? runInboundChain(stages, event, context, ports)
+    : runChain(stages, payload, context));
+  const recorded = asRecorded(chain.verdict);
+  const [early, late] = await Promise.all([
+    storingEarly,
+    enqueue(afterVerdict, context, ports, chain.payload, recorded),
+  ]);
+
+  const runs = [...chain.runs, ...early.runs, ...late.runs];
+  const refusal = early.refusal ?? late.refusal;
+  const notes = [...chain.notes, ...(refusal ? [refusal.message] : [])];
+  const error = errorInPlaceOfAnswer(plan.row, chain.runs, refusal);
+  if (error) return { error, body: "", verdict: "error", reason: error.message, roster, runs, notes };
+
+  const { body, headers, notes: answerNotes, onUndelivered } = await answer(chain, event, state);
+  if (refusal) headers[HEADER.delivery] = "refused";
+
+  const afterAnswer = (): RunContext => ({
+    ...context,
+    deadlineAtMs: clock.now() + BACKGROUND_TIMEOUT_MS,
+    caller: undefined,
+  });
+  return {
+    body,
+    headers,
+    onUndelivered,
+    verdict: recorded.decision ?? "none",
+    byFailure: recorded.failure && true,
+    reason: recorded.reasons.join("\n") || undefined,
+    rewritten: chain.payload,
+    roster,
+    runs,
+    notes: [...notes, ...answerNotes],
+    runShadows: chain.shadows.length > 0 ? () => runShadows(chain.shadows, afterAnswer()) : undefined,
+  };
+}
+
+/** Adds what the session has to hear besides the verdict, and puts it all in the agent's words. */
+async function answer(
+  { verdict, notices, runs }: ChainResult,
+  { source, payload, headers: sent, policy, deviceHooks }: AcceptedEvent,
+  state: SessionState,
+): Promise<Answer & Pick<Judgement, "onUndelivered"> & { headers: Record<string, string> }> {
+  const hooks = policy.activeHooks(deviceHooks);
+  const added = AGENTS[source.agent].additions?.({ event: source, payload, headers: sent, hooks }) ?? {};
+  const [held, told, facts] = await Promise.all([
+    state.expectsHeld(verdict) ? state.takeHeld(verdict) : [],
+    state.untold([...notices, ...(added.notices ?? [])]),
+    // Only `defer` depends on the kind of session.
+    verdict.decision === "defer" ? state.facts() : {},
+    state.learn(),
+  ]);
+
+  const effects = [...verdict.effects, ...held, ...(added.effects ?? []), ...told];
+  const headers = { ...added.headers };
+  const failures = runs.filter(({ outcome }) => outcome === "failed").length;
+  if (failures > 0) headers[HEADER.failedHooks] = String(failures);
+  const onUndelivered = held.length > 0 ? () => state.returnHeld() : undefined;
+  return { ...answerWith({ ...verdict, effects }, source, facts), headers, onUndelivered };
+}
+
+function errorInPlaceOfAnswer(
+  row: EventRow,
+  runs: readonly HookRun[],
+  refusal?: GatewayError,
+): GatewayError | undefined {
+  if (row.failureIsError && runs.some(({ outcome, exitCode }) => outcome === "failed" || exitCode)) {
+    return new GatewayError("hook_failed", `A ${row.name} hook failed. The event's trace has the cause.`);
+  }
+  // Where an answer can have no effect, an error is the way to make the sender try again.
+  return row.defaultMode === "non-blocking" ? refusal : undefined;
+}

@@ -1,0 +1,86 @@
+import type { JsonDocument } from "../../protocol/document.ts";
+import { TRACE_PAYLOAD_CHARS, TRACE_REPLY_CHARS } from "../../protocol/limits.ts";
+import type { HookRun, TraceRecord } from "../../protocol/trace.ts";
+import type { Scrub } from "../privacy/scrub.ts";
+import type { AcceptedEvent, Judgement } from "./event.ts";
+
+/** An event that was refused may have no payload and no session. */
+export type TracedEvent = Pick<AcceptedEvent, "source" | "traceId" | "receivedAtMs" | "policy" | "plan"> &
+  Partial<Pick<AcceptedEvent, "headers" | "session" | "payload">>;
+
+/** What only the judge knows. */
+export interface TraceDetails {
+  sender: string;
+  durationMs: number;
+  configVersion: number;
+  scrub: Scrub;
+}
+
+const LINE_CHARS = 200;
+const MESSAGE_CHARS = 1000;
+/** Shared by the hooks of one event, so that a trace fits a row however many of them ran. */
+const ALL_RUNS_CHARS = 128_000;
+const BLOCKED_STATUS = 403;
+
+/** The trace as it is stored: cut to size, with secrets masked. */
+export function traceRecord(event: TracedEvent, judgement: Judgement, details: TraceDetails): TraceRecord {
+  const { source, policy, plan, payload } = event;
+  const { sender, durationMs, configVersion, scrub } = details;
+  const { row } = source;
+  const keepsContent = policy.config.settings.retention?.payloads !== false;
+  const target = payload && plan.targetOf(payload);
+  const runChars = Math.floor(ALL_RUNS_CHARS / (4 * Math.max(1, judgement.runs.length)));
+
+  return {
+    id: event.traceId,
+    at: new Date(event.receivedAtMs).toISOString(),
+    agent: source.agent,
+    dialect: row.dialect,
+    event: row.name,
+    sender,
+    sessionId: event.session?.sessionId ?? "",
+    target: target && scrub(target, LINE_CHARS),
+    verdict: judgement.verdict,
+    byFailure: judgement.byFailure,
+    reason: judgement.verdict === "error" ? judgement.reason : undefined,
+    status: judgement.verdict === "block" ? BLOCKED_STATUS : (judgement.error?.status ?? 200),
+    durationMs,
+    configVersion,
+    payloadBytes: payload?.bytes.byteLength ?? Number(event.headers?.get("content-length")),
+    notes: judgement.notes.slice(0, 50),
+    rosterDigest: (judgement.roster ?? plan.roster).digest,
+    runs: judgement.runs.map((run) => (keepsContent ? scrubbedRun(run, scrub, runChars) : metadataOf(run))),
+    ...(keepsContent && contentOf(event, judgement, scrub)),
+  };
+}
+
+/** The parts that can hold what the agent's user wrote. */
+function contentOf({ plan, payload }: TracedEvent, judgement: Judgement, scrub: Scrub): Partial<TraceRecord> {
+  const { reason, rewritten, body } = judgement;
+  const excerpt = payload && plan.format.excerpt(payload);
+  const textOf = ({ text }: JsonDocument): string => scrub(text, TRACE_PAYLOAD_CHARS);
+  return {
+    excerpt: excerpt && scrub(excerpt, LINE_CHARS),
+    reason: reason && scrub(reason, MESSAGE_CHARS),
+    payload: payload && textOf(payload),
+    payloadTruncated: (payload && payload.text.length > TRACE_PAYLOAD_CHARS) || undefined,
+    rewrittenPayload: rewritten && rewritten !== payload ? textOf(rewritten) : undefined,
+    answer: scrub(body, TRACE_PAYLOAD_CHARS),
+  };
+}
+
+function scrubbedRun(run: HookRun, scrub: Scrub, maxChars: number): HookRun {
+  const cut = (text: string | undefined, limit: number): string | undefined =>
+    text && scrub(text, Math.min(limit, Math.max(maxChars, LINE_CHARS)));
+  return {
+    ...run,
+    message: cut(run.message, MESSAGE_CHARS),
+    reply: cut(run.reply, TRACE_REPLY_CHARS),
+    stderr: cut(run.stderr, TRACE_REPLY_CHARS),
+    notes: run.notes?.slice(0, 10).map((note) => scrub(note, 2 * LINE_CHARS)),
+  };
+}
+
+function metadataOf({ message: _, reply: __, stderr: ___, notes: ____, ...metadata }: HookRun): HookRun {
+  return metadata;
+}

@@ -1,0 +1,84 @@
+import type { Finding } from "../../protocol/errors.ts";
+import { HANDLER_TYPES, isAsync } from "../../protocol/handler.ts";
+import type { Hook, HookDefinition, Mode, StoredHook } from "../../protocol/hook.ts";
+import type { EventRow } from "../formats/dialect.ts";
+import { findEvent, rowOf, unknownEventMessage } from "../formats/events.ts";
+import { FORMATS } from "../formats/index.ts";
+import { kindOf } from "../handlers/index.ts";
+import { patternFaults } from "../match/faults.ts";
+import { compileProjectGlob } from "../match/project.ts";
+
+const DELIVERY_FIELDS = ["retryScheduleMs", "ordered", "afterVerdict"] as const;
+const FILTER_FIELDS = ["matcher", "if", "agentId", "tools", "minSeverity"] as const;
+
+/** Everything that is wrong with a hook whose fields have the right types. Paths are relative to the hook. */
+export function checkHook(hook: HookDefinition): Finding[] {
+  const row = findEvent(hook.event, hook.dialect);
+  if (!row) return [{ path: "event", message: unknownEventMessage(hook.event, hook.dialect) }];
+
+  const { project } = hook;
+  return [
+    ...handlerFaults(hook, row),
+    ...modeFaults(hook, row),
+    ...filterFaults(hook, row),
+    ...patternFaults("project", () => project && compileProjectGlob(project)),
+    ...FORMATS[row.dialect].check(hook, row),
+  ];
+}
+
+/** Fills in the defaults of a hook that passed `checkHook`. */
+export function resolveHook(hook: StoredHook): Hook {
+  const row = rowOf(hook);
+  const format = FORMATS[row.dialect];
+  return {
+    ...hook,
+    dialect: row.dialect,
+    enabled: hook.enabled ?? true,
+    mode: modeOf(hook, row) ?? "blocking",
+    timeoutMs: hook.timeoutMs ?? format.defaultTimeoutMs(hook.handler.type, row),
+    onFailure: hook.onFailure ?? format.defaultOnFailure,
+  };
+}
+
+/** What looks like a mistake in a hook that passed `checkHook`. */
+export function hookWarnings(hook: HookDefinition): string[] {
+  const row = rowOf(hook);
+  return [...(FORMATS[row.dialect].warn?.(hook, row) ?? []), ...(kindOf(hook).warn?.(hook.handler) ?? [])];
+}
+
+function modeOf(hook: HookDefinition, row: EventRow): Mode | undefined {
+  return hook.mode ?? (isAsync(hook.handler) ? "non-blocking" : row.defaultMode);
+}
+
+function handlerFaults(hook: HookDefinition, row: EventRow): Finding[] {
+  const { type } = hook.handler;
+  if (row.refusesHandlers.includes(type)) {
+    const usable = HANDLER_TYPES.filter((other) => other !== "callback" && !row.refusesHandlers.includes(other));
+    return [{ path: "handler.type", message: `${row.name} does not run ${type} hooks. It runs: ${usable.join(", ")}` }];
+  }
+  if (hook.device !== undefined && !kindOf(hook).places.includes("device")) {
+    return [{ path: "device", message: "Only command and http hooks run on a device. Remove it" }];
+  }
+  return [];
+}
+
+function modeFaults(hook: HookDefinition, row: EventRow): Finding[] {
+  const mode = modeOf(hook, row);
+  const fault = (message: string): Finding[] => [{ path: "mode", message }];
+
+  if (mode === undefined) return fault(`${row.name} has no default mode. Choose "blocking" or "non-blocking"`);
+  if (!row.modes.includes(mode)) return fault(`${row.name} can only be observed. Use "non-blocking"`);
+  if (mode === "non-blocking") return [];
+  if (isAsync(hook.handler)) return fault('An async command cannot block. Use "non-blocking", or remove "async"');
+
+  // With `mode` left out, someone who sets a retry schedule expects a delivery and would silently get a gate.
+  const stray = hook.mode === undefined ? DELIVERY_FIELDS.find((field) => hook[field]) : undefined;
+  return stray ? fault(`"${stray}" is for deliveries, and hooks on ${row.name} block by default. Set the mode`) : [];
+}
+
+function filterFaults(hook: HookDefinition, row: EventRow): Finding[] {
+  const tolerated = FORMATS[row.dialect].ignoresIdleMatcher ? "matcher" : undefined;
+  return FILTER_FIELDS.filter(
+    (field) => hook[field]?.length && field !== tolerated && !row.filters.includes(field),
+  ).map((field) => ({ path: field, message: `${row.name} cannot be filtered by "${field}". Remove it` }));
+}

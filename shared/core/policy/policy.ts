@@ -1,0 +1,66 @@
+import type { TenantConfig } from "../../protocol/config.ts";
+import type { Hook, StoredHook } from "../../protocol/hook.ts";
+import { type Skip, skipped } from "../../protocol/outcome.ts";
+import { cached } from "../../util/cached.ts";
+import { type CompiledHook, compileHook, Plan } from "../engine/plan.ts";
+import type { EventRow } from "../formats/dialect.ts";
+import { rowOf } from "../formats/events.ts";
+import { FORMATS } from "../formats/index.ts";
+import { preprocessorHook } from "../inbound/preprocessor.ts";
+import { resolveHook } from "./hooks.ts";
+
+/** The parts of a configuration that say which hooks run. They need no secret and no key. */
+export type PolicyConfig = Pick<TenantConfig, "settings" | "hooks" | "sources" | "inbound">;
+
+/** The hooks that a sender's own device registered. Pass the same array again to reuse what was built for it. */
+type DeviceHooks = readonly StoredHook[];
+
+const NO_HOOKS: DeviceHooks = [];
+
+/** One version of a tenant's hooks. Whatever is derived from it is computed once, on first use. */
+export class Policy<Config extends PolicyConfig = PolicyConfig> {
+  readonly #compiled = new WeakMap<StoredHook, CompiledHook>();
+  readonly #plans = new WeakMap<DeviceHooks, Map<EventRow, Plan>>();
+  readonly #active = new WeakMap<DeviceHooks, readonly Hook[]>();
+
+  constructor(readonly config: Config) {}
+
+  /** The tenant's hooks on an event, then those of the sender's device. */
+  planFor(row: EventRow, deviceHooks: DeviceHooks = NO_HOOKS): Plan {
+    const plans = cached(this.#plans, cacheKey(deviceHooks), () => new Map());
+    return cached(plans, row, () => {
+      const all = [preprocessorHook(this.config) ?? [], this.config.hooks, deviceHooks].flat();
+      const hooks = all.filter((hook) => rowOf(hook) === row).map((hook) => this.#compile(hook, row));
+      return new Plan(FORMATS[row.dialect], row, hooks);
+    });
+  }
+
+  /** The hooks that are switched on for one sender, over all events. */
+  activeHooks(deviceHooks: DeviceHooks = NO_HOOKS): readonly Hook[] {
+    return cached(this.#active, cacheKey(deviceHooks), () =>
+      [...this.config.hooks, ...deviceHooks].filter((hook) => !this.whyOff(hook)).map(resolveHook),
+    );
+  }
+
+  /** Why a hook is skipped whatever an event holds, if it is. */
+  whyOff({ enabled, origin }: Pick<StoredHook, "origin" | "enabled">): Skip | undefined {
+    if (this.config.settings.disableAllHooks) return skipped("all_disabled", "The tenant has set disableAllHooks.");
+    if (enabled === false) return skipped("disabled", "The hook is switched off.");
+
+    const source = origin.kind === "import" ? this.config.sources.find(({ id }) => id === origin.source) : undefined;
+    return source?.disableAllHooks
+      ? skipped("all_disabled", `The source "${source.id}" has disableAllHooks.`)
+      : undefined;
+  }
+
+  #compile(stored: StoredHook, row: EventRow): CompiledHook {
+    return cached(this.#compiled, stored, () =>
+      compileHook(resolveHook(stored), FORMATS[row.dialect], row, this.whyOff(stored)),
+    );
+  }
+}
+
+/** Most senders have no hooks of their own, and all of those share one set of plans. */
+function cacheKey(deviceHooks: DeviceHooks): DeviceHooks {
+  return deviceHooks.length === 0 ? NO_HOOKS : deviceHooks;
+}

@@ -1,0 +1,45 @@
+import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
+import { runHandler } from "../../shared/core/handlers/index.ts";
+import type { JudgePorts } from "../../shared/core/pipeline/ports.ts";
+import { callObject } from "../../shared/platform/call-object.ts";
+import { handlerPorts } from "../../shared/platform/handler-ports.ts";
+import { inboxOf } from "../../shared/platform/objects/inbox.ts";
+import { sessionOf } from "../../shared/platform/objects/session.ts";
+import { HEADER } from "../../shared/protocol/headers.ts";
+import { systemClock } from "../../shared/util/clock.ts";
+import { Limiter } from "../../shared/util/limiter.ts";
+import { storeDeliveries } from "./enqueue.ts";
+import { type IncomingEvent, traceparentOf } from "./event.ts";
+
+/** What the pipeline needs for one event, as a family Worker provides it. */
+export function judgePorts(event: IncomingEvent): JudgePorts {
+  const { env, tenant, session, headers, answerByMs } = event;
+  let handlers: HandlerContext | undefined;
+  return {
+    clock: systemClock,
+    invoke(call) {
+      handlers ??= handlerContext(event);
+      return runHandler(call, handlers);
+    },
+    scrub: (text, maxChars) => tenant.scrub(text, maxChars),
+    withSession: (use, deadlineAtMs) => callObject(() => use(sessionOf(env, session)), { deadlineAtMs }),
+    storeDeliveries: (hooks, payload, verdict) => storeDeliveries(event, hooks, payload, verdict),
+    storeMessage(message) {
+      // With a key, a second try finds the message of the first.
+      const key = headers.get(HEADER.idempotencyKey) ?? message.id;
+      return callObject(() => inboxOf(env, tenant.id).store(message, key), { deadlineAtMs: answerByMs });
+    },
+  };
+}
+
+function handlerContext(event: IncomingEvent): HandlerContext {
+  const { env, request, tenant, session, source, traceId } = event;
+  return Object.assign(handlerPorts(event, new Limiter(env.OUTBOUND_CONNECTIONS)), {
+    config: tenant.config,
+    session,
+    agent: source.agent,
+    row: source.row,
+    traceId,
+    traceparent: traceparentOf(request),
+  });
+}

@@ -1,0 +1,34 @@
+import type { Judgement } from "../../shared/core/pipeline/event.ts";
+import { HEADER } from "../../shared/protocol/headers.ts";
+import type { EventRequest } from "./event.ts";
+
+/** Time for a connection that was closed to refuse the bytes that it was sent. */
+const RECEIPT_WAIT_MS = 100;
+
+export function toResponse(judgement: Judgement, event: EventRequest, isTraced: boolean): Response {
+  const { error, body, onUndelivered } = judgement;
+  const headers = { ...judgement.headers };
+  if (isTraced) headers[HEADER.traceId] = event.traceId;
+  if (error) return error.toResponse(headers);
+
+  if (body !== "") headers["content-type"] = "application/json";
+  return new Response(onUndelivered ? watchedBody(body, event, onUndelivered) : body || null, { headers });
+}
+
+/**
+ * A body that reports if the agent has gone. workerd notices a connection that was closed cleanly only by writing to
+ * it, so the text is sent and its end is held back for a moment.
+ */
+function watchedBody(body: string, { request, ctx }: EventRequest, onUndelivered: () => Promise<void>): ReadableStream {
+  const { readable, writable } = new IdentityTransformStream();
+  const send = async (): Promise<void> => {
+    const writer = writable.getWriter();
+    request.signal.throwIfAborted();
+    await writer.write(Buffer.from(body));
+    await scheduler.wait(RECEIPT_WAIT_MS);
+    request.signal.throwIfAborted();
+    await writer.close();
+  };
+  ctx.waitUntil(send().catch(onUndelivered));
+  return readable;
+}
