@@ -1,6 +1,7 @@
 import { RE2JS, RE2Set } from "re2js";
 import { messageOf } from "../../protocol/errors.ts";
 import { Lru } from "../../util/lru.ts";
+import type { Span } from "../../util/text.ts";
 import { parseRegex, type Term } from "./regex-syntax.ts";
 
 /** Says why a tenant's pattern cannot be used, and what to write instead. */
@@ -14,37 +15,58 @@ const LOOK_BEHIND = /^\(\?<[=!]/;
 const MIRRORED: Record<string, string> = { "^": "$", $: "^", "(?=": "(?<=", "(?!": "(?<!" };
 
 type Test = (text: string) => boolean;
+type Find = (text: string) => Span[];
+
+interface Program {
+  test: Test;
+  find: Find;
+}
+
+/** The search for each match may read to the end of the text, so a long text is searched fewer times. */
+const MAX_SEARCHED_CHARS = 50_000_000;
+const MIN_SEARCHES = 10;
 
 /**
  * Programs live here and not in the hooks, so that tenants' patterns take a bounded part of an isolate's memory.
  * A program weighs as much as its terms, and some more for the automaton that grows as it runs.
  */
-const programs = new Lru<string, Test>(150_000);
+const programs = new Lru<string, Program>(150_000);
 const PROGRAM_BASE_WEIGHT = 100;
 const AUTOMATON_BYTES = 32 * 1024;
 
 /** A JavaScript regular expression, unanchored, that runs in linear time. Throws a `PatternError`. */
 export function compileRegex(source: string, { ignoreCase = false } = {}): Test {
+  const program = keptProgram(source, ignoreCase);
+  return (text) => program().test(text);
+}
+
+/** The same, but it gives the places of the matches. If there are too many to find in time, the last takes all the rest. */
+export function compileFinder(source: string, { ignoreCase = false } = {}): Find {
+  const program = keptProgram(source, ignoreCase);
+  return (text) => (program().test(text) ? program().find(text) : []);
+}
+
+function keptProgram(source: string, ignoreCase: boolean): () => Program {
   const flags = ignoreCase ? "i" : "";
   const key = `${flags}/${source}`;
-  const program = (): Test => {
+  const program = (): Program => {
     const known = programs.get(key);
     if (known) return known;
 
-    const { test, size } = build(source, flags);
-    programs.set(key, test, PROGRAM_BASE_WEIGHT + size);
-    return test;
+    const built = build(source, flags);
+    programs.set(key, built, PROGRAM_BASE_WEIGHT + built.size);
+    return built;
   };
 
   program();
-  return (text) => program()(text);
+  return program;
 }
 
 /**
  * re2js can look behind in linear time, but not ahead. So a pattern that looks ahead is mirrored, which turns each
  * look-ahead into a look-behind, and is run on the reversed text.
  */
-function build(source: string, flags: string): { test: Test; size: number } {
+function build(source: string, flags: string): Program & { size: number } {
   checkSyntax(source);
   const pattern = parseRegex(source);
   const terms = allTerms(pattern);
@@ -64,8 +86,29 @@ function build(source: string, flags: string): { test: Test; size: number } {
     );
   }
 
-  const test = compileProgram(print(pattern, mirrored), flags);
-  return { test: mirrored ? (text) => test([...text].reverse().join("")) : test, size };
+  const printed = print(pattern, mirrored);
+  const test = compileProgram(printed, flags);
+  const find: Find = (text) => findAll(printed, flags, text);
+  if (!mirrored) return { test, find, size };
+
+  const reversed = (text: string): string => [...text].reverse().join("");
+  return {
+    test: (text) => test(reversed(text)),
+    find: (text) =>
+      find(reversed(text)).map(({ start, end }) => ({ start: text.length - end, end: text.length - start })),
+    size,
+  };
+}
+
+/** Compiled anew each time, since it runs only on a text that matched, and nothing would limit what it keeps. */
+function findAll(source: string, flags: string, text: string): Span[] {
+  const matcher = RE2JS.compile(RE2JS.translateRegExp(new RegExp(source, flags)), RE2JS.LOOKBEHINDS).matcher(text);
+  const spans: Span[] = [];
+  for (let left = Math.max(MIN_SEARCHES, MAX_SEARCHED_CHARS / text.length); matcher.find(); left--) {
+    if (left < 1) return [...spans, { start: matcher.start(), end: text.length }];
+    if (matcher.end() > matcher.start()) spans.push({ start: matcher.start(), end: matcher.end() });
+  }
+  return spans;
 }
 
 /** Constructing a native RegExp only parses it. It is never run. */

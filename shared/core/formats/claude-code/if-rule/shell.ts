@@ -1,5 +1,6 @@
-import { type Command, type CommandArgument, forEachChild, parse, type SyntaxNode, type Word } from "unbash";
-import { wrappedStarts } from "./wrappers.ts";
+import { type Command, type CommandArgument, parse, type SyntaxNode, type Word } from "unbash";
+import { descend } from "../../../match/shell/syntax.ts";
+import { wrappedStarts } from "../../../match/shell/wrappers.ts";
 
 /** The client gives up at the same length, and the limit keeps a huge command from costing anything. */
 const MAX_COMMAND_CHARS = 10_000;
@@ -153,13 +154,4 @@ function expands(word: SyntaxNode): boolean {
     if (node.type === "SimpleExpansion" && node.text !== "$HOME") return true;
   }
   return false;
-}
-
-/** A node and all below it. Without recursion, since `1+1+1+...` makes a tree as deep as it is long. */
-function* descend(root: SyntaxNode): Generator<SyntaxNode> {
-  const pending = [root];
-  for (let node = pending.pop(); node; node = pending.pop()) {
-    yield node;
-    forEachChild(node, (child) => pending.push(child));
-  }
 }

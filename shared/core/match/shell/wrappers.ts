@@ -95,3 +95,7 @@ function optionWidths(option: string, { switches = "", valued = "" }: Wrapper): 
   if (!valued.includes(letter)) return [1, 2];
   return index < letters.length - 1 ? [1] : [2];
 }
+
+export function isWrapper(program: string): boolean {
+  return WRAPPERS.has(program);
+}

@@ -1,0 +1,122 @@
+import { parse } from "unbash";
+import { cached } from "../../../util/cached.ts";
+import { PatternError } from "../../match/regex.ts";
+import { type Arguments, readArguments } from "../../match/shell/arguments.ts";
+import { ANY_WORDS, type Command, isKnown, programName, UNKNOWN } from "../../match/shell/command.ts";
+import { matchesPieces } from "../../match/wildcard.ts";
+import { expandChoices } from "./choices.ts";
+import { both, every, NO, some, type Truth, UNSURE, YES } from "./truth.ts";
+
+/** One command of `runs`. The program and each word are split at their stars. */
+interface CommandPattern {
+  program: string[];
+  subcommand: string | undefined;
+  options: string[];
+  words: string[][];
+}
+
+/** A command's arguments, read once for all rules. */
+interface Given extends Arguments {
+  names: Set<string>;
+  /** Operands and the values of options. */
+  words: string[];
+}
+
+const given = new WeakMap<Command, Given>();
+
+/** Tests a command against the items of `runs`. Throws a `PatternError`. */
+export function compileCommands(texts: readonly string[]): (command: Command) => Truth {
+  const all = texts.flatMap(expandChoices).map(patternOf);
+  const byProgram = new Map<string, CommandPattern[]>();
+  const starred = all.filter(({ program }) => program.length > 1);
+  const starredFor = (name: string): CommandPattern[] => starred.filter(({ program }) => matchesPieces(program, name));
+  for (const pattern of all) {
+    const [name = "", afterStar] = pattern.program;
+    if (afterStar === undefined) cached(byProgram, name, () => starredFor(name)).push(pattern);
+  }
+
+  return (command) => {
+    const { program } = command;
+    if (!isKnown(program))
+      return both(
+        UNSURE,
+        some(all, (pattern) => unknownProgramMatches(pattern, command)),
+      );
+
+    const patterns = byProgram.get(program) ?? starredFor(program);
+    return some(patterns, (pattern) =>
+      argumentsMatch(
+        pattern,
+        cached(given, command, () => givenTo(program, command.args)),
+      ),
+    );
+  };
+}
+
+function patternOf(text: string): CommandPattern {
+  const { commands, errors } = parse(text);
+  const node = commands[0]?.command;
+  if (
+    errors?.length ||
+    commands.length !== 1 ||
+    node?.type !== "Command" ||
+    !node.name ||
+    node.prefix.length + node.redirects.length > 0
+  ) {
+    throw new PatternError(
+      `"${text}" is not one command. Write a program and some of its arguments, such as git push --force. For a pipe, use runsOutputOf.`,
+    );
+  }
+  const args = node.args.map((word) => (word.type === "Word" ? word.value : word.text));
+  const place = args.find((arg) => /^(?:~|\$\{?HOME\}?)(?:\/|$)/.test(arg));
+  if (place) throw new PatternError(`"${place}" is expanded before a rule sees it. Name files in touches or deletes.`);
+
+  const program = programName(node.name.value);
+  const { subcommand, names, words } = givenTo(program, args);
+  return {
+    program: program.split("*"),
+    subcommand,
+    options: [...names],
+    words: words.filter((word) => word !== subcommand).map((word) => word.split("*")),
+  };
+}
+
+function givenTo(program: string, args: readonly string[]): Given {
+  const parsed = readArguments(program, args);
+  const values = parsed.options.flatMap(({ value }) => value ?? []);
+  return { ...parsed, names: new Set(parsed.options.map(({ name }) => name)), words: [...parsed.operands, ...values] };
+}
+
+/** Any command could be a program that is not known, so there must be arguments, and they must match. */
+function unknownProgramMatches(pattern: CommandPattern, { args }: Command): Truth {
+  const { subcommand, options, words, program } = pattern;
+  if ((subcommand ? 1 : 0) + options.length + words.length < 2) return NO;
+  return argumentsMatch(pattern, givenTo(program.join("*"), args)) === YES ? YES : NO;
+}
+
+/**
+ * What is unknown stands in for what is missing only where it could: an unquoted word for an option, the first
+ * operand for a subcommand, and part of a word for the rest of that word.
+ */
+function argumentsMatch({ subcommand, options, words }: CommandPattern, given: Given): Truth {
+  if (subcommand !== undefined && given.subcommand !== undefined && subcommand !== given.subcommand) return NO;
+  const [first = ""] = given.operands;
+  const isOpen = first.startsWith(UNKNOWN) && given.subcommand === undefined;
+  if (subcommand !== undefined && given.subcommand === undefined && !isOpen) return NO;
+
+  const hasOptions = every(options, (name) => {
+    if (given.names.has(name)) return YES;
+    const mayHold = given.operands.includes(ANY_WORDS) && name !== "--" && !given.names.has("--");
+    return mayHold || [...given.names].some((other) => !isKnown(other)) ? UNSURE : NO;
+  });
+  if (hasOptions === NO) return NO;
+
+  const hasWords = every(words, (pieces) => {
+    if (given.words.some((word) => matchesPieces(pieces, word))) return YES;
+    if (isOpen && subcommand === undefined && pieces === words[0]) return UNSURE;
+    const mayBe = (word: string): boolean =>
+      !isKnown(word) && !word.startsWith(UNKNOWN) && matchesPieces(word.split(UNKNOWN), pieces.join(""));
+    return given.words.some(mayBe) ? UNSURE : NO;
+  });
+  return both(both(hasOptions, hasWords), subcommand !== undefined && isOpen ? UNSURE : YES);
+}

@@ -1,0 +1,48 @@
+import type { SessionFacts } from "../../../protocol/session.ts";
+import { cached } from "../../../util/cached.ts";
+import type { Description } from "../../formats/description.ts";
+import { type Command, readShell, type ShellLine } from "../../match/shell/index.ts";
+import { expandTilde, resolvePath } from "../../match/shell/paths.ts";
+import { type Anchors, anchorsOf } from "./anchors.ts";
+
+/** What rules know of one event. It is worked out once, and only as far as some rule looks. */
+export class Scene {
+  readonly #texts = new Map<Command, string[]>();
+  #anchors: Anchors | undefined;
+  #line: ShellLine | undefined;
+
+  constructor(
+    readonly description: Description,
+    readonly facts: SessionFacts,
+  ) {}
+
+  get anchors(): Anchors {
+    this.#anchors ??= anchorsOf(this.facts, this.description.cwd);
+    return this.#anchors;
+  }
+
+  /** A tool call that uses files by itself is a command with no program. */
+  get line(): ShellLine {
+    this.#line ??= this.#read();
+    return this.#line;
+  }
+
+  /** The text that `contains` sees when it is beside a condition on commands or files. */
+  textsOf(command: Command): readonly string[] {
+    const { program, args, input } = command;
+    if (program === "" && input === undefined) return this.description.texts();
+    return cached(this.#texts, command, () => [[program, ...args].join(" "), input ?? ""]);
+  }
+
+  #read(): ShellLine {
+    const { command, files } = this.description;
+    const { places } = this.anchors;
+    const line = command === undefined ? { commands: [] } : readShell(command, places);
+    if (files.length === 0) return line;
+
+    const { cwd, home } = places;
+    const used = files.map((file) => ({ ...file, path: resolvePath(cwd, expandTilde(file.path, home)) }));
+    const call: Command = { program: "", args: [], cwd, files: used, inputFrom: [], codeFrom: [] };
+    return { ...line, commands: [...line.commands, call] };
+  }
+}

@@ -1,0 +1,266 @@
+import type { Pack, PackRule } from "./pack.ts";
+
+const OUTSIDE =
+  "This deletes something outside the project. Delete only inside the project or a temporary folder, or ask the user to do it.";
+
+const DELETING: PackRule[] = [
+  {
+    name: "delete-project",
+    deletes: [".", "./.git/**"],
+    except: { deletes: ["./.git/**/*.lock", "./.git/{hooks,rebase-merge,rebase-apply}/**", "./.git/*_{HEAD,MSG}"] },
+    reason: "This deletes the whole project or its git history. Name the files or folders that should go.",
+  },
+  {
+    name: "delete-in-home",
+    deletes: "~/**",
+    except: {
+      deletes: [
+        "./**",
+        "~/{.cache,Library/Caches}/*/**",
+        "~/{.npm/_*,.gradle/caches,.m2/repository/*,.cargo/registry,Library/Developer/Xcode/DerivedData,AppData/Local/Temp/*}/**",
+      ],
+    },
+    reason: OUTSIDE,
+  },
+  {
+    name: "delete-elsewhere",
+    deletes: "/**",
+    // The home directory has its own rule, since it may itself be in a temporary folder.
+    except: {
+      deletes: [
+        "./**",
+        "~/**",
+        "{,/private}/{tmp,var/tmp,var/folders/*/*}/*/**",
+        "/dev/shm/*/**",
+        "/var/lib/apt/lists/**",
+      ],
+    },
+    reason: OUTSIDE,
+  },
+  {
+    name: "write-disk",
+    writes: ["/dev/{sd,hd,vd,xvd,nvme,mmcblk,disk,rdisk,md,dm-}*", "/dev/{disk,mapper}/**"],
+    reason: "This overwrites a disk. Write to an image file instead, or ask the user to do it.",
+  },
+  {
+    name: "format-disk",
+    runs: [
+      "{mkfs*,mke2fs,mkswap,newfs*,blkdiscard,fdisk,sfdisk,parted} /dev/*",
+      "wipefs {-a,--all}",
+      "sgdisk {-Z,-o,--zap-all,--clear}",
+      "diskutil {erase*,zeroDisk,secureErase,partitionDisk,reformat,deleteVolume,deleteContainer}",
+      "cryptsetup {luksFormat,luksErase,erase}",
+      "{zfs,zpool} destroy",
+      "{lvremove,vgremove,pvremove}",
+    ],
+    except: { runs: ["{fdisk,sfdisk,parted} {-l,--list}", "parted print"] },
+    reason: "This erases a disk or a volume. Work on an image file instead, or ask the user to do it.",
+  },
+];
+
+const GIT: PackRule[] = [
+  {
+    name: "git-force-push",
+    runs: ["git push {--force,--mirror,+*}", "git push --force-with-lease {main,master,*:main,*:master}"],
+    except: { runs: "git push --dry-run" },
+    reason:
+      "A force push can erase published commits. Push new commits, or use --force-with-lease on a branch of your own.",
+  },
+  {
+    name: "git-discard-changes",
+    runs: [
+      "git reset {--hard,--merge}",
+      "git clean --force",
+      "git checkout {.,./,--,--force}",
+      "git switch {--force,--discard-changes}",
+      "git restore --staged --worktree",
+      "git rm --force",
+      "git stash {drop,clear}",
+      "git worktree remove --force",
+      "git submodule deinit {-f,--force}",
+    ],
+    except: { runs: ["git clean --dry-run", "git rm --cached", "git checkout {--ours,--theirs}"] },
+    decision: "ask",
+    reason: "This throws away work that was never committed. Keep it with git stash or a commit first.",
+  },
+  {
+    name: "git-restore",
+    runs: "git restore",
+    except: { runs: "git restore {--staged,--ours,--theirs}" },
+    decision: "ask",
+    reason: "This throws away work that was never committed. Keep it with git stash or a commit first.",
+  },
+  {
+    name: "git-delete-history",
+    runs: [
+      "git branch {-D,--delete --force}",
+      "git push {--delete,--prune,:*}",
+      "git {filter-branch,filter-repo}",
+      "git reflog {expire,delete}",
+      "git gc --prune={now,all}",
+      "git update-ref -d",
+      "gh {repo,release} delete",
+    ],
+    except: { runs: ["git push --dry-run", "git filter-repo --analyze"] },
+    decision: "ask",
+    reason:
+      "This deletes commits that may exist nowhere else. Use git branch -d for a merged branch, or git revert to undo a commit.",
+  },
+];
+
+const SECRETS: PackRule[] = [
+  {
+    name: "secret-files",
+    reads: [
+      "{.env,.env.*,.dev.vars,.netrc,.pgpass,.pypirc,.git-credentials,.vault-token}",
+      "{id_rsa,id_dsa,id_ecdsa,id_ed25519,*.p12,*.pfx,*{priv,private,-,_,.}key.pem}",
+      "**/{.ssh,.gnupg}/**",
+      "**/.aws/{credentials,sso/cache/**}",
+      "**/.azure/{accessTokens.json,msal_token_cache.*}",
+      "**/.config/{gcloud/*credentials*/**,gcloud/access_tokens.db,gh/hosts.yml}",
+      "**/{.claude/.credentials.json,.codex/auth.json,.gemini/oauth_creds.json}",
+      "~/{.npmrc,.kube/config,.docker/config.json,.cargo/credentials*,.terraform.d/credentials*,Library/Keychains/**}",
+      "/etc/{shadow,ssh/*_key}",
+      "/proc/*/environ",
+    ],
+    except: [
+      {
+        reads: [
+          ".env*.{example,sample,template,dist,defaults,schema,d.ts}",
+          ".env.{example,sample}.*",
+          "*.pub",
+          "*public*.pem",
+        ],
+      },
+      { reads: "**/.ssh/{config,known_hosts*,authorized_keys}" },
+      // These hand a secret to a program, and neither show it nor send it.
+      { runs: ["{source,.,dotenv,ssh-add,ssh-keygen,ssh-copy-id,virtualenv,venv}", "{python,python3,uv} venv"] },
+      { runs: ["{node,tsx,bun,deno,docker,docker-compose,podman,uv,uvicorn} --env-file"], reads: ".env*" },
+      { runs: "{kubectl,helm} --kubeconfig", reads: "**/.kube/config" },
+    ],
+    reason:
+      "This file holds secrets. Read its example file, let the program load it by itself, or ask the user for the setting that you need.",
+  },
+];
+
+const DOWNLOADS: PackRule[] = [
+  {
+    name: "run-download",
+    runsOutputOf: "{curl,wget,fetch,http,https,xh,nc,ncat}",
+    reason:
+      "This runs code from the network that nobody has read. Download it to a file, read it, and run it in a later command.",
+  },
+];
+
+const SQL =
+  '\\b(?:drop\\s+(?:table|database|schema|keyspace|owned)\\b|truncate\\s+[\\w"`]|delete\\s+from\\s+[\\w."`]+\\s*(?:;|$|where\\s+(?:true|1\\s*=\\s*1)\\s*(?:;|$))|drop(?:Database)?\\(\\)|deleteMany\\(\\s*\\{\\s*\\}\\s*\\)|flush(?:all|db)\\b)';
+const LOSES_DATA =
+  "This destroys data for good. Delete only the rows that you mean, or take a backup and ask the user.";
+
+const INFRASTRUCTURE: PackRule[] = [
+  {
+    name: "destroy-infrastructure",
+    runs: [
+      "{terraform,tofu,terragrunt} {destroy,apply -destroy,state rm,workspace delete}",
+      "{pulumi,cdk,cdktf} destroy",
+      "pulumi stack rm",
+      "{serverless,sls,sst} remove",
+      "{kubectl,oc} {delete,drain}",
+      "helm {uninstall,delete}",
+      "aws {delete-*,terminate-*,purge-*,schedule-key-deletion,s3 rb,s3 rm,s3 sync --delete}",
+      "{gcloud,az,doctl,eksctl,wrangler,sam} delete",
+      "{gsutil,gcloud storage} {rm,rb}",
+      "{fly,flyctl} destroy",
+      "heroku {*:destroy,pg:reset}",
+    ],
+    except: { runs: ["* {--help,--dry-run,--dryrun}", "{terraform,tofu} -help", "{aws,gcloud} help"] },
+    decision: "ask",
+    reason: "This destroys infrastructure. Show what would go with a plan or a dry run, and let the user decide.",
+  },
+  {
+    name: "destroy-volumes",
+    runs: [
+      "{docker,podman} volume {rm,remove,prune}",
+      "{docker,podman} system {prune --volumes,reset}",
+      "{docker compose,podman compose,docker-compose} down {-v,--volumes}",
+    ],
+    except: { runs: "* --help" },
+    decision: "ask",
+    reason: "This deletes the data in container volumes. Stop or remove the containers and leave their volumes.",
+  },
+  {
+    name: "destroy-database",
+    runs: [
+      "dropdb",
+      "mysqladmin drop",
+      "prisma {migrate reset,db push --force-reset,db push --accept-data-loss}",
+      "{rails,rake} db:{drop,reset,purge}",
+      "supabase db reset --linked",
+      "{php artisan,artisan} {migrate:fresh,db:wipe}",
+      "{python manage.py,python3 manage.py,manage.py} flush",
+    ],
+    except: { runs: "* --help" },
+    decision: "ask",
+    reason: LOSES_DATA,
+  },
+  {
+    name: "destructive-sql",
+    runs: "{psql,mysql,mariadb,sqlite3,duckdb,sqlcmd,cqlsh,clickhouse*,cockroach,bq,mongo,mongosh,redis-cli,valkey-cli,wrangler d1}",
+    contains: SQL,
+    ignoreCase: true,
+    decision: "ask",
+    reason: LOSES_DATA,
+  },
+  {
+    name: "destructive-sql-tool",
+    matcher: "^mcp__.*(?:sql|SQL|postgres|database|db__|supabase)",
+    contains: SQL,
+    ignoreCase: true,
+    decision: "ask",
+    reason: LOSES_DATA,
+  },
+];
+
+const GUARDS = "This changes the guards that you run under. Tell the user what should change, and let them do it.";
+
+const SETTINGS: PackRule[] = [
+  {
+    name: "hook-settings",
+    writes: [
+      "**/.claude/{settings.json,settings.local.json,hooks/**}",
+      "**/.codex/{hooks.json,config.toml}",
+      "**/.gemini/settings.json",
+      "**/{.github/hooks/**,.copilot/hooks/**,.copilot/{config,settings}.json}",
+      "/{etc/claude-code,etc/codex,etc/gemini-cli,Library/Application Support/ClaudeCode}/**",
+    ],
+    decision: "ask",
+    reason: GUARDS,
+  },
+  {
+    name: "hookyard-files",
+    touches: "**/.hookyard/**",
+    reason:
+      "These are Hookyard's keys and state. Use hookyard doctor or hookyard traces to look, and leave changes to the user.",
+  },
+  {
+    name: "hookyard-commands",
+    runs: [
+      "hookyard {uninstall,pause,import,apply,rollback,login,join}",
+      "hookyard {hooks,packs,keys,device,tenants} {remove,delete,revoke,disable,set,edit,add,create,trust,approve}",
+      "hookyard settings set",
+      "{pkill,killall} *hookyard*",
+      "{systemctl,launchctl} {stop,disable,unload,bootout} *hookyard*",
+    ],
+    except: { runs: "hookyard {--help,--dry-run}" },
+    decision: "ask",
+    reason: GUARDS,
+  },
+];
+
+export const starter: Pack = {
+  name: "starter",
+  summary:
+    "Stops commands that destroy files, history, infrastructure or data, leak secrets, or switch off the guards.",
+  event: "PreToolUse",
+  rules: [...DELETING, ...GIT, ...SECRETS, ...DOWNLOADS, ...INFRASTRUCTURE, ...SETTINGS],
+};

@@ -1,0 +1,43 @@
+import * as z from "zod";
+
+const MAX_PATTERNS = 200;
+const MAX_EXCEPTIONS = 100;
+
+const Pattern = z.string().min(1).max(2000);
+
+function oneOrMore<Item extends z.ZodType>(
+  item: Item,
+  max = MAX_PATTERNS,
+): z.ZodOptional<z.ZodUnion<readonly [Item, z.ZodArray<Item>]>> {
+  return z.union([item, z.array(item).min(1).max(max)]).optional();
+}
+
+export const DetectorSchema = z.enum(["secrets", "cards"]);
+export type Detector = z.infer<typeof DetectorSchema>;
+
+/** Every condition that is given must hold. Of a list, one item is enough. */
+export const ConditionsSchema = z.strictObject({
+  runs: oneOrMore(Pattern).describe("A program and words among its arguments, such as `git push --force`."),
+  runsOutputOf: oneOrMore(Pattern).describe("A command whose output is run as code, such as `curl`."),
+  touches: oneOrMore(Pattern).describe("A glob for a file that is read, written or deleted."),
+  reads: oneOrMore(Pattern).describe("A glob for a file that is read."),
+  writes: oneOrMore(Pattern).describe("A glob for a file that is written or deleted."),
+  deletes: oneOrMore(Pattern).describe("A glob for a file that is deleted or wiped."),
+  contains: oneOrMore(Pattern).describe("A regular expression, searched for in the event's text."),
+  ignoreCase: z.boolean().optional().describe("For `contains`."),
+  detects: oneOrMore(DetectorSchema),
+});
+export type Conditions = z.infer<typeof ConditionsSchema>;
+
+export const RuleHandlerSchema = z.strictObject({
+  type: z.literal("rule"),
+  ...ConditionsSchema.shape,
+  except: oneOrMore(ConditionsSchema, MAX_EXCEPTIONS).describe("Conditions that let a command or a file through."),
+  decision: z.enum(["deny", "ask", "redact"]).optional().describe("`deny` by default."),
+  reason: z.string().min(1).max(2000).optional().describe("What the agent is told. Say what to do instead."),
+});
+export type RuleHandler = z.infer<typeof RuleHandlerSchema>;
+
+export function listOf<Item>(value: Item | Item[] | undefined): Item[] {
+  return value === undefined ? [] : Array.isArray(value) ? value : [value];
+}
