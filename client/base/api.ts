@@ -1,5 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
+import type { Arguments, Item, ListPath, Output, Path } from "#api";
+import { fillPath, type PathInput } from "../../shared/protocol/api-path.ts";
 import type { ErrorBody, Finding } from "../../shared/protocol/errors.ts";
 import type { Page } from "../../shared/protocol/page.ts";
 import { currentProfile, type Profile } from "./profile.ts";
@@ -7,15 +9,15 @@ import { agentFor, proxyFor, USER_AGENT } from "./proxy.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 
-/** Members that are `undefined` are left out. */
-export type Query = Record<string, string | number | boolean | undefined>;
-
-export interface RequestOptions {
-  query?: Query;
-  /** Text and bytes are sent as they are, and anything else as JSON. */
-  body?: unknown;
+interface Options {
   headers?: Record<string, string>;
   timeoutMs?: number;
+}
+
+interface ApiRequest extends Options, PathInput {
+  json?: unknown;
+  /** Sent as it is, in place of `json`. */
+  body?: string | Uint8Array;
 }
 
 export interface Reply {
@@ -42,63 +44,54 @@ export class ApiError extends Error {
 export class Api {
   constructor(readonly profile: Profile = currentProfile()) {}
 
-  get<T>(path: string, query?: Query): Promise<T> {
-    return this.json("GET", path, { query });
+  get<P extends Path<"GET">>(path: P, ...[request]: Arguments<"GET", P, Options>): Promise<Output<"GET", P>> {
+    return this.#json("GET", path, request as ApiRequest);
   }
 
-  post<T>(path: string, body?: unknown, query?: Query): Promise<T> {
-    return this.json("POST", path, { body, query });
+  post<P extends Path<"POST">>(path: P, ...[request]: Arguments<"POST", P, Options>): Promise<Output<"POST", P>> {
+    return this.#json("POST", path, request as ApiRequest);
   }
 
-  put<T>(path: string, body: unknown): Promise<T> {
-    return this.json("PUT", path, { body });
+  put<P extends Path<"PUT">>(path: P, ...[request]: Arguments<"PUT", P, Options>): Promise<Output<"PUT", P>> {
+    return this.#json("PUT", path, request as ApiRequest);
   }
 
-  patch<T>(path: string, body: unknown): Promise<T> {
-    return this.json("PATCH", path, { body });
+  patch<P extends Path<"PATCH">>(path: P, ...[request]: Arguments<"PATCH", P, Options>): Promise<Output<"PATCH", P>> {
+    return this.#json("PATCH", path, request as ApiRequest);
   }
 
-  delete<T = void>(path: string, query?: Query): Promise<T> {
-    return this.json("DELETE", path, { query });
+  delete<P extends Path<"DELETE">>(
+    path: P,
+    ...[request]: Arguments<"DELETE", P, Options>
+  ): Promise<Output<"DELETE", P>> {
+    return this.#json("DELETE", path, request as ApiRequest);
   }
 
   /** A list's items, from as many pages as it takes to reach its end or `max`. */
-  async list<T>(path: string, query: Query = {}, max = Number.POSITIVE_INFINITY): Promise<T[]> {
-    const items: T[] = [];
+  async list<P extends ListPath>(path: P, ...[request]: Arguments<"GET", P, { max?: number }>): Promise<Item<P>[]> {
+    const { max = Number.POSITIVE_INFINITY, param, query } = { ...request } as PathInput & { max?: number };
+    const items: Item<P>[] = [];
     let cursor: string | undefined;
     do {
-      const page: Page<T> = await this.get(path, { limit: Math.min(max - items.length, 1000), ...query, cursor });
+      const limit = Math.min(max - items.length, 1000);
+      const page: Page<Item<P>> = await this.#json("GET", path, { param, query: { limit, ...query, cursor } });
       items.push(...page.data);
       cursor = page.nextCursor;
     } while (cursor !== undefined && items.length < max);
     return items.slice(0, max);
   }
 
-  async json<T>(method: string, path: string, options?: RequestOptions): Promise<T> {
-    const reply = await this.request(method, path, options);
-    try {
-      return reply.text === "" ? (undefined as T) : JSON.parse(reply.text);
-    } catch {
-      throw new ApiError(reply.status, this.#notAGateway(reply));
-    }
-  }
-
-  /** Throws an `ApiError` unless the status is 2xx. */
-  async request(method: string, path: string, options?: RequestOptions): Promise<Reply> {
+  /** Sends to any path, as an event needs. Throws an `ApiError` unless the status is 2xx. */
+  async request(method: string, path: string, options?: ApiRequest): Promise<Reply> {
     const reply = await this.exchange(method, path, options);
     if (reply.status >= 200 && reply.status < 300) return reply;
     throw new ApiError(reply.status, errorIn(reply.text) ?? this.#notAGateway(reply));
   }
 
   /** Returns the reply whatever its status. */
-  async exchange(method: string, path: string, options: RequestOptions = {}): Promise<Reply> {
-    const { query = {}, body, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
-    const url = new URL(this.profile.url + path);
-    for (const [name, value] of Object.entries(query)) {
-      if (value !== undefined) url.searchParams.set(name, String(value));
-    }
-
-    const payload = typeof body === "string" || body instanceof Uint8Array ? body : JSON.stringify(body);
+  async exchange(method: string, path: string, options: ApiRequest = {}): Promise<Reply> {
+    const { json, body: payload = JSON.stringify(json), timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+    const url = new URL(this.profile.url + fillPath(path, options));
     const headers = {
       "user-agent": USER_AGENT,
       authorization: `Bearer ${this.profile.key}`,
@@ -130,6 +123,15 @@ export class Api {
   get #route(): string {
     const proxy = proxyFor(this.profile.url);
     return proxy ? `${this.profile.url} through the proxy ${proxy.origin}` : this.profile.url;
+  }
+
+  async #json<T>(method: string, path: string, request?: ApiRequest): Promise<T> {
+    const reply = await this.request(method, path, request);
+    try {
+      return reply.text === "" ? (undefined as T) : JSON.parse(reply.text);
+    } catch {
+      throw new ApiError(reply.status, this.#notAGateway(reply));
+    }
   }
 
   #notAGateway({ status }: Reply): ErrorBody["error"] {

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { hostname, userInfo } from "node:os";
 import * as z from "zod";
-import type { NewKey, WhoAmI } from "../../shared/protocol/key.ts";
 import { Api } from "../base/api.ts";
 import { readFileIfPresent, writePrivateFile } from "../base/files.ts";
 import { homePath, type Profile } from "../base/profile.ts";
@@ -12,7 +11,7 @@ export type DeviceKey = z.infer<typeof SavedKeySchema>;
 /** The key to run a device with: the current one if it is a device key, else this machine's own. */
 export async function deviceProfile(name?: string): Promise<Profile> {
   const api = new Api();
-  const me = await api.get<WhoAmI>("/v1/whoami");
+  const me = await api.get("/v1/whoami");
 
   const { scope, device } = me.key;
   if (scope === "admin") return ensureDeviceKey(api, me.tenant.id, name ?? device);
@@ -30,7 +29,7 @@ export async function ensureDeviceKey(api: Api, tenantId: string, name?: string)
   if (saved && (await isAccepted(saved))) return saved;
 
   const device = name ?? saved?.name ?? newDeviceName();
-  const { key } = await api.post<NewKey>("/v1/keys", { scope: "device", device, name: `Device on ${hostname()}` });
+  const { key } = await api.post("/v1/keys", { json: { scope: "device", device, name: `Device on ${hostname()}` } });
   const made = { url: api.profile.url, tenantId, name: device, key };
   const others = savedKeys().filter((other) => other.key !== saved?.key);
   writePrivateFile(keysPath(), `${JSON.stringify([...others, made], null, 2)}\n`);
@@ -40,7 +39,7 @@ export async function ensureDeviceKey(api: Api, tenantId: string, name?: string)
 /** The device that an admin key made for this machine. A key that names a device speaks for that one. */
 export async function ownDeviceName(api: Api): Promise<string | undefined> {
   if (!savedKeys().some(({ url }) => url === api.profile.url)) return undefined;
-  const { tenant, key } = await api.get<WhoAmI>("/v1/whoami");
+  const { tenant, key } = await api.get("/v1/whoami");
   return key.scope === "admin" && !key.device ? findSavedKey(api, tenant.id, undefined)?.name : undefined;
 }
 

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { Api } from "../../client/base/api.ts";
 import type { LocalGatewayOptions } from "../../client/serve/gateway.ts";
 import type { NewTenant, Quotas } from "../../shared/protocol/tenant.ts";
+import { LooseApi } from "./api.ts";
 import { type CliOptions, startCli } from "./cli.ts";
 import { reservePort } from "./ports.ts";
 import { scratchDir } from "./scratch.ts";
@@ -17,7 +17,7 @@ export class TestGateway {
   readonly operator;
 
   constructor(readonly url: string) {
-    this.operator = new Api({ url, key: OPERATOR_TOKEN });
+    this.operator = new LooseApi({ url, key: OPERATOR_TOKEN });
   }
 
   /** A new tenant, which keeps a test apart from all others. */

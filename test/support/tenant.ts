@@ -1,9 +1,9 @@
-import { Api } from "../../client/base/api.ts";
 import { findEvent } from "../../shared/core/formats/events.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import type { Hook, HookDefinition } from "../../shared/protocol/hook.ts";
 import type { NewKey, Scope } from "../../shared/protocol/key.ts";
 import type { Trace } from "../../shared/protocol/trace.ts";
+import { LooseApi } from "./api.ts";
 import { type CliOptions, runCli } from "./cli.ts";
 import { PAYLOAD_NAMES, payload } from "./payloads.ts";
 import { until } from "./wait.ts";
@@ -53,7 +53,7 @@ export class TestTenant {
     readonly id: string,
     readonly adminKey: string,
   ) {
-    this.api = new Api({ url, key: adminKey });
+    this.api = new LooseApi({ url, key: adminKey });
     this.env = { HOOKYARD_URL: url, HOOKYARD_KEY: adminKey };
   }
 

@@ -33,16 +33,18 @@ type Operation<M extends Method, P extends keyof Routes> = Extract<
   { input: unknown; output: unknown }
 >;
 
-type InputOf<M, Declared> = Omit<Declared, "query"> & QueryOf<Declared> & RawBodyOf<M, Declared>;
+type InputOf<M, Declared> = Omit<Declared, "query" | "json"> & QueryOf<Declared> & BodyOf<M, Declared>;
 
 /** Hono makes `query` required, and zod types a number that it reads from text as `unknown`. */
 type QueryOf<Declared> = Declared extends { query: infer Q }
   ? { query?: { [Name in keyof Q]: unknown extends Q[Name] ? number : Q[Name] } }
   : unknown;
 
-/** A file or an event, for a route that reads its body itself. */
-type RawBodyOf<M, Declared> = Declared extends { json: unknown }
-  ? unknown
+/** What a user wrote, such as a file or an event. It is sent as it is, for the gateway to check. */
+type RawBody = { body: string | Uint8Array | Blob };
+
+type BodyOf<M, Declared> = Declared extends { json: infer Json }
+  ? { json: Json } | RawBody
   : M extends "POST"
-    ? { body?: string | Uint8Array | Blob }
+    ? Partial<RawBody>
     : unknown;

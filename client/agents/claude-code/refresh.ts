@@ -9,7 +9,7 @@ import { writeForwarders } from "./settings-edit.ts";
 const PLAN_TIMEOUT_MS = 5000;
 
 export function fetchPlan(gateway: Profile): Promise<ForwardingPlan> {
-  return new Api(gateway).json("GET", "/v1/claude-code/forwarders", { timeoutMs: PLAN_TIMEOUT_MS });
+  return new Api(gateway).get("/v1/claude-code/forwarders", { timeoutMs: PLAN_TIMEOUT_MS });
 }
 
 /** Rewrites the stale forwarders that send with this key. Returns whether there were some, and none are left. */

@@ -43,7 +43,7 @@ async function examineLogin(): Promise<Finding[]> {
 
 async function examineGateway(profile: Profile, keyFix: string): Promise<{ findings: Finding[]; me?: WhoAmI }> {
   try {
-    const me = await new Api(profile).json<WhoAmI>("GET", "/v1/whoami", { timeoutMs: GATEWAY_TIMEOUT_MS });
+    const me = await new Api(profile).get("/v1/whoami", { timeoutMs: GATEWAY_TIMEOUT_MS });
     return { me, findings: [ok(`${profile.url} accepts the ${me.key.scope} key of the tenant "${me.tenant.name}".`)] };
   } catch (error) {
     const finding =

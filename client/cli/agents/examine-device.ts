@@ -1,4 +1,4 @@
-import type { ApprovalRequest, Device } from "../../../shared/protocol/device.ts";
+import type { Device } from "../../../shared/protocol/device.ts";
 import { usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import type { WhoAmI } from "../../../shared/protocol/key.ts";
@@ -20,7 +20,7 @@ export async function examineDevice(sender: Profile, { tenant, key }: WhoAmI, ro
   const api = new Api(sender);
   const deviceKey = findSavedKey(api, tenant.id, key.device);
   const commands = deviceKey && (await commandsOf(new Api(deviceKey)));
-  const device = await api.get<Device>("/v1/device");
+  const device = await api.get("/v1/device");
 
   return [
     examineLease(device),
@@ -55,8 +55,8 @@ function examineLease({ name, online, lease, pendingApprovals }: Device): Findin
 /** The device's own hooks, and the tenant's that would run on it. None if its key is refused. */
 async function commandsOf(deviceApi: Api): Promise<HookDefinition[] | undefined> {
   try {
-    const { hooks } = await deviceApi.get<Device>("/v1/device");
-    const requests = await deviceApi.list<ApprovalRequest>("/v1/device/approvals");
+    const { hooks } = await deviceApi.get("/v1/device");
+    const requests = await deviceApi.list("/v1/device/approvals");
     return [...hooks, ...requests.map(({ definition }) => definition)];
   } catch (error) {
     if (error instanceof ApiError && error.status === 401) return undefined;

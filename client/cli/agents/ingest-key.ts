@@ -1,4 +1,3 @@
-import type { NewKey, WhoAmI } from "../../../shared/protocol/key.ts";
 import type { KeyRequest, Sender } from "../../agents/agent.ts";
 import { Api } from "../../base/api.ts";
 import { currentProfile, type Profile, readSavedProfile } from "../../base/profile.ts";
@@ -11,7 +10,7 @@ export async function senderFor({ label, earlier, fallback }: KeyRequest, name?:
   const profile = fallback && !isLoggedIn ? fallback : currentProfile();
   const api = new Api(profile);
   const { url } = profile;
-  const { tenant, key } = await api.get<WhoAmI>("/v1/whoami");
+  const { tenant, key } = await api.get("/v1/whoami");
 
   if (key.scope === "device") throw new Error('A device key cannot send events. Use an "ingest" or "admin" key.');
   if (key.scope === "ingest") {
@@ -25,7 +24,7 @@ export async function senderFor({ label, earlier, fallback }: KeyRequest, name?:
     if (isReusable) return { url, key: each.key, tenant, device };
   }
 
-  const made = await api.post<NewKey>("/v1/keys", { scope: "ingest", device, name: label });
+  const made = await api.post("/v1/keys", { json: { scope: "ingest", device, name: label } });
   return { url, key: made.key, tenant, device };
 }
 

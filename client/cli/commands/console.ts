@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import type { Ticket } from "../../../shared/protocol/key.ts";
 import { Api } from "../../base/api.ts";
 import { JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
 
@@ -13,7 +12,7 @@ export function register(program: Command): void {
 
 /** The ticket is in the fragment, which a browser sends to no server. */
 export async function signInLink(api: Api): Promise<string> {
-  const { ticket } = await api.post<Ticket>("/v1/tickets");
+  const { ticket } = await api.post("/v1/tickets");
   return `${api.profile.url}/console/#ticket=${ticket}`;
 }
 

@@ -1,14 +1,5 @@
 import { type Command, Option } from "commander";
-import type {
-  Attempt,
-  Backlog,
-  Delivery,
-  DeliverySummary,
-  HookBacklog,
-  Recovered,
-} from "../../../shared/protocol/delivery.ts";
-import type { Hook } from "../../../shared/protocol/hook.ts";
-import type { Page } from "../../../shared/protocol/page.ts";
+import type { Attempt, DeliverySummary, HookBacklog } from "../../../shared/protocol/delivery.ts";
 import { Api } from "../../base/api.ts";
 import { count, type OutputOptions, printResult, printTable, tableLines, warn } from "../../base/output.ts";
 import { integerBetween } from "../input.ts";
@@ -21,7 +12,7 @@ interface Range extends OutputOptions {
 }
 
 interface ListOptions extends Range {
-  status?: string;
+  status?: DeliverySummary["status"];
   event?: string;
   sender?: string;
   session?: string;
@@ -59,9 +50,9 @@ export function register(program: Command): void {
   subcommand(deliveries, "resume <hook>", "send what a paused hook has kept").action(switchHook("resume", "Resumed"));
 }
 
-async function list({ json, hook, session, trace, ...filters }: ListOptions): Promise<void> {
-  const query = { ...filters, hookId: hook && (await hookIdOf(hook)), sessionId: session, traceId: trace };
-  const { data, nextCursor } = await new Api().get<Page<DeliverySummary>>("/v1/deliveries", query);
+async function list({ json, hook, ...filters }: ListOptions): Promise<void> {
+  const query = { ...filters, hook: hook && (await hookIdOf(hook)) };
+  const { data, nextCursor } = await new Api().get("/v1/deliveries", { query });
 
   printTable(
     data,
@@ -80,7 +71,7 @@ async function list({ json, hook, session, trace, ...filters }: ListOptions): Pr
 }
 
 async function show(id: string, options: OutputOptions): Promise<void> {
-  const delivery = await new Api().get<Delivery>(`/v1/deliveries/${encodeURIComponent(id)}`);
+  const delivery = await new Api().get("/v1/deliveries/:id", { param: { id } });
   const { attempts, nextAttemptAt, result } = delivery;
   const columns = {
     at: ({ at }: Attempt) => at,
@@ -108,7 +99,7 @@ function resultOf({ outcome, httpStatus, message }: Attempt): string {
 }
 
 async function status(options: OutputOptions): Promise<void> {
-  const backlog = await new Api().get<Backlog>("/v1/backlog");
+  const backlog = await new Api().get("/v1/backlog");
   const { pending, pendingBytes, dead, refused, hooks, gaps } = backlog;
   const table = tableLines(hooks, {
     id: ({ hookId }) => hookId,
@@ -134,28 +125,26 @@ function stateOf({ paused, backoffUntil }: HookBacklog): string {
 }
 
 async function resend(id: string, options: OutputOptions): Promise<void> {
-  const delivery = await new Api().post<DeliverySummary>(`/v1/deliveries/${encodeURIComponent(id)}/resend`);
+  const delivery = await new Api().post("/v1/deliveries/:id/resend", { param: { id } });
   printResult(delivery, options, `${delivery.id} is pending.`);
 }
 
-async function recover({ since, until, hook, json }: Range): Promise<void> {
-  const result = await new Api().post<Recovered>("/v1/deliveries/recover", {
-    since,
-    until,
-    hookId: hook && (await hookIdOf(hook)),
+async function recover({ since, until, hook, json }: Range & { since: string }): Promise<void> {
+  const result = await new Api().post("/v1/deliveries/recover", {
+    json: { since, until, hookId: hook && (await hookIdOf(hook)) },
   });
   printResult(result, { json }, `Recovered ${count(result.recovered, "delivery", "deliveries")}.`);
 }
 
-function switchHook(action: string, done: string): (id: string, options: OutputOptions) => Promise<void> {
+function switchHook(action: "pause" | "resume", done: string): (id: string, options: OutputOptions) => Promise<void> {
   return async (id, options) => {
-    const hook = await new Api().post<HookBacklog>(`/v1/hooks/${encodeURIComponent(await hookIdOf(id))}/${action}`);
+    const hook = await new Api().post(`/v1/hooks/:id/${action}`, { param: { id: await hookIdOf(id) } });
     printResult(hook, options, `${done} "${hook.hookName}", with ${hook.pending} pending.`);
   };
 }
 
 /** An id is taken as it is, since a deleted hook and a device's hook have deliveries too. */
 async function hookIdOf(wanted: string): Promise<string> {
-  const hooks = await new Api().list<Hook>("/v1/hooks");
+  const hooks = await new Api().list("/v1/hooks");
   return hooks.some(({ name }) => name === wanted) ? pick(hooks, wanted, "hook").id : wanted;
 }

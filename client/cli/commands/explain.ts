@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { ExplainedHook, ExplainQuery, Explanation } from "../../../shared/protocol/explanation.ts";
+import type { ExplainedHook, ExplainQuery } from "../../../shared/protocol/explanation.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../../base/output.ts";
 import { healthLines, originText } from "../format.ts";
@@ -43,7 +43,8 @@ async function explain(file: string, { event, json, ...query }: ExplainOptions):
   const { row, body } = readEventFile(file, await readInput(file), event);
   const api = new Api();
   query.device ??= await (await import("../../device/device-key.ts")).ownDeviceName(api);
-  const explanation = await api.post<Explanation>(`/v1/explain/${row.dialect}/${row.name}`, body, query);
+  const param = { dialect: row.dialect, event: row.name };
+  const explanation = await api.post("/v1/explain/:dialect/:event", { param, query, body });
 
   const { target, configVersion, hooks, notes } = explanation;
   const section = (heading: string, rows: ExplainedHook[], columns: Columns<ExplainedHook>): string[] =>

@@ -67,7 +67,7 @@ async function list({
   json,
   ...query
 }: OutputOptions & { event?: string; source?: string; needs?: string }): Promise<void> {
-  const hooks = await new Api().list<HookView>("/v1/hooks", query);
+  const hooks = await new Api().list("/v1/hooks", { query });
   printTable(hooks, COLUMNS, {
     json,
     empty: 'No hooks. Add some with "hookyard import FILE" or "hookyard hooks add".',
@@ -79,32 +79,37 @@ async function list({
 async function add(fields: string[], { file, ...options }: OutputOptions & { file?: string }): Promise<void> {
   if ((file === undefined) === (fields.length === 0))
     throw new Error("Give the hook either as FIELD=VALUE or with --file.");
-  const body = file === undefined ? patchOf(fields) : await readInput(file);
-  report("Added", await new Api().post<HookView>("/v1/hooks", body), options);
+  const body = file === undefined ? JSON.stringify(patchOf(fields)) : await readInput(file);
+  report("Added", await new Api().post("/v1/hooks", { body }), options);
 }
 
-async function change(wanted: string, patch: object, done: string, options: OutputOptions): Promise<void> {
+async function change(
+  wanted: string,
+  patch: Record<string, unknown>,
+  done: string,
+  options: OutputOptions,
+): Promise<void> {
   const api = new Api();
   const { id } = await find(api, wanted);
-  report(done, await api.patch<HookView>(`/v1/hooks/${id}`, patch), options);
+  report(done, await api.patch("/v1/hooks/:id", { param: { id }, json: patch }), options);
 }
 
 async function order(wanted: string[], options: OutputOptions): Promise<void> {
   const api = new Api();
-  const hooks = await api.list<HookView>("/v1/hooks");
+  const hooks = await api.list("/v1/hooks");
   const ids = wanted.map((name) => pick(hooks, name, "hook").id);
-  printTable((await api.post<{ data: HookView[] }>("/v1/hooks/reorder", { ids })).data, COLUMNS, options);
+  printTable((await api.post("/v1/hooks/reorder", { json: { ids } })).data, COLUMNS, options);
 }
 
 async function remove(wanted: string, options: OutputOptions): Promise<void> {
   const api = new Api();
   const { id, name } = await find(api, wanted);
-  await api.delete(`/v1/hooks/${id}`);
+  await api.delete("/v1/hooks/:id", { param: { id } });
   printResult({ id, deleted: true }, options, `Deleted the hook "${name}" (${id}).`);
 }
 
 async function find(api: Api, wanted: string): Promise<HookView> {
-  return pick(await api.list<HookView>("/v1/hooks"), wanted, "hook");
+  return pick(await api.list("/v1/hooks"), wanted, "hook");
 }
 
 function report(done: string, hook: HookView, options: OutputOptions): void {

@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { basename, resolve, sep } from "node:path";
 import type { Command } from "commander";
-import type { ImportResult, MarkdownKind } from "../../../shared/protocol/import.ts";
+import type { MarkdownKind } from "../../../shared/protocol/import.ts";
 import { Api } from "../../base/api.ts";
 import { count, findingLine, JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
 import { collect, readInput } from "../input.ts";
@@ -36,11 +36,17 @@ async function importFile(file: string, options: ImportOptions): Promise<void> {
   const body = await readInput(file);
   const { source = await sourceOf(file), kind = kindOf(file), partial, project, overwrite, dryRun } = options;
   const { optionValues, userConfigBeside } = await import("../plugin-options.ts");
-  const result = await new Api().post<ImportResult>("/v1/hooks/import", body, {
-    ...{ source, kind, partial, project, overwrite, dryRun },
+  const query = {
+    source,
+    kind,
+    project,
+    partial: partial?.toString(),
+    overwrite: overwrite?.toString(),
+    dryRun: dryRun?.toString(),
     options: options.option && JSON.stringify(optionValues(options.option)),
     userConfig: file === "-" ? undefined : JSON.stringify(userConfigBeside(file)),
-  });
+  };
+  const result = await new Api().post("/v1/hooks/import", { query, body });
 
   const { imported, warnings } = result;
   printResult(

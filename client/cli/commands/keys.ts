@@ -34,11 +34,11 @@ export function register(program: Command): void {
 }
 
 async function list(options: OutputOptions): Promise<void> {
-  printTable(await new Api().list<Key>("/v1/keys"), COLUMNS, options);
+  printTable(await new Api().list("/v1/keys"), COLUMNS, options);
 }
 
 async function create(scope: Scope, { json, ...input }: OutputOptions & Omit<KeyInput, "scope">): Promise<void> {
-  printNewKey(await new Api().post<NewKey>("/v1/keys", { scope, ...input }), { json });
+  printNewKey(await new Api().post("/v1/keys", { json: { scope, ...input } }), { json });
 }
 
 /** Standard output holds the key alone, for `KEY=$(hookyard keys create ingest)`. */
@@ -49,7 +49,7 @@ export function printNewKey(made: NewKey, options: OutputOptions): void {
 
 async function revoke(wanted: string, options: OutputOptions): Promise<void> {
   const api = new Api();
-  const { id } = pick(await api.list<Key>("/v1/keys"), wanted, "key");
-  await api.delete(`/v1/keys/${id}`);
+  const { id } = pick(await api.list("/v1/keys"), wanted, "key");
+  await api.delete("/v1/keys/:id", { param: { id } });
   printResult({ id, revoked: true }, options, `Revoked the key ${id}.`);
 }

@@ -1,4 +1,3 @@
-import type { WhoAmI } from "../../../shared/protocol/key.ts";
 import { Api } from "../../base/api.ts";
 import { print } from "../../base/output.ts";
 import { gatewayUrl, profilePath, saveProfile } from "../../base/profile.ts";
@@ -12,7 +11,7 @@ export async function login(address = process.env.HOOKYARD_URL): Promise<void> {
   const key = (process.env.HOOKYARD_KEY || (await askUnseen(`Key for ${url} (not shown): `))).trim();
   if (!/^[!-~]+$/.test(key)) throw new Error("That is not a key. Paste one line, or set HOOKYARD_KEY.");
 
-  const me = await new Api({ url, key }).get<WhoAmI>("/v1/whoami");
+  const me = await new Api({ url, key }).get("/v1/whoami");
   saveProfile({ url, key });
   print(
     `Logged in to ${url} with a key of the scope ${me.key.scope}, for the tenant "${me.tenant.name}".`,

@@ -23,7 +23,7 @@ export function register(program: Command): void {
 
 async function list({ json }: OutputOptions): Promise<void> {
   const empty = 'No secrets. "hookyard secrets set NAME" adds one.';
-  printTable(await new Api().list<Secret>("/v1/secrets"), COLUMNS, { json, empty });
+  printTable(await new Api().list("/v1/secrets"), COLUMNS, { json, empty });
 }
 
 async function set(name: string, options: OutputOptions): Promise<void> {
@@ -33,14 +33,14 @@ async function set(name: string, options: OutputOptions): Promise<void> {
     : new TextDecoder().decode(await readInput("-")).replace(/\r?\n$/, "");
   if (value === "") throw new Error("The secret is empty. Pipe its value to standard input.");
 
-  printResult(await api.put<Secret>(pathOf(name), { value }), options, `Set the secret ${name}.`);
+  printResult(
+    await api.put("/v1/secrets/:name", { param: { name }, json: { value } }),
+    options,
+    `Set the secret ${name}.`,
+  );
 }
 
 async function remove(name: string, options: OutputOptions): Promise<void> {
-  await new Api().delete(pathOf(name));
+  await new Api().delete("/v1/secrets/:name", { param: { name } });
   printResult({ name, deleted: true }, options, `Deleted the secret ${name}.`);
-}
-
-function pathOf(name: string): string {
-  return `/v1/secrets/${encodeURIComponent(name)}`;
 }

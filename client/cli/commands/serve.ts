@@ -1,7 +1,6 @@
 import { join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
-import type { NewTenant } from "../../../shared/protocol/tenant.ts";
 import { Api, ApiError } from "../../base/api.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { print, warn } from "../../base/output.ts";
@@ -103,7 +102,7 @@ function ignoreRefusal(error: unknown): undefined {
 }
 
 async function createTenant(operator: Api, keyFile: string): Promise<string> {
-  const { adminKey } = await operator.post<NewTenant>("/v1/tenants", { name: "local" });
+  const { adminKey } = await operator.post("/v1/tenants", { json: { name: "local" } });
   writePrivateFile(keyFile, `${adminKey}\n`);
   return adminKey;
 }

@@ -23,6 +23,6 @@ async function remove(id: string, options: OutputOptions & { sender?: string; ye
     throw new Error(`This would erase ${session}, with its pending deliveries. Add --yes to go ahead.`);
   }
 
-  await new Api().delete(`/v1/sessions/${encodeURIComponent(id)}`, { sender });
+  await new Api().delete("/v1/sessions/:sessionId", { param: { sessionId: id }, query: { sender } });
   printResult({ id, sender, deleted: true }, options, `Nothing of ${session} is kept any longer.`);
 }

@@ -17,12 +17,12 @@ export function register(program: Command): void {
   settings.addHelpText("after", EXAMPLES);
 
   subcommand(settings, "list", "show the settings").action(async (options: OutputOptions) =>
-    show(await new Api().get<Settings>("/v1/settings"), options),
+    show(await new Api().get("/v1/settings"), options),
   );
   subcommand(settings, "set", "change settings")
     .argument("<name=value...>", "null restores a default")
     .action(async (changes: string[], options: OutputOptions) =>
-      show(await new Api().patch<Settings>("/v1/settings", patchOf(changes)), options),
+      show(await new Api().patch("/v1/settings", { json: patchOf(changes) }), options),
     );
 }
 

@@ -18,7 +18,7 @@ export function register(program: Command): void {
 }
 
 async function shadow(options: OutputOptions & { range: StatsRange }): Promise<void> {
-  const { data } = await new Api().get<{ data: ShadowReport[] }>("/v1/shadow", { range: options.range });
+  const { data } = await new Api().get("/v1/shadow", { query: { range: options.range } });
   const lines = data.flatMap((report) => ["", ...reportLines(report)]).slice(1);
   printResult(data, options, ...(data.length === 0 ? [NONE] : lines));
 }

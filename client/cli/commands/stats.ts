@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { HookStats, Stats, StatsRange } from "../../../shared/protocol/activity.ts";
+import type { HookStats, StatsRange } from "../../../shared/protocol/activity.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, count, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../../base/output.ts";
 import { duration } from "../format.ts";
@@ -25,7 +25,7 @@ export function register(program: Command): void {
 }
 
 async function stats(options: OutputOptions & { range: StatsRange }): Promise<void> {
-  const stats = await new Api().get<Stats>("/v1/stats", { range: options.range });
+  const stats = await new Api().get("/v1/stats", { query: { range: options.range } });
   const { total, hooks } = stats;
   const summary = `${count(total.count, "event")} in ${options.range}: ${total.blocks} blocked, ${total.letThrough} with a failure let through.`;
   printResult(stats, options, summary, ...(hooks.length > 0 ? ["", ...tableLines(hooks, COLUMNS)] : []));

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import type { ListedTrace, LivePage, TraceFilter, TracePage } from "../../../shared/protocol/activity.ts";
+import type { ListedTrace, LivePage, TraceFilter } from "../../../shared/protocol/activity.ts";
 import { Api, ApiError } from "../../base/api.ts";
 import { type OutputOptions, print, warn } from "../../base/output.ts";
 import { duration, localTime, shorten, subjectText, verdictText } from "../format.ts";
@@ -26,7 +26,7 @@ async function tail({ json, last, ...filter }: TailOptions): Promise<void> {
   const show = (traces: ListedTrace[]): void =>
     print(...traces.flatMap((trace) => (json ? JSON.stringify(trace) : linesOf(trace))));
 
-  const earlier = await api.get<TracePage>("/v1/traces", { ...filter, limit: Math.max(last, 1) });
+  const earlier = await api.get("/v1/traces", { query: { ...filter, limit: Math.max(last, 1) } });
   warn(`Following ${api.profile.url}. Press Ctrl+C to stop.`);
   show(earlier.data.slice(0, last).reverse());
 
@@ -41,7 +41,7 @@ async function tail({ json, last, ...filter }: TailOptions): Promise<void> {
 async function nextPage(api: Api, filter: TraceFilter, cursor: string): Promise<LivePage> {
   for (let attempt = 0; ; attempt++) {
     try {
-      return await api.get<LivePage>("/v1/traces/live", { ...filter, cursor });
+      return await api.get("/v1/traces/live", { query: { ...filter, cursor } });
     } catch (error) {
       if (error instanceof ApiError && error.status < 500) throw error;
       if (attempt === 0) warn("Lost the gateway. Trying again.");

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import type { NewKey } from "../../../shared/protocol/key.ts";
-import type { NewTenant, Tenant } from "../../../shared/protocol/tenant.ts";
+import type { Tenant } from "../../../shared/protocol/tenant.ts";
 import { Api } from "../../base/api.ts";
 import { readFileIfPresent } from "../../base/files.ts";
 import { type Columns, type OutputOptions, printResult, printTable, warn } from "../../base/output.ts";
@@ -47,25 +46,26 @@ export function register(program: Command): void {
 }
 
 async function list(options: OutputOptions): Promise<void> {
-  printTable(await operatorApi().list<Tenant>("/v1/tenants"), COLUMNS, options);
+  printTable(await operatorApi().list("/v1/tenants"), COLUMNS, options);
 }
 
 async function create(name: string, options: OutputOptions): Promise<void> {
-  const tenant = await operatorApi().post<NewTenant>("/v1/tenants", { name });
+  const tenant = await operatorApi().post("/v1/tenants", { json: { name } });
   if (!options.json) warn(`Created the tenant ${tenant.id}. Its admin key is not shown again.`);
   printResult(tenant, options, tenant.adminKey);
 }
 
 async function change(wanted: string, fields: string[], options: OutputOptions): Promise<void> {
   const api = operatorApi();
-  const tenant = await api.patch<Tenant>(`/v1/tenants/${(await find(api, wanted)).id}`, patchOf(fields));
+  const { id } = await find(api, wanted);
+  const tenant = await api.patch("/v1/tenants/:id", { param: { id }, json: patchOf(fields) });
   printResult(tenant, options, `Changed the tenant "${tenant.name}" (${tenant.id}).`);
 }
 
 async function makeKey(wanted: string, options: OutputOptions): Promise<void> {
   const api = operatorApi();
   const { id } = await find(api, wanted);
-  printNewKey(await api.post<NewKey>(`/v1/tenants/${id}/keys`, { scope: "admin" }), options);
+  printNewKey(await api.post("/v1/tenants/:id/keys", { param: { id }, json: { scope: "admin" } }), options);
 }
 
 async function remove(wanted: string, options: OutputOptions & { yes?: boolean }): Promise<void> {
@@ -73,12 +73,12 @@ async function remove(wanted: string, options: OutputOptions & { yes?: boolean }
   const { id, name } = await find(api, wanted);
   if (!options.yes) throw new Error(`This would erase "${name}" (${id}) and all its data. Add --yes to go ahead.`);
 
-  await api.delete(`/v1/tenants/${id}`);
+  await api.delete("/v1/tenants/:id", { param: { id } });
   printResult({ id, deleted: true }, options, `Deleted the tenant "${name}" (${id}).`);
 }
 
 async function find(api: Api, wanted: string): Promise<Tenant> {
-  return pick(await api.list<Tenant>("/v1/tenants"), wanted, "tenant");
+  return pick(await api.list("/v1/tenants"), wanted, "tenant");
 }
 
 function operatorApi(): Api {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { ListedTrace, TraceFilter } from "../../../shared/protocol/activity.ts";
+import type { TraceFilter } from "../../../shared/protocol/activity.ts";
 import type { Trace } from "../../../shared/protocol/trace.ts";
 import { Api } from "../../base/api.ts";
 import { JSON_OPTION, type OutputOptions, printResult, printTable } from "../../base/output.ts";
@@ -31,14 +31,14 @@ export function register(program: Command): void {
 }
 
 async function list({ json, limit, ...filter }: TracesOptions): Promise<void> {
-  const traces = await new Api().list<ListedTrace>("/v1/traces", filter, limit);
+  const traces = await new Api().list("/v1/traces", { query: filter, max: limit });
   const empty =
     Object.keys(filter).length > 0 ? "No trace matches." : 'No traces yet. "hookyard send FILE" sends an event.';
   printTable(traces, TRACE_COLUMNS, { json, empty });
 }
 
 async function show(id: string, options: OutputOptions): Promise<void> {
-  const trace = await new Api().get<Trace>(`/v1/traces/${encodeURIComponent(id)}`);
+  const trace = await new Api().get("/v1/traces/:id", { param: { id } });
   // Laying the text out, where parsing it would round big numbers and reorder keys.
   const { applyEdits, format } = await import("jsonc-parser");
   const indented = (json = ""): string => applyEdits(json, format(json, undefined, { insertSpaces: true, tabSize: 2 }));

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { ConfigChange, Rollback, Version, VersionDiff } from "../../../shared/protocol/version.ts";
+import type { ConfigChange, Version } from "../../../shared/protocol/version.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, JSON_OPTION, type OutputOptions, printResult, printTable } from "../../base/output.ts";
 import { fieldLines, localTime } from "../format.ts";
@@ -34,12 +34,12 @@ export function register(program: Command): void {
 }
 
 async function list({ limit, json }: OutputOptions & { limit: number }): Promise<void> {
-  const versions = await new Api().list<Version>("/v1/versions", {}, limit);
+  const versions = await new Api().list("/v1/versions", { max: limit });
   printTable(versions, COLUMNS, { json, empty: "The configuration has not been changed yet." });
 }
 
 async function show(version: number, options: OutputOptions): Promise<void> {
-  const diff = await new Api().get<VersionDiff>(`/v1/versions/${version}`);
+  const diff = await new Api().get("/v1/versions/:version", { param: { version: String(version) } });
   const key = diff.keyName ? `${diff.keyName} (${diff.keyId})` : diff.keyId;
   const heading = fieldLines({ Version: version, Time: localTime(diff.at), Key: key, Change: diff.summary });
   printResult(diff, options, ...heading, ...diff.changes.flatMap(changeLines));
@@ -47,7 +47,10 @@ async function show(version: number, options: OutputOptions): Promise<void> {
 
 async function rollBack(version: number, options: OutputOptions & { dryRun?: boolean }): Promise<void> {
   const { dryRun } = options;
-  const result = await new Api().post<Rollback>(`/v1/versions/${version}/rollback`, undefined, { dryRun });
+  const result = await new Api().post("/v1/versions/:version/rollback", {
+    param: { version: String(version) },
+    query: { dryRun: dryRun?.toString() },
+  });
 
   const done = dryRun
     ? `Rolling back to version ${version} would change:`

@@ -1,13 +1,12 @@
 import type { Device } from "../../../shared/protocol/device.ts";
-import type { WhoAmI } from "../../../shared/protocol/key.ts";
 import { Api } from "../../base/api.ts";
 import { type OutputOptions, print, printTable } from "../../base/output.ts";
 import { findSavedKey } from "../../device/device-key.ts";
 
 export async function list(options: OutputOptions): Promise<void> {
   const api = new Api();
-  const { key } = await api.get<WhoAmI>("/v1/whoami");
-  const devices = key.scope === "admin" ? await api.list<Device>("/v1/devices") : [await api.get<Device>("/v1/device")];
+  const { key } = await api.get("/v1/whoami");
+  const devices = key.scope === "admin" ? await api.list("/v1/devices") : [await api.get("/v1/device")];
 
   printTable(
     devices,
@@ -24,13 +23,13 @@ export async function list(options: OutputOptions): Promise<void> {
 
 export async function release(given: string | undefined): Promise<void> {
   const api = new Api();
-  const { tenant, key } = await api.get<WhoAmI>("/v1/whoami");
+  const { tenant, key } = await api.get("/v1/whoami");
   const saved = findSavedKey(api, tenant.id, given ?? key.device);
   const name = given ?? key.device ?? saved?.name;
   if (name === undefined) throw new Error('This machine has no device. Name one from "hookyard device list".');
 
   const owner = key.scope === "ingest" && saved ? new Api(saved) : api;
-  await owner.post(`/v1/devices/${encodeURIComponent(name)}/release`);
+  await owner.post("/v1/devices/:name/release", { param: { name } });
   print(`Released ${name}. The hooks that it registered no longer apply.`);
 }
 

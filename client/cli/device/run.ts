@@ -84,7 +84,7 @@ async function awaitGateway(): Promise<void> {
   const api = new Api();
   const startedAtMs = performance.now();
   const probe = (): Promise<string | undefined> =>
-    api.json("GET", "/healthz", { timeoutMs: PROBE_TIMEOUT_MS }).then(() => undefined, messageOf);
+    api.get("/healthz", { timeoutMs: PROBE_TIMEOUT_MS }).then(() => undefined, messageOf);
 
   let fault = await probe();
   if (fault !== undefined) warn(`Waiting for the gateway. ${fault}`);

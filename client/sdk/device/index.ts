@@ -66,7 +66,7 @@ export async function connectDevice(options: ConnectOptions): Promise<Device> {
         isConnected = true;
         const close = (): void => device.stop();
         const release = async (): Promise<void> => {
-          await new Api({ url, key }).post(`/v1/devices/${encodeURIComponent(name)}/release`).finally(close);
+          await new Api({ url, key }).post("/v1/devices/:name/release", { param: { name } }).finally(close);
         };
         connected({ name, closed: device.ended, close, release });
       },

@@ -71,9 +71,9 @@ export async function send<T>(method: Method, path: string, options: AnyRequest 
 
 export async function get<P extends Path<"GET">>(
   path: P,
-  ...options: Arguments<"GET", P, RequestOptions>
+  ...[options]: Arguments<"GET", P, RequestOptions>
 ): Promise<Output<"GET", P>> {
-  return (await request("GET", path, ...options)).data;
+  return (await send<Output<"GET", P>>("GET", path, options as AnyRequest)).data;
 }
 
 /** For each version that this tab wrote on top of, the version that came of it. */
