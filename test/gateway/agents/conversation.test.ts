@@ -3,6 +3,7 @@ import { Webhook } from "standardwebhooks";
 import { describe, expect, it } from "vitest";
 import { CONVERSATION_EVENTS } from "../../../shared/core/formats/agentheya/events.ts";
 import { tenantWith } from "../../support/conversation.ts";
+import { tenantWithHooks } from "../../support/hooks.ts";
 import { reply } from "../../support/receiver.ts";
 
 const CONTINUE = { decision: "continue" };
@@ -241,4 +242,9 @@ describe.concurrent("a hook's request", () => {
     expect(await tenant.api.list("/v1/hooks")).toMatchObject([{ timeoutMs: 5000, onFailure: "block" }]);
     expect(await Promise.all([499, 500, 60_000, 60_001].map(statusFor))).toEqual([422, 201, 201, 422]);
   });
+});
+
+it("selects every tool of a conversation with *", async () => {
+  const { tenant } = await tenantWithHooks({ event: "pre_tool_call", matcher: "*", reply: { decision: "block" } });
+  expect((await tenant.send("pre_tool_call", { tool: "search" })).json).toEqual({ decision: "block" });
 });

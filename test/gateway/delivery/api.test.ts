@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, describe, it } from "vitest";
 import type { DeliverySummary } from "../../../shared/protocol/delivery.ts";
 import { backlog, deliveries, deliveryWith, feed, notify, startHostedLayout, upTo } from "../../support/deliveries.ts";
+import { sharedGateway } from "../../support/gateway.ts";
 import { bash, payload } from "../../support/payloads.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
 
@@ -173,4 +174,20 @@ describe.concurrent("retention", () => {
     expect((await deliveryWith(tenant, "status=dead")).payload).toContain('"n":0');
     expect(JSON.stringify(await deliveries(tenant))).not.toContain("private");
   });
+});
+
+it("filters deliveries as it does traces, under the deprecated names too, and pauses a hook by its name", async ({
+  expect,
+}) => {
+  const tenant = await sharedGateway().tenant();
+  await feed(tenant, undefined, { name: "audit" });
+  for (const session of ["one", "two"]) await tenant.trace(await notify(tenant, 1, session));
+
+  for (const list of ["traces", "deliveries"]) {
+    for (const name of ["session", "sessionId"]) {
+      expect((await tenant.api.get(`/v1/${list}?${name}=one`)).data).toMatchObject([{ sessionId: "one" }]);
+    }
+    expect((await tenant.request("GET", `/v1/${list}?sesion=one`)).status).toBe(422);
+  }
+  expect((await tenant.cli(["deliveries", "pause", "audit"])).stdout).toContain('Paused "audit"');
 });

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { blockOf } from "../../support/answers.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { judgedTenant, MODEL_KEY, PASS, PROMPT, REFUSAL } from "../../support/judged-tenant.ts";
 import { inTurn, type ModelReply, textOf } from "../../support/model.ts";
@@ -221,4 +222,16 @@ describe.concurrent("the API", () => {
     await tenant.send("PreToolUse");
     expect(model.requests).toMatchObject([{ path: "/v1/messages", headers: { "x-api-key": MODEL_KEY } }]);
   });
+});
+
+it("gets a verdict from a model API that does not stream", async () => {
+  const content = [{ type: "text", text: '{"ok":false,"reason":"no"}' }];
+  const usage = { input_tokens: 1, output_tokens: 1 };
+  const model = await startReceiver({ type: "message", model: "small", content, stop_reason: "end_turn", usage });
+  const tenant = await sharedGateway().tenant();
+  await tenant.api.put("/v1/model", { baseUrl: model.url, apiKey: "a-model-key" });
+  await tenant.hook({ handler: { type: "prompt", prompt: "Is this safe?", continueOnBlock: true } });
+
+  expect((await tenant.send("PreToolUse")).json).toEqual(blockOf("PreToolUse", "no"));
+  expect(model.requests).toHaveLength(1);
 });

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { hooksOn } from "../../support/device.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { bash } from "../../support/payloads.ts";
 import { startReceiver } from "../../support/receiver.ts";
@@ -298,4 +299,13 @@ describe.concurrent("export", () => {
     const other = await sharedGateway().tenant();
     expect((await importInto(other, json)).json).toMatchObject({ added: [{ name: "signed" }], warnings: [] });
   });
+});
+
+it("loses no hook to the import of a wrong file", async () => {
+  const tenant = await sharedGateway().tenant();
+  const importing = async (file) => (await tenant.request("POST", "/v1/hooks/import?source=team", file)).status;
+  await importing({ hooks: hooksOn("Stop", "true") });
+
+  expect([await importing({ tool_name: "Bash" }), (await tenant.api.list("/v1/hooks")).length]).toEqual([422, 1]);
+  expect([await importing({ hooks: {} }), (await tenant.api.list("/v1/hooks")).length]).toEqual([200, 0]);
 });

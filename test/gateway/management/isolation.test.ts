@@ -109,3 +109,9 @@ it("lets no route read or change another tenant, whichever of its ids is named",
   expect(await read()).toEqual(before);
   expect((await owner.send("PreToolUse", event)).json).toEqual(deny);
 });
+
+it("lets no ingest key speak for another device", async () => {
+  const tenant = await gateway.tenant();
+  const options = { key: await tenant.key("ingest", "mine"), headers: { "hookyard-device": "theirs" } };
+  expect((await tenant.send("PreToolUse", undefined, options)).status).toBe(403);
+});

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { deny } from "../../support/answers.ts";
 import { runCli, startCli } from "../../support/cli.ts";
+import { hooksOn } from "../../support/device.ts";
 import { OPERATOR_TOKEN, sharedGateway, startServe, type TestTenant } from "../../support/gateway.ts";
 import { bash, payloadPath } from "../../support/payloads.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
@@ -234,4 +235,17 @@ describe.concurrent("the operator's commands", () => {
     expect(tail.stdout.match(/(?<=Bash: )[a-z]+/g)).toEqual(["earlier", "live", "later"]);
     expect(tail.stdout).not.toMatch(UNPRINTABLE);
   });
+});
+
+it("`send` and `explain` try the hooks of this machine's device", async ({ expect, onTestFinished }) => {
+  const tenant = await sharedGateway().tenant();
+  const home = scratchDir({ "hooks.json": { hooks: hooksOn("PreToolUse", "exit 2") } });
+  const device = startCli(["device", "--settings", "hooks.json"], { home, env: tenant.env });
+  onTestFinished(() => device.stop());
+  await device.waitFor(/is connected/);
+
+  const run = async (...args) => (await tenant.cli([...args, payloadPath("PreToolUse")], { home })).stdout;
+  expect(await run("send")).toMatch(/Verdict: +deny/);
+  expect(await run("explain")).toContain("would run 1 of 1");
+  expect(await run("send", "--device", "another")).toMatch(/Verdict: +no opinion/);
 });
