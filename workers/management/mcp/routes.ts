@@ -1,8 +1,8 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { admin, anyone } from "../access.ts";
-import { hooksSectionSchema } from "../mcp/hooks-section.ts";
 import { rawBody, readJson, route } from "../route.ts";
+import { hooksSectionSchema } from "./hooks-section.ts";
 
 const NOT_OFFERED = { 405: { description: "Only POST is allowed" } };
 
@@ -24,7 +24,7 @@ export const mcpRoutes = new OpenAPIHono()
       }
 
       // The SDK is large, and most requests to this Worker never need it.
-      const { serveMcp } = await import("../mcp/server.ts");
+      const { serveMcp } = await import("./server.ts");
       return serveMcp(c.var.call, c.req.raw, message);
     },
   )
