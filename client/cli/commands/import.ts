@@ -10,7 +10,7 @@ interface ImportOptions extends OutputOptions {
   source?: string;
   partial?: boolean;
   project?: string;
-  kind?: string;
+  kind?: MarkdownKind;
   option?: string[];
   overwrite?: boolean;
   dryRun?: boolean;
