@@ -49,11 +49,12 @@ export function modelSlots(env: Env, session: SessionRef): ModelSlotsApi {
   let stub = sessionOf(env, session);
   return {
     claimSlot(claim) {
+      const sentAtMs = Date.now();
       const call = (isRepeat: boolean): Promise<number | undefined> => {
         if (isRepeat) stub = sessionOf(env, session);
-        return stub.claimSlot(claim);
+        return stub.claimSlot({ ...claim, waitedMs: claim.waitedMs + Date.now() - sentAtMs });
       };
-      return callObject(call, { deadlineAtMs: Date.now() + SLOT_LEASE_MS });
+      return callObject(call, { deadlineAtMs: sentAtMs + SLOT_LEASE_MS });
     },
     releaseSlot: (claim) => stub.releaseSlot(claim),
   };

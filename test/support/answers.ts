@@ -86,3 +86,8 @@ export function expectValidAnswer(event: string, body: string) {
   expect(Object.values(fields)).not.toContain(null);
   return answer;
 }
+
+/** What an answer tells the user, once a session, of a hook that failed and let the event through. */
+export function passedOver(hookName = "hook-1") {
+  return { systemMessage: expect.stringContaining(`Hook "${hookName}" failed, and was passed over.`) };
+}

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
-import { blockOf, expectValidAnswer, permission, specific } from "../../support/answers.ts";
+import { findEvent } from "../../../shared/core/formats/events.ts";
+import { blockOf, expectValidAnswer, passedOver, permission, specific } from "../../support/answers.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { tenantWithHooks } from "../../support/hooks.ts";
 import { PAYLOAD_NAMES, payload } from "../../support/payloads.ts";
@@ -50,7 +51,8 @@ describe.concurrent.each(EVENTS)("%s", (event) => {
     if (event === "WorktreeRemove") return expect(sent.status).toBe(502);
     const expected = FAIL_CLOSED.includes(event) ? blockOf(event, expect.stringMatching(/hook-1.*failed.*503/)) : {};
     expect(expectValidAnswer(event, sent.text)).toMatchObject(expected);
-    expect(sent.text === "").toBe(!FAIL_CLOSED.includes(event));
+    if (FAIL_CLOSED.includes(event)) return;
+    expect(sent.json).toEqual(findEvent(event).effects.includes("systemMessage") ? passedOver() : undefined);
   });
 });
 
@@ -94,7 +96,6 @@ describe("an http reply", () => {
     ["no body", undefined],
     ["white space", " \n"],
     ["an empty object", {}],
-    ["only unknown keys", { verdict: "no" }],
     ["async beside a deny", { async: true, ...deny }],
   ])("with %s is no opinion, even from a fail-closed hook", async ([, body], { expect }) => {
     const { tenant } = await tenantWithHooks({ onFailure: "block", reply: body });
@@ -126,7 +127,7 @@ describe("an http reply", () => {
       const sent = await tenant.send("PreToolUse");
       const blocked = onFailure === "block";
       expect(sent.json).toEqual(
-        blocked ? blockOf("PreToolUse", expect.stringContaining('"hook-1" failed')) : undefined,
+        blocked ? blockOf("PreToolUse", expect.stringContaining('"hook-1" failed')) : passedOver(),
       );
       const trace = await tenant.trace(sent);
       expect(trace.hooks).toMatchObject([{ outcome: "failed", cause, blocked }]);

@@ -188,7 +188,12 @@ it("traces every hook of the event, with why it did not act", async ({ expect })
     target: "Bash",
     excerpt: "ls",
     hooks: [
-      { origin: { kind: "api" }, statusMessage: "Checking", reply: sent.text, durationMs: expect.any(Number) },
+      {
+        origin: { kind: "api" },
+        statusMessage: "Checking",
+        reply: JSON.stringify(permission("allow")),
+        durationMs: expect.any(Number),
+      },
       { outcome: "failed", httpStatus: 500, reply: "out of order", blocked: false },
       ...["matcher", "if", "disabled", "project"].map((skipReason) => ({ outcome: "skipped", skipReason })),
     ],

@@ -8,8 +8,8 @@ import { ROOT } from "../../../scripts/wrangler-config.ts";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
 const WORKER = `
-  import { directoryOf } from "./shared/objects/directory.ts";
-  import { sessionOf } from "./shared/objects/session.ts";
+  import { directoryOf } from "./shared/platform/objects/directory.ts";
+  import { sessionOf } from "./shared/platform/objects/session.ts";
   import { Session as RealSession } from "./workers/state/session/session.ts";
   export { Directory } from "./workers/state/directory/directory.ts";
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { Webhook } from "standardwebhooks";
 import { describe, it } from "vitest";
-import { blockOf } from "../../support/answers.ts";
+import { blockOf, passedOver } from "../../support/answers.ts";
 import { sharedGateway, startGateway } from "../../support/gateway.ts";
 import { tenantWithHooks } from "../../support/hooks.ts";
 import { bash } from "../../support/payloads.ts";
@@ -128,7 +128,7 @@ describe.concurrent("an http hook", () => {
     );
 
     const sent = await tenant.send("PreToolUse");
-    expect(sent.json).toEqual(deny);
+    expect(sent.json).toEqual({ ...deny, ...passedOver("hook-2") });
     expect((await tenant.trace(sent)).hooks[1].cause).toBe("reply_too_large");
   });
 
