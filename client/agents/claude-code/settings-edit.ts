@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import { chmodSync, existsSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import type { JSONPath } from "jsonc-parser";
 import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { isObject } from "../../../shared/util/json/raw.ts";
-import { writePrivateFile } from "../../base/files.ts";
+import { checkWritable, removeUserFile, writeUserFile } from "../../base/files.ts";
 import { insertAt, nodeAt, removeAt } from "../../base/json-edit.ts";
 import { type Additions, additionsOf, eventPath, isInstalled, LOCAL_VARIABLE_PREFIX } from "./forwarder-entries.ts";
 import { forgetInstallation, type Installation, installationIn, saveInstallation } from "./installations.ts";
@@ -27,7 +27,7 @@ export function writeForwarders(installation: Installation): boolean {
 
   try {
     // Local forwarders hold their key.
-    replaceFile(file, next, cloud ? (mode ?? SHARED_MODE) : PRIVATE_MODE);
+    writeUserFile(file, next, cloud ? (mode ?? SHARED_MODE) : PRIVATE_MODE);
     return true;
   } catch (error) {
     // Otherwise the old forwarders would pass for up to date, and nothing would try again.
@@ -42,14 +42,17 @@ export function removeForwarders(file: string): boolean {
   const current = readForEditing(file);
   const { text, mode = SHARED_MODE } = withoutForwarders(file, current);
 
-  if (text === undefined) rmSync(file, { force: true });
-  else if (text !== current) replaceFile(file, text, mode);
+  if (text !== current) {
+    if (text === undefined) removeUserFile(file);
+    else writeUserFile(file, text, mode);
+  }
   forgetInstallation(file);
   return text !== current;
 }
 
 /** Throws if the file cannot take forwarders. */
 export function checkSettings(file: string): void {
+  checkWritable(file);
   checkShape(parseSettings(readForEditing(file) ?? "", file), file);
 }
 
@@ -139,11 +142,4 @@ function checkShape({ hooks = {}, env = {} }: Settings, file: string): void {
 /** Keeps a byte order mark out of the parser's way. */
 function editing(text: string, edit: (json: string) => string): string {
   return text.startsWith(BOM) ? BOM + edit(text.slice(1)) : edit(text);
-}
-
-/** In one step, since running clients watch the file. It is often a link into a repository of dotfiles. */
-function replaceFile(file: string, text: string, mode: number): void {
-  const target = existsSync(file) ? realpathSync(file) : file;
-  writePrivateFile(target, text);
-  chmodSync(target, mode);
 }
