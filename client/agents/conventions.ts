@@ -2,6 +2,7 @@ import type { HookPolicy } from "../../shared/protocol/config.ts";
 import type { Finding } from "../../shared/protocol/errors.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
+import type { Environment, System } from "../base/find-program.ts";
 
 /** What a command hook may expect of its machine, whichever agent's event it runs for. */
 export interface HookConventions {
@@ -31,8 +32,8 @@ export interface HookConventions {
   };
   /** Matches a placeholder in a command. Its first group is the variable's name. */
   placeholder: RegExp;
-  /** The variable in which a Windows user names Git Bash. */
-  gitBashVariable: string;
+  /** The POSIX shell for hooks on Windows. */
+  findGitBash(env: Environment, system: System): string | undefined;
 
   /** Whether this first line of a command's output sends it to the background, and for how long. */
   backgroundRequest(hook: HookDefinition, line: string): { timeoutMs: number | undefined } | undefined;

@@ -48,6 +48,11 @@ export class Commands {
     const process = spare ?? (await HookProcess.start(launch).catch((error) => startFailure(error, launch)));
     if (!(process instanceof HookProcess)) return process;
 
+    if (run.signal.aborted) {
+      process.kill();
+      return EXPIRED;
+    }
+
     process.feed(call.payload);
     run.signal.addEventListener("abort", () => process.stop());
     if (call.background) run.detach(call.timeoutMs);

@@ -1,9 +1,9 @@
 import { accessSync, closeSync, constants, openSync, readSync } from "node:fs";
 import { resolve } from "node:path";
+import { findProgram } from "../base/find-program.ts";
 import { quote } from "../base/quote.ts";
 import type { Launch } from "./hook-process.ts";
 import { SH } from "./launch.ts";
-import { findProgram } from "./programs.ts";
 
 /** A shell may drop any other variable. */
 const SHELL_VARIABLE = /^[a-z_]\w*$/i;

@@ -1,10 +1,14 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { closeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
+import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
 import type { CallResult } from "../../shared/protocol/device-frames.ts";
 import { MAX_BODY_BYTES } from "../../shared/protocol/limits.ts";
 import { BLOCKING_EXIT_CODE, failed } from "../../shared/protocol/outcome.ts";
+import { PipeStock } from "./pipes.ts";
 import { ENROL, Reaper } from "./reaper.ts";
 
 /** Everything that decides what a process is. */
@@ -32,14 +36,18 @@ const AWAIT_CUE =
   'read -r HOOKYARD_CUE || exit; [ -z "$SECONDS" ] || SECONDS=0; ' +
   'eval "unset HOOKYARD_CUE HOOKYARD_SCRIPT; $HOOKYARD_SCRIPT"';
 
+type Streams = { stdin: Writable; stdout: Readable; stderr: Readable };
+
 const reaper = new Reaper();
+const pipeStock = new PipeStock();
 
 /** One run of a command, in a process group of its own. It can be started before its event exists. */
 export class HookProcess {
   /** Never rejects. */
   readonly ended: Promise<CallResult>;
 
-  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #child: ChildProcess;
+  readonly #streams: Streams;
   readonly #pid: number;
   readonly #stdout = new Capture(MAX_BODY_BYTES);
   readonly #stderr = new Capture(MAX_STDERR_BYTES);
@@ -50,26 +58,34 @@ export class HookProcess {
 
   /** Rejects if the program cannot be started. */
   static async start({ file, args, script, cwd, env }: Launch): Promise<HookProcess> {
+    const pipes = await pipeStock.take();
     const list = reaper.input;
     const enrols = script !== undefined && list !== undefined;
-    const child = spawn(file, script === undefined ? args : [...args, enrols ? ENROL + script : script], {
-      cwd,
-      env,
-      stdio: enrols ? ["pipe", "pipe", "pipe", list] : "pipe",
-      detached: process.platform !== "win32",
-      windowsHide: true,
-    });
-    if (child.pid === undefined) throw (await once(child, "error"))[0];
+    try {
+      const child = spawn(file, script === undefined ? args : [...args, enrols ? ENROL + script : script], {
+        cwd,
+        env,
+        stdio: [...(pipes?.childEnds ?? (["pipe", "pipe", "pipe"] as const)), ...(enrols ? [list] : [])],
+        detached: process.platform !== "win32",
+        windowsHide: true,
+      });
+      if (child.pid === undefined) throw (await once(child, "error"))[0];
 
-    if (!enrols) reaper.watch(child.pid);
-    return new HookProcess(child as ChildProcessWithoutNullStreams, child.pid);
+      if (!enrols) reaper.watch(child.pid);
+      return new HookProcess(child, child.pid, pipes ?? (child as Streams));
+    } catch (error) {
+      for (const stream of pipes ? [pipes.stdin, pipes.stdout, pipes.stderr] : []) stream.destroy();
+      throw error;
+    } finally {
+      for (const descriptor of pipes?.childEnds ?? []) closeSync(descriptor);
+    }
   }
 
   /** Starts the whole command ahead of its event. */
   static async startWarm(launch: Launch): Promise<HookProcess> {
     const hook = await HookProcess.start(launch);
     // If the device dies, the command must not take the end of its input for an empty event.
-    hook.#keeper = new Reaper(hook.#child.stdin);
+    hook.#keeper = new Reaper(hook.#streams.stdin);
     hook.#keeper.watch(hook.#pid);
     return hook;
   }
@@ -81,15 +97,16 @@ export class HookProcess {
     return hook;
   }
 
-  private constructor(child: ChildProcessWithoutNullStreams, pid: number) {
+  private constructor(child: ChildProcess, pid: number, streams: Streams) {
+    this.#streams = streams;
     this.#child = child;
     this.#pid = pid;
 
     // A hook may exit without reading its input, and its exit code still counts.
-    child.stdin.on("error", () => {});
-    child.stdout.on("data", (chunk: Buffer) => this.#capture(this.#stdout, chunk));
-    child.stderr.on("data", (chunk: Buffer) => this.#capture(this.#stderr, chunk));
-    this.ended = exitCodeOf(child).then((exitCode) => this.#finish(exitCode));
+    streams.stdin.on("error", () => {});
+    streams.stdout.on("data", (chunk: Buffer) => this.#capture(this.#stdout, chunk));
+    streams.stderr.on("data", (chunk: Buffer) => this.#capture(this.#stderr, chunk));
+    this.ended = exitCodeOf(child, streams).then((exitCode) => this.#finish(exitCode));
   }
 
   /** Whether it is alive and has said nothing, as a process that waits for its event should be. */
@@ -98,7 +115,7 @@ export class HookProcess {
   }
 
   feed(payload: string): void {
-    this.#child.stdin.end(`${this.#cue}${payload}\n`);
+    this.#streams.stdin.end(`${this.#cue}${payload}\n`);
     this.#keeper?.dismiss();
   }
 
@@ -140,7 +157,8 @@ export class HookProcess {
 
   #signal(signal: NodeJS.Signals): void {
     if (process.platform === "win32") {
-      spawn("taskkill", ["/pid", String(this.#pid), "/t", "/f"], { stdio: "ignore" }).on("error", () => {});
+      const taskkill = join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
+      spawn(taskkill, ["/pid", String(this.#pid), "/t", "/f"], { stdio: "ignore" }).on("error", () => {});
       return;
     }
     try {
@@ -154,8 +172,8 @@ export class HookProcess {
     // What a hook leaves running on purpose, such as a server or a sound, goes on as it would under the client.
     if (!this.#stopping) reaper.forget(this.#pid);
     this.#keeper?.dismiss();
-    this.#child.stdin.destroy();
-    for (const stream of [this.#child.stdout, this.#child.stderr]) {
+    this.#streams.stdin.destroy();
+    for (const stream of [this.#streams.stdout, this.#streams.stderr]) {
       (stream as Socket).removeAllListeners("data").resume().unref();
     }
 
@@ -168,7 +186,7 @@ export class HookProcess {
 }
 
 /** A death by signal is reported as a shell would report it. */
-function exitCodeOf(child: ChildProcessWithoutNullStreams): Promise<number> {
+function exitCodeOf(child: ChildProcess, { stdout, stderr }: Streams): Promise<number> {
   return new Promise((resolve) => {
     let drain: NodeJS.Timeout | undefined;
     const settle = (): void => {
@@ -179,7 +197,9 @@ function exitCodeOf(child: ChildProcessWithoutNullStreams): Promise<number> {
     child.once("exit", () => {
       drain = setTimeout(() => setImmediate(settle), DRAIN_MS);
     });
-    child.once("close", settle);
+
+    let open = 3;
+    for (const part of [child, stdout, stderr]) part.once("close", () => --open === 0 && settle());
   });
 }
 

@@ -1,7 +1,8 @@
 import { type Dirent, readdirSync, type Stats, statSync } from "node:fs";
-import { basename, delimiter, dirname, extname, join, resolve } from "node:path";
+import { basename, dirname, extname, join, resolve } from "node:path";
 import { expandWord, shellCommands } from "../../shared/core/match/shell-words.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
+import { findProgram } from "../base/find-program.ts";
 import { launchOf, type Surroundings } from "./launch.ts";
 
 type Command = HandlerOf<"command">;
@@ -97,16 +98,6 @@ export function expandedCommands(handler: Command, surroundings: Surroundings): 
 
 function wordsOf(handler: Command, surroundings: Surroundings): string[] {
   return expandedCommands(handler, surroundings).flat();
-}
-
-/** The file that a shell would start for this word. */
-export function findProgram(program: string, { cwd, env }: Surroundings): string | undefined {
-  const searched = (env.PATH ?? "").split(delimiter).map((directory) => join(directory, program));
-  for (const path of program.includes("/") ? [program] : searched) {
-    const found = resolve(cwd, path);
-    if (statOf(found)?.isFile()) return found;
-  }
-  return undefined;
 }
 
 function statOf(path: string): Stats | undefined {

@@ -81,6 +81,9 @@ export class Spares {
     if (this.#spares.has(key) || this.#impatient.get(order.hookKey) === stamp) return;
 
     const process = await (order.shellOnly ? HookProcess.startShell : HookProcess.startWarm)(order.launch);
+    // While it started, the hook may have been withdrawn, or have got another spare.
+    if (!this.#current.has(order) || this.#spares.has(key)) return process.kill();
+
     const expiry = setTimeout(() => this.#discard(key), order.shellOnly ? SHELL_IDLE_MS : this.#idleMs).unref();
     const spare = { process, order, launch: JSON.stringify(order.launch), stamp, expiry };
     this.#spares.set(key, spare);

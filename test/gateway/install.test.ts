@@ -1,23 +1,30 @@
-import { execSync } from "node:child_process";
+import { execFile, execSync } from "node:child_process";
 import { once } from "node:events";
 import {
   chmodSync,
+  chownSync,
+  cpSync,
   existsSync,
+  linkSync,
   lstatSync,
+  mkdirSync,
+  readdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   statSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { parse } from "jsonc-parser";
 import { describe, expect, it } from "vitest";
 import WebSocket from "ws";
 import type { ForwardingPlan } from "../../shared/protocol/claude-code.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
 import type { Key } from "../../shared/protocol/key.ts";
-import { runCli } from "../support/cli.ts";
+import { CLI, runCli } from "../support/cli.ts";
 import { deviceFor, hooksOn, startDevice } from "../support/device.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { scratchDir } from "../support/scratch.ts";
@@ -83,6 +90,83 @@ describe.concurrent("install", () => {
     await install();
     expect(lstatSync(file).isSymbolicLink()).toBe(true);
     expect(readFileSync(join(home, "dotfile"), "utf8")).toContain("PreToolUse");
+  });
+
+  it("writes through a link to a file that is not there yet, and uninstall leaves the link", async () => {
+    const { install, run, file, home } = await userWith();
+    mkdirSync(join(home, ".claude"));
+    symlinkSync("../dotfiles/claude.json", file);
+
+    await install();
+    expect(lstatSync(file).isSymbolicLink()).toBe(true);
+    expect(readFileSync(join(home, "dotfiles/claude.json"), "utf8")).toContain("PreToolUse");
+    await run(["uninstall"]);
+    expect([lstatSync(file).isSymbolicLink(), existsSync(file)]).toEqual([true, false]);
+  });
+
+  it("keeps a hard link one file", async () => {
+    const { install, run, read, file, home } = await userWith("{ }");
+    const twin = join(home, "dotfile");
+    linkSync(file, twin);
+    chmodSync(file, 0o640);
+
+    await install();
+    expect(readFileSync(twin, "utf8")).toContain("PreToolUse");
+    expect(statSync(twin).mode & 0o777).toBe(0o600);
+    await run(["uninstall"]);
+    expect([read(), statSync(file).nlink, statSync(file).mode & 0o777]).toEqual(["{ }", 2, 0o640]);
+  });
+
+  it.skipIf(process.getuid?.() !== 0)("keeps the owner of a file that root edits", async () => {
+    const { install, file, read } = await userWith({});
+    chownSync(file, 1234, 5678);
+    await install();
+    expect(read()).toContain("PreToolUse");
+    expect(statSync(file)).toMatchObject({ uid: 1234, gid: 5678 });
+  });
+
+  it("refuses by name a link that leads to itself, and makes no key", async () => {
+    const { install, file, home, tenant } = await userWith();
+    mkdirSync(join(home, ".claude"));
+    symlinkSync(file, file);
+
+    expect(await install()).toMatchObject({ code: 1, stderr: expect.stringContaining(`Cannot change ${file}`) });
+    expect(readdirSync(join(home, ".claude"))).toEqual(["settings.json"]);
+    expect(await tenant.api.list("/v1/keys")).toHaveLength(1);
+  });
+
+  it("writes forwarders that outlast an upgrade of Node and of Hookyard", async () => {
+    const { tenant, home, read } = await userWith();
+    const at = (path: string) => join(home, path);
+    const link = (version: string) => {
+      for (const [name, path] of Object.entries({ node: "node", hookyard: "dist/cli.js" })) {
+        rmSync(at(`bin/${name}`), { force: true });
+        symlinkSync(at(`${version}/${path}`), at(`bin/${name}`));
+      }
+    };
+    cpSync(dirname(CLI), at("v1/dist"), { recursive: true });
+    cpSync(process.execPath, at("v1/node"));
+    writeFileSync(at("v1/package.json"), '{"type": "module"}');
+    symlinkSync(resolve("node_modules"), at("v1/node_modules"));
+    mkdirSync(at("bin"));
+    link("v1");
+    const env = { ...tenant.env, HOME: home, PATH: at("bin") };
+    await promisify(execFile)(at("bin/node"), [at("bin/hookyard"), "install", "claude-code"], { env, cwd: home });
+
+    const { command } = JSON.parse(read()).hooks.SessionStart[0].hooks[0];
+    const startSession = async (PATH: string) => {
+      const run = promisify(execFile)("/bin/sh", ["-c", command], { env: { HOME: home, PATH }, cwd: home });
+      run.child.stdin?.end(JSON.stringify({ hook_event_name: "SessionStart", session_id: "s", cwd: home }));
+      expect((await run).stderr).toBe("");
+    };
+
+    // The links move on, as under Homebrew. Then all moves, as under nvm.
+    renameSync(at("v1"), at("v2"));
+    link("v2");
+    await startSession("/nonexistent");
+    renameSync(at("bin"), at("new-bin"));
+    await startSession(at("new-bin"));
+    await expect.poll(() => tenant.api.list("/v1/traces")).toHaveLength(2);
   });
 
   it("uninstall keeps what was changed since", async () => {

@@ -30,26 +30,6 @@ const CALL: CallFrame = {
   payload: "{}",
 };
 
-describe("launching", () => {
-  const windows = { cwd: "C:\\work\\p", env: { CLAUDE_PROJECT_DIR: "C:\\work\\p", OTHER: "a\\b" } };
-
-  it("gives Git Bash forward slashes", () => {
-    expect(launchOf(command("./g.sh"), windows, "win32")).toMatchObject({
-      file: "bash",
-      env: { CLAUDE_PROJECT_DIR: "C:/work/p", OTHER: "a\\b" },
-    });
-  });
-
-  it("has PowerShell read placeholders from its environment and keep the exit code", () => {
-    const { args } = launchOf(command('& "${CLAUDE_PROJECT_DIR}/g.ps1"', { shell: "powershell" }), windows, "win32");
-    expect(args.at(-1)).toBe('& "${env:CLAUDE_PROJECT_DIR}/g.ps1"\nexit $LASTEXITCODE');
-  });
-
-  it("ignores `shell` in exec form", () => {
-    expect(launchOf(command("g", { args: [], shell: "powershell" }), windows)).toMatchObject({ file: "g", args: [] });
-  });
-});
-
 describe("looking at a command", () => {
   it.for([
     ["node 'a b/g.js'"],

@@ -2,8 +2,11 @@ import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { HEADER } from "../../../shared/protocol/headers.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
+import { THIS_SYSTEM } from "../../base/find-program.ts";
+import { optionsInLine, optionsInWords, type SettingsOptions } from "./command-line.ts";
+import { isInstalled } from "./forwarder-entries.ts";
 import { addDirectory, readRecord, type SessionRecord, sessionFile, writeRecord } from "./session-records.ts";
-import { settingsFilesOf } from "./settings.ts";
+import { digestOfEntry, handlersIn, isManaged, loadSettings, settingsFilesOf } from "./settings.ts";
 
 /** The fields that forwarders read. They come from the client itself, on standard input. */
 export interface Payload {
@@ -25,7 +28,8 @@ export async function announce(payload: Payload, env: Record<string, string>): P
 
   const clientPid = Number(env.CLAUDE_PID ?? process.ppid);
   const projectRoot = env.CLAUDE_PROJECT_DIR ?? cwd;
-  const words = await commandLineOf(clientPid);
+  const { sources, settings } = await settingsOptionsOf(clientPid, projectRoot);
+  const settingsFiles = settingsFilesOf(projectRoot, { sources, extra: fileOf(settings, projectRoot, sessionId) });
   const record = {
     clientPid,
     projectRoot,
@@ -33,10 +37,8 @@ export async function announce(payload: Payload, env: Record<string, string>): P
     env,
     envDirectory: env.CLAUDE_ENV_FILE && dirname(env.CLAUDE_ENV_FILE),
     transcriptPath: payload.transcript_path,
-    settingsFiles: settingsFilesOf(projectRoot, {
-      sources: optionIn(words, "--setting-sources")?.split(/\s*,\s*/),
-      extra: fileOf(optionIn(words, "--settings"), projectRoot, sessionId),
-    }),
+    settingsFiles,
+    atStart: hooksAtStart(settingsFiles),
   };
   writeRecord(sessionId, record);
   return record;
@@ -56,21 +58,21 @@ export function factHeaders(): Record<string, string> {
 }
 
 /** Nothing else says which settings the client was started with. */
-async function commandLineOf(pid: number): Promise<string[]> {
-  if (process.platform === "linux") return readFileIfPresent(`/proc/${pid}/cmdline`)?.split("\0") ?? [];
+async function settingsOptionsOf(pid: number, projectRoot: string): Promise<SettingsOptions> {
+  if (process.platform === "linux") return optionsInWords(readFileIfPresent(`/proc/${pid}/cmdline`)?.split("\0") ?? []);
+  if (process.platform === "win32") return optionsInWords([]);
 
   const { spawnSync } = await import("node:child_process");
-  const line = spawnSync("ps", ["-ww", "-o", "args=", "-p", String(pid)], { encoding: "utf8" }).stdout ?? "";
-  // `ps` joins the words with spaces, so a value is taken to run up to the next option.
-  return line
-    .trim()
-    .split(/ (?=--?[a-z])/)
-    .map((option) => option.replace(/^(--[\w-]+) /, "$1="));
+  const line = spawnSync("/bin/ps", ["-ww", "-o", "args=", "-p", String(pid)], { encoding: "utf8" }).stdout ?? "";
+  return optionsInLine(line.trimEnd(), (path) => THIS_SYSTEM.isFile(resolve(projectRoot, path)));
 }
 
-function optionIn(words: string[], name: string): string | undefined {
-  const index = words.findLastIndex((word) => word === name || word.startsWith(`${name}=`));
-  return words[index] === name ? words[index + 1] : words[index]?.slice(name.length + 1);
+function hooksAtStart(files: string[]): SessionRecord["atStart"] {
+  const entries = files.flatMap((file) => handlersIn(loadSettings(file)).map((entry) => ({ file, entry })));
+  return {
+    entryDigests: entries.flatMap(({ file, entry }) => (isInstalled(entry.handler) ? [] : digestOfEntry(file, entry))),
+    hasOrdinaryForwarders: entries.some(({ file, entry }) => isInstalled(entry.handler) && !isManaged(file)),
+  };
 }
 
 /** `--settings` takes a path, or the JSON itself. */

@@ -1,17 +1,16 @@
+import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
-import { addressFault } from "../../../shared/core/network/address.ts";
 import { homePath } from "../../base/profile.ts";
 import { quote } from "../../base/quote.ts";
 import type { Problem } from "../findings.ts";
 import { additionsOf, isInstalled } from "./forwarder-entries.ts";
 import { type Installation, PAUSE_MARK } from "./installations.ts";
+import { isPrivateAddress } from "./private-address.ts";
 import { handlersIn, loadSettings } from "./settings.ts";
 import { conflictsOf } from "./settings-conflicts.ts";
 import { reasonsToSkip } from "./skipped-file.ts";
-
-const LOOPBACK = "127.0.0.0/8,::1/128";
 
 /** All that can be found wrong with an installation without asking the gateway. */
 export function problemsOf(installation: Installation, files: readonly string[]): Problem[] {
@@ -38,8 +37,12 @@ function forwarderProblems(installation: Installation): Problem[] {
   const isPaused = cloud ? existsSync(homePath(PAUSE_MARK)) : paused;
   if (isPaused) problems.push({ what: "Forwarding is paused.", fix: "Run: hookyard resume" });
 
-  const missing = cloud ? undefined : program.find((path) => !existsSync(path));
-  if (missing) problems.push({ what: `The forwarders start ${missing}, which is gone.`, fix: reinstall(installation) });
+  const [first = "", ...words] = program;
+  const trial = cloud ? undefined : spawnSync(first, [...words, "check"], { encoding: "utf8" });
+  if (trial && trial.status !== 0) {
+    const why = trial.error?.message ?? trial.stderr.trim().split("\n")[0];
+    problems.push({ what: `The command forwarders cannot start: ${why}`, fix: reinstall(installation) });
+  }
 
   const present = handlersIn(loadSettings(file)).filter(({ handler }) => isInstalled(handler));
   const handlersOn = (name: string): unknown[] =>
@@ -63,7 +66,7 @@ function unknownEvents(path: string): Problem[] {
 }
 
 function addressProblems({ url }: Installation): Problem[] {
-  if (!addressFault(url, LOOPBACK)) return [];
+  if (!isPrivateAddress(url)) return [];
   const what = `Claude Code calls no http hook at a private address such as ${url}.`;
   return [{ what, fix: "Give the gateway a public address, or forward a local port to it." }];
 }

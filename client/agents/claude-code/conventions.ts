@@ -5,6 +5,7 @@ import {
   unsetOptions,
 } from "../../../shared/core/formats/claude-code/plugin-options.ts";
 import type { HookConventions, RunFacts } from "../conventions.ts";
+import { findGitBash } from "./git-bash.ts";
 import { identityOf, readHookFile } from "./hook-files.ts";
 import { localSettingsFile, userSettingsFile } from "./settings.ts";
 
@@ -28,7 +29,7 @@ export const claudeCodeConventions: HookConventions = {
   projectFolder: /^(?:\.\/)?\.claude\//,
   options: { placeholder: OPTION_PLACEHOLDER, variable: optionVariable, unset: unsetOptions, asCode: optionAsCode },
   placeholder: /\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}/g,
-  gitBashVariable: "CLAUDE_CODE_GIT_BASH_PATH",
+  findGitBash,
 
   backgroundRequest({ dialect = "claude-code" }, line) {
     const asked = dialect === "claude-code" && ASYNC_LINE.exec(line);

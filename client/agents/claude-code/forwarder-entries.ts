@@ -3,8 +3,10 @@ import { digestWithoutGates, FORWARDER_MARK } from "../../../shared/core/formats
 import type { ForwardedEvent } from "../../../shared/protocol/claude-code.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { HEADER } from "../../../shared/protocol/headers.ts";
+import { type System, THIS_SYSTEM } from "../../base/find-program.ts";
 import { homePath } from "../../base/profile.ts";
 import { quote } from "../../base/quote.ts";
+import { findGitBash } from "./git-bash.ts";
 import { type Installation, PAUSE_MARK, waiterFilePrefix } from "./installations.ts";
 import { handlersIn, loadSettings } from "./settings.ts";
 
@@ -31,8 +33,8 @@ export const LOCAL_VARIABLE_PREFIX = "HOOKYARD_LOCAL_";
 export const PAUSED_NOTICE = 'Hookyard is paused. Run "hookyard resume" to turn its hooks back on.';
 
 /** Whether `install` wrote this handler. One that somebody wrote by hand is theirs to keep. */
-export function isInstalled({ headers, command }: Handler): boolean {
-  return Object.hasOwn(Object(headers), HEADER.forwarders) || String(command).includes(FORWARDER_MARK);
+export function isInstalled({ headers, command, args }: Handler): boolean {
+  return Object.hasOwn(Object(headers), HEADER.forwarders) || String([command, args]).includes(FORWARDER_MARK);
 }
 
 /** False once someone has taken them out by hand, who then does not want them back. */
@@ -40,7 +42,7 @@ export function holdsForwarders({ file }: { file: string }): boolean {
   return handlersIn(loadSettings(file)).some(({ handler }) => isInstalled(handler));
 }
 
-export function additionsOf(installation: Installation): Additions {
+export function additionsOf(installation: Installation, system: System = THIS_SYSTEM): Additions {
   const { url, cloud, paused, plan } = installation;
   // A paused installation keeps one forwarder, which reminds its user.
   const events = forwardedEvents(installation).filter(({ event }) => !paused || event === "SessionStart");
@@ -48,12 +50,16 @@ export function additionsOf(installation: Installation): Additions {
   // A waiter ends when it wakes the model, and the end of that turn starts the next. That costs every turn a process.
   const waiterEvents = plan.wakes ? ["SessionStart", "Stop"] : ["SessionStart"];
 
+  // On Windows the client may give a command to PowerShell, so a waiter needs Git Bash, and asks for it by name.
+  const isWindows = system.platform === "win32";
+  const canWait = !cloud && !paused && (!isWindows || findGitBash(process.env, system) !== undefined);
+
   const handlers = new Map<string, Handler[]>();
   for (const forwarded of events) {
-    const waits = !cloud && !paused && waiterEvents.includes(forwarded.event);
+    const waits = canWait && waiterEvents.includes(forwarded.event);
     handlers.set(forwarded.event, [
-      forwarderFor(forwarded, installation),
-      ...(waits ? [waiter(forwarded.event, installation)] : []),
+      forwarderFor(forwarded, installation, isWindows),
+      ...(waits ? [{ ...waiter(forwarded.event, installation), ...(isWindows && { shell: "bash" }) }] : []),
     ]);
   }
   return { handlers, env: cloud ? {} : { [localVariable(installation)]: "1" }, urlPattern: `${url}${eventPath("*")}` };
@@ -83,15 +89,19 @@ export function digestFor({ plan, failClosed }: Installation): string {
   return failClosed ? digestWithoutGates(plan.digest) : plan.digest;
 }
 
-function forwarderFor(forwarded: ForwardedEvent, installation: Installation): Handler {
+function forwarderFor(forwarded: ForwardedEvent, installation: Installation, isWindows: boolean): Handler {
   const { event, timeoutSeconds, closed } = forwarded;
   const common = { timeout: timeoutSeconds, ...(closed && { onFailure: "block" }) };
   // `pause` does not rewrite a repository's file, so a gate that is closed there has to stand aside by itself.
   const isCommand = COMMAND_EVENTS.includes(event) || (installation.cloud && closed);
   if (!isCommand) return { type: "http", ...httpFields(forwarded, installation), ...common };
 
-  const command = installation.cloud ? cloudCommand(forwarded, installation) : programCommand(event, installation);
-  return { type: "command", command, ...common };
+  if (installation.cloud) return { type: "command", command: cloudCommand(forwarded, installation), ...common };
+  if (!isWindows) return { type: "command", command: programCommand(event, installation), ...common };
+
+  // Exec form needs no shell of either kind.
+  const [command, ...args] = programWords(event, installation);
+  return { type: "command", command, args, ...common };
 }
 
 function httpFields(forwarded: ForwardedEvent, installation: Installation): Handler {
@@ -117,17 +127,21 @@ function queryOf({ cloud, sharesGateway, tenantId }: Installation): string {
 }
 
 /** It names no settings file, so the client runs it once however many files hold it. */
-function programCommand(job: string, { program, tenantId }: Installation): string {
-  return `exec ${[...program, job, homePath(), tenantId].map(quote).join(" ")}`;
+function programWords(job: string, { program, tenantId }: Installation): string[] {
+  return [...program, job, homePath(), tenantId];
 }
 
-/** Headless, the client would not exit before the waiter. The shell signs in at once, so waiters keep their order. */
+function programCommand(job: string, installation: Installation): string {
+  return `exec ${programWords(job, installation).map(quote).join(" ")}`;
+}
+
+/** Headless, the client would not exit before the waiter. The shell records its pid at once, so waiters keep their order. */
 function waiter(event: string, installation: Installation): Handler {
-  const signIn = `echo $$ >${quote(waiterFilePrefix(installation))}"$CLAUDE_PID"`;
+  const recordPid = `echo $$ >${quote(waiterFilePrefix(installation))}"$CLAUDE_PID"`;
   const ifHeadless = event === "SessionStart" ? `{ ${watcher(installation)} exit 0; }` : "exit 0";
   return {
     type: "command",
-    command: `[ "$CLAUDE_CODE_ENTRYPOINT" = cli ] || ${ifHeadless}; ${signIn} || exit 0; ${programCommand("wait", installation)} $$`,
+    command: `[ "$CLAUDE_CODE_ENTRYPOINT" = cli ] || ${ifHeadless}; ${recordPid} || exit 0; ${programCommand("wait", installation)} $$`,
     asyncRewake: true,
     rewakeMessage: "Hook feedback:",
     rewakeSummary: "Background hook feedback",

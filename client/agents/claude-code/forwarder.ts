@@ -16,7 +16,8 @@ const env = { ...process.env } as Record<string, string>;
 process.env.HOOKYARD_HOME = home;
 
 try {
-  await run();
+  // `doctor` asks only whether the program starts.
+  if (job !== "check") await run();
 } catch (error) {
   console.error(`Hookyard: ${error instanceof Error ? error.message : error}`);
   process.exitCode = 1;

@@ -2,13 +2,14 @@ import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { FORWARDER_MARK } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { isLoopbackUrl } from "../../../shared/core/network/address.ts";
+import { findProgram } from "../../base/find-program.ts";
 import { count } from "../../base/output.ts";
 import type { InstallOptions, InstallTarget, Sender, SenderFor } from "../agent.ts";
 import { problemsOf } from "./checks.ts";
 import { closedGates, forwardedEvents, holdsForwarders } from "./forwarder-entries.ts";
 import { type Installation, installationIn, installations, localInstallations, markPaused } from "./installations.ts";
+import { installProgram } from "./program.ts";
 import { fetchPlan, refreshForwarders } from "./refresh.ts";
 import { removeRecords } from "./session-records.ts";
 import { projectSettingsFile, settingsFilesOf, userSettingsFile } from "./settings.ts";
@@ -40,7 +41,15 @@ export async function install(
   // These forwarders may replace those of another file, and should not open what those close.
   const failClosed = options.failClosed ?? before?.failClosed ?? siblings.some((each) => each.failClosed);
   const plan = await fetchPlan(sender);
-  const shared = { url, key, tenantId: tenant.id, plan, program: program(), paused: false, sharesGateway };
+  const shared = {
+    url,
+    key,
+    tenantId: tenant.id,
+    plan,
+    program: cloud ? [] : installProgram(),
+    paused: false,
+    sharesGateway,
+  };
   const installation = { ...shared, file, cloud, failClosed };
   const changed = writeForwarders(installation);
 
@@ -97,14 +106,9 @@ function isSharedWithProject(file: string): boolean {
 /** A project's local settings may not be ignored yet, and a user's are often a link into a repository of dotfiles. */
 function gitWouldTake(file: string): boolean {
   const path = realpathSync(file);
+  const git = findProgram("git", { cwd: process.cwd(), env: process.env });
   // Outside a repository the status is 128.
-  return spawnSync("git", ["check-ignore", "--quiet", path], { cwd: dirname(path) }).status === 1;
-}
-
-/** By full paths, since Claude Code may be started where a version manager has not put Node on the PATH. */
-function program(): string[] {
-  const cli = realpathSync(process.argv[1] as string);
-  return [process.execPath, join(dirname(cli), `${FORWARDER_MARK}.js`)];
+  return git !== undefined && spawnSync(git, ["check-ignore", "--quiet", path], { cwd: dirname(path) }).status === 1;
 }
 
 function outageLine(installation: Installation): string {

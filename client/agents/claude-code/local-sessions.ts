@@ -4,6 +4,7 @@ import { join, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { Lru } from "../../../shared/util/lru.ts";
+import { ownProgram } from "../../base/find-program.ts";
 import type { LocalSession } from "../agent.ts";
 import { localInstallations } from "./installations.ts";
 import { nativeFileOf } from "./native-hooks.ts";
@@ -41,7 +42,7 @@ export function findLocalSession(sessionId: string): LocalSession | undefined {
     projectRoot: record.projectRoot,
     cwd: record.directories.at(-1) ?? record.projectRoot,
     env: record.env,
-    nativeFileOf: (hook) => nativeFileOf(hook, record.settingsFiles),
+    nativeFileOf: (hook) => nativeFileOf(hook, record),
     readTranscript: async (input) => (await import("./transcript.ts")).readTranscript(record.transcriptPath, input),
 
     // Each hook has a file of its own, as in the client, so that one's `>` cannot undo another's.
@@ -121,7 +122,9 @@ async function announced(isKnown: () => boolean | undefined): Promise<boolean> {
 async function isWorktreeOf(projectRoot: string, directory: string): Promise<boolean> {
   if (!existsSync(`${directory}${sep}.git`)) return false;
   try {
-    const { stdout } = await promisify(execFile)("git", ["worktree", "list", "--porcelain"], { cwd: projectRoot });
+    const { stdout } = await promisify(execFile)(ownProgram("git"), ["worktree", "list", "--porcelain"], {
+      cwd: projectRoot,
+    });
     return stdout.split("\n").includes(`worktree ${directory}`);
   } catch {
     return false;

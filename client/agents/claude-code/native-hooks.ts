@@ -1,38 +1,112 @@
+import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
+import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
+import { jsonPath } from "../../../shared/protocol/errors.ts";
 import { isAsync } from "../../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import { Lru } from "../../../shared/util/lru.ts";
 import { stampOf } from "../../base/file-watch.ts";
+import { isInstalled } from "./forwarder-entries.ts";
 import { identityOf, readHookFile } from "./hook-files.ts";
-import { reasonsToSkip } from "./skipped-file.ts";
+import { deliveredPolicies } from "./managed-policy.ts";
+import { isPrivateAddress } from "./private-address.ts";
+import type { SessionRecord } from "./session-records.ts";
+import { digestOfEntry, handlersIn, isManaged, loadSettings, managedFiles, type Settings } from "./settings.ts";
+import { clientCalls } from "./settings-conflicts.ts";
+import { hasOnlyCheckedSettings, reasonsToSkip } from "./skipped-file.ts";
 
-const files = new Lru<string, { stamp: string; hooks: Map<string, HookDefinition> }>(200);
+// A hook that the client runs itself must not also run on the device. Running it twice is a nuisance, but if each leaves
+// a guard to the other, nothing stops the tool. So the device leaves a guard to the client only when it is sure.
+
+/** A settings file as the client would load it. */
+interface LoadedFile {
+  path: string;
+  stamp: string;
+  settings: Settings;
+  hooks: { definition: HookDefinition; identity: string; entryDigest: string }[];
+  /** The client skips a whole file for one invalid setting, and only the common ones can be checked here. */
+  surelyLoads: boolean;
+}
+
+/** With any of these in managed settings, the client runs no hook of an ordinary file. */
+const MANAGED_SWITCHES = ["disableAllHooks", "allowManagedHooksOnly", "strictPluginOnlyCustomization"];
+
+const cache = new Lru<string, LoadedFile>(200);
 
 /** The file, of those that a local client loads, that makes the client run this hook itself. */
-export function nativeFileOf(hook: HookDefinition, settingsFiles: readonly string[]): string | undefined {
+export function nativeFileOf(hook: HookDefinition, session: SessionRecord): string | undefined {
   // A later stage judges the input after other hooks have rewritten it, which the client's own run cannot do.
   if (hook.stage) return undefined;
 
   const identity = identityOf(hook);
-  return settingsFiles.find((path) => {
-    const native = hooksIn(path).get(identity);
-    return native !== undefined && !isWeaker(native, hook);
+  const files = session.settingsFiles.map(load);
+  const file = files.find(({ hooks }) => hooks.some((native) => native.identity === identity));
+  if (!file || isSwitchedOff(file, files) || files.some((each) => holdsWeakerCopy(each, hook))) return undefined;
+  const { event, handler } = hook;
+  if (handler.type === "http" && (isPrivateAddress(handler.url) || !clientCalls(event, handler.url, files)))
+    return undefined;
+  return !isGuard(hook) || surelyRuns(file, identity, session) ? file.path : undefined;
+}
+
+function isGuard({ event, mode = "blocking", handler }: HookDefinition): boolean {
+  return mode === "blocking" && !isAsync(handler) && CLAUDE_CODE_EVENTS.get(event)?.decisions.length !== 0;
+}
+
+function isSwitchedOff(file: LoadedFile, files: LoadedFile[]): boolean {
+  // Listed afresh, since a fragment may have been added since the session started.
+  const managed = managedFiles().map(load);
+  if (isManaged(file.path)) return managed.some(({ settings }) => settings.disableAllHooks);
+  return (
+    managed.some(({ settings }) => MANAGED_SWITCHES.some((name) => settings[name])) ||
+    files.some(({ settings }) => settings.disableAllHooks)
+  );
+}
+
+/** Of the copies that an event selects, the client runs only the last, so any weaker one may be the one that runs. */
+function holdsWeakerCopy({ hooks }: LoadedFile, hook: HookDefinition): boolean {
+  return hooks.some(({ definition: copy }) => {
+    if (copy.event !== hook.event || duplicateKey(copy) !== duplicateKey(hook)) return false;
+    if (isAsync(copy.handler) && !isAsync(hook.handler)) return true;
+    if (hook.onFailure === "block") return copy.onFailure !== "block";
+    return hook.timeoutMs !== undefined && copy.timeoutMs !== undefined && copy.timeoutMs < hook.timeoutMs;
   });
 }
 
-/** A project must not be able to stand down a gate by holding a toothless copy of it. */
-function isWeaker(native: HookDefinition, hook: HookDefinition): boolean {
-  if (isAsync(native.handler) && !isAsync(hook.handler)) return true;
-  if (hook.onFailure === "block") return native.onFailure !== "block";
-  return hook.timeoutMs !== undefined && native.timeoutMs !== undefined && native.timeoutMs < hook.timeoutMs;
+function surelyRuns(file: LoadedFile, identity: string, { atStart, env }: SessionRecord): boolean {
+  // The client takes a while to load a change, and a ConfigChange hook can keep it from ever doing so.
+  const wasThere = file.hooks.some(
+    (native) => native.identity === identity && (atStart?.entryDigests.includes(native.entryDigest) ?? true),
+  );
+  if (!wasThere || !file.surelyLoads) return false;
+
+  try {
+    const delivered = deliveredPolicies(env);
+    // Settings from a server or MDM take the place of the managed files.
+    if (isManaged(file.path)) return delivered.length === 0;
+    // With only managed forwarders, that an event came does not show that ordinary hooks run.
+    if (atStart?.hasOrdinaryForwarders === false) return false;
+    return !delivered.some((text) => MANAGED_SWITCHES.some((name) => text.includes(name)));
+  } catch {
+    return false;
+  }
 }
 
-function hooksIn(path: string): Map<string, HookDefinition> {
+function load(path: string): LoadedFile {
   const stamp = stampOf(path);
-  const known = files.get(path);
-  if (known?.stamp === stamp) return known.hooks;
+  const known = cache.get(path);
+  if (known?.stamp === stamp) return known;
 
-  const loaded = reasonsToSkip(path).length === 0 ? readHookFile({ path, required: false }).hooks : [];
-  const hooks = new Map(loaded.map(({ definition }) => [identityOf(definition), definition]));
-  files.set(path, { stamp, hooks });
-  return hooks;
+  const settings = loadSettings(path);
+  const entries = handlersIn(settings);
+  const digests = new Map(entries.map((entry) => [jsonPath(entry.path), digestOfEntry(path, entry)]));
+  const sound = reasonsToSkip(path).length === 0 ? readHookFile({ path, required: false }).hooks : [];
+  const hooks = sound.map(({ path: at, definition }) => ({
+    definition,
+    identity: identityOf(definition),
+    entryDigest: digests.get(at) ?? "",
+  }));
+  const surelyLoads = hasOnlyCheckedSettings(settings) || entries.some(({ handler }) => isInstalled(handler));
+
+  const file = { path, stamp, settings, hooks, surelyLoads };
+  cache.set(path, file);
+  return file;
 }

@@ -25,6 +25,8 @@ const SessionRecordSchema = z.object({
   transcriptPath: z.optional(z.string()),
   /** The settings files whose hooks the client runs itself. */
   settingsFiles: z.array(z.string()),
+  /** What those files held when the session started. */
+  atStart: z.optional(z.object({ entryDigests: z.array(z.string()), hasOrdinaryForwarders: z.boolean() })),
   endedAtMs: z.optional(z.number()),
 });
 export type SessionRecord = z.infer<typeof SessionRecordSchema>;

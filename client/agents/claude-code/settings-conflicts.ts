@@ -2,7 +2,7 @@ import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
 import type { Problem } from "../findings.ts";
 import { additionsOf, eventPath, isInstalled } from "./forwarder-entries.ts";
 import type { Installation } from "./installations.ts";
-import { handlersIn, loadSettings, type Settings } from "./settings.ts";
+import { handlersIn, isManaged, loadSettings, type Settings } from "./settings.ts";
 
 type Loaded = { file: string; settings: Settings };
 
@@ -12,9 +12,19 @@ export function conflictsOf(installation: Installation, files: readonly string[]
   return [switches, urlLists, replacements, keyVariable].flatMap((check) => check(loaded, installation));
 }
 
-function switches(loaded: Loaded[]): Problem[] {
-  return ["disableAllHooks", "allowManagedHooksOnly"].flatMap((name) => {
-    const { file, settings } = loaded.findLast(({ settings }) => name in settings) ?? {};
+/** Whether the client, with these settings, calls an http hook at all. */
+export function clientCalls(event: string, url: string, files: readonly { settings: Settings }[]): boolean {
+  const lists = files.map(({ settings }) => settings.allowedHttpHookUrls).filter(Array.isArray);
+  const isListed = lists.length === 0 || urlIsAllowed(url, lists.flat().map(String));
+  return isListed && event !== "Setup" && event !== "SessionStart";
+}
+
+/** Forwarders in managed settings are stopped only by those. */
+function switches(loaded: Loaded[], installation: Installation): Problem[] {
+  const inManaged = isManaged(installation.file);
+  const binding = loaded.filter(({ file }) => !inManaged || isManaged(file));
+  return ["disableAllHooks", ...(inManaged ? [] : ["allowManagedHooksOnly"])].flatMap((name) => {
+    const { file, settings } = binding.findLast(({ settings }) => name in settings) ?? {};
     return settings?.[name] === true
       ? [{ what: `${file} sets ${name}, so no forwarder runs.`, fix: "Remove it." }]
       : [];

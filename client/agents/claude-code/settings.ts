@@ -1,17 +1,20 @@
+import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join, resolve, sep } from "node:path";
+import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { readJsoncFile } from "../../../shared/util/json/jsonc.ts";
 import { isObject } from "../../../shared/util/json/raw.ts";
 import { hasCode, readFileIfPresent } from "../../base/files.ts";
+import type { Environment } from "../../base/find-program.ts";
 
 export const BOM = "\uFEFF";
 
 export type Settings = Record<string, unknown>;
-type Environment = Record<string, string | undefined>;
 
 /** A handler as a settings file has it, unchecked. */
 export interface HandlerEntry {
   event: string;
+  matcher: unknown;
   path: ["hooks", string, number, "hooks", number];
   handler: Record<string, unknown>;
 }
@@ -20,6 +23,19 @@ const MANAGED_DIRECTORIES: Partial<Record<NodeJS.Platform, string>> = {
   darwin: "/Library/Application Support/ClaudeCode",
   win32: "C:\\Program Files\\ClaudeCode",
 };
+
+const MANAGED_DIRECTORY = MANAGED_DIRECTORIES[process.platform] ?? "/etc/claude-code";
+
+/** The main file, then the fragments in the order that the client merges them. */
+export function managedFiles(): string[] {
+  const folder = join(MANAGED_DIRECTORY, "managed-settings.d");
+  const fragments = (existsSync(folder) ? readdirSync(folder) : []).filter((name) => /^[^.].*\.json$/.test(name));
+  return [join(MANAGED_DIRECTORY, "managed-settings.json"), ...fragments.sort().map((name) => join(folder, name))];
+}
+
+export function isManaged(file: string): boolean {
+  return file.startsWith(MANAGED_DIRECTORY + sep);
+}
 
 export function userSettingsFile(env: Environment = process.env): string {
   return resolve(env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"), "settings.json");
@@ -41,7 +57,7 @@ export function settingsFilesOf(root: string, options: { sources?: string[]; ext
     sources.includes("project") && projectSettingsFile(root),
     sources.includes("local") && localSettingsFile(root),
     extra,
-    join(MANAGED_DIRECTORIES[process.platform] ?? "/etc/claude-code", "managed-settings.json"),
+    ...managedFiles(),
   ];
   return [...new Set(files.filter((file) => typeof file === "string"))];
 }
@@ -79,10 +95,16 @@ export function handlersIn({ hooks }: Settings): HandlerEntry[] {
       listed(Object(group).hooks).map(
         (handler, index): HandlerEntry => ({
           event,
+          matcher: Object(group).matcher,
           path: ["hooks", event, groupIndex, "hooks", index],
           handler: Object(handler),
         }),
       ),
     ),
   );
+}
+
+/** Stays the same while the handler does, wherever in its file it moves. */
+export function digestOfEntry(file: string, { event, matcher = null, handler }: HandlerEntry): string {
+  return digestOf([file, event, matcher, handler]);
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { describeFinding } from "../../../shared/protocol/errors.ts";
 import type { Problem } from "../findings.ts";
 import { readHookFile } from "./hook-files.ts";
-import { readSettingsText } from "./settings.ts";
+import { readSettingsText, type Settings } from "./settings.ts";
 
 const object = z.looseObject({});
 const list = z.array(z.unknown());
@@ -44,4 +44,11 @@ export function reasonsToSkip(path: string): Problem[] {
     what: `Claude Code skips all of ${path} for one invalid entry. ${describeFinding(fault)}`,
     fix: "Mend or remove that entry.",
   }));
+}
+
+/** Whether `reasonsToSkip` has looked at every setting of this file. */
+export function hasOnlyCheckedSettings(settings: Settings): boolean {
+  return Object.keys(settings).every(
+    (name) => name in CommonSettingsSchema.shape || ["hooks", "$schema"].includes(name),
+  );
 }

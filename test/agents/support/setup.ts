@@ -30,8 +30,8 @@ export function install(machine: Machine, tenant: TestTenant, ...args: string[])
 /** How many of the machine's forwarder processes are doing this job. */
 export function forwarderJobs(machine: Machine, job: "wait" | "watch") {
   const processes = execFileSync("ps", ["-eww", "-o", "args="], { encoding: "utf8" }).split("\n");
-  const ours = processes.filter((line) => line.includes(`hookyard-forwarder.js ${job} ${machine.dir}`));
-  return ours.filter((line) => line.startsWith(process.execPath)).length;
+  const ours = processes.filter((line) => line.includes(`cli.js ${job} ${machine.dir}`));
+  return ours.filter((line) => /^\S*node /.test(line)).length;
 }
 
 /** Starts `hookyard device` on the machine, with these hooks in a file of their own. */
