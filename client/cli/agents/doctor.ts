@@ -1,4 +1,5 @@
 import { messageOf } from "../../../shared/protocol/errors.ts";
+import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import type { WhoAmI } from "../../../shared/protocol/key.ts";
 import type { Connection, Examination } from "../../agents/agent.ts";
 import { type Finding, note, ok, problem } from "../../agents/findings.ts";
@@ -30,7 +31,21 @@ export async function doctor({ settings = [], ...output }: OutputOptions & { set
 
 async function examineConnection({ profile, keyFix, examine }: Connection, root: string): Promise<Finding[]> {
   const { findings, me } = await examineGateway(profile, keyFix);
-  return [...findings, ...(await examine(me !== undefined)), ...(me ? await examineDevice(profile, me, root) : [])];
+  return [
+    ...findings,
+    ...(await examine(me !== undefined)),
+    ...(me ? [...(await examineHooks(profile)), ...(await examineDevice(profile, me, root))] : []),
+  ];
+}
+
+async function examineHooks(profile: Profile): Promise<Finding[]> {
+  const hooks = await new Api(profile).list("/v1/hooks/health");
+  return hooks.map(({ name, event, health }) =>
+    problem(
+      `${HEALTH_LABELS[health.state]}: the ${event} hook "${name}".`,
+      health.problems.map(({ message }) => message).join(" "),
+    ),
+  );
 }
 
 async function examineLogin(): Promise<Finding[]> {

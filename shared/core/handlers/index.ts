@@ -6,6 +6,7 @@ import { http } from "./http/index.ts";
 import { mcpTool } from "./mcp-tool/index.ts";
 import { agent } from "./model/agent.ts";
 import { prompt } from "./model/prompt.ts";
+import { missingCredential } from "./needs.ts";
 
 export const HANDLERS: { readonly [T in HandlerType]: HandlerKind<T> } = {
   command,
@@ -28,7 +29,7 @@ export function placeOf(hook: PlacedHook, allowNetwork: string | undefined): Pla
 }
 
 export const runHandler: RunHandler<HandlerType> = async (call, context) => {
-  const result = await kindOf(call.hook).run(call, context);
+  const result = missingCredential(call.hook, context.config) ?? (await kindOf(call.hook).run(call, context));
   // A failure can quote a server that echoed our credentials, and its message can end up in the answer.
   return result.kind === "failed" ? { ...result, message: context.scrub(result.message, FAILURE_CHARS) } : result;
 };

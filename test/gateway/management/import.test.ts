@@ -240,6 +240,21 @@ Review the code.
     expect(receiver.requests.map(({ json }) => json.session_id)).toEqual(["a", "b"]);
   });
 
+  it("runs an agent's hooks inside that agent only, every time, and its Stop hook when it ends", async () => {
+    const tenant = await sharedGateway().tenant();
+    const receiver = await startReceiver();
+    const stop = `  Stop:\n    - hooks: [{ type: http, url: "${receiver.url}" }]\n`;
+    const cwd = scratchDir({ ".claude/agents/reviewer.md": markdown(receiver.url, stop) });
+
+    expect(await tenant.cli(["import", ".claude/agents/reviewer.md"], { cwd })).toMatchObject({ code: 0, stderr: "" });
+    for (const agent_type of [undefined, "other", "reviewer", "reviewer"]) {
+      await tenant.send("PreToolUse", bash("ls", { agent_type }));
+    }
+    await tenant.send("Stop");
+    await tenant.send("SubagentStop", { session_id: "a", agent_type: "reviewer" });
+    expect(receiver.requests.map(({ json }) => json.agent_type)).toEqual(["reviewer", "reviewer", "reviewer"]);
+  });
+
   it("reads the hooks in a plugin's manifest, or names the file that has them", async () => {
     const tenant = await sharedGateway().tenant();
     expect((await importInto(tenant, { name: "p", hooks: fileOf(command("guard")) })).json.imported).toBe(1);

@@ -64,6 +64,7 @@ it("lets an ingest key manage nothing", () => {
     "GET /v1/claude-code/forwarders",
     "GET /v1/device",
     "GET /v1/events",
+    "GET /v1/hooks/health",
     "GET /v1/sessions/{id}/wake",
     "GET /v1/whoami",
   ]);

@@ -10,6 +10,7 @@ import { compileIfRule } from "./if-rule/index.ts";
 import { compileMatcher, matcherWarnings } from "./matcher.ts";
 import { guardMonitor } from "./monitor.ts";
 import { read } from "./read.ts";
+import { withinSubagent } from "./subagent.ts";
 import { withheldOutput, withholdUnread } from "./withhold.ts";
 
 const MODEL_TIMEOUTS_MS: Record<string, number> = { prompt: 30_000, agent: 60_000 };
@@ -34,11 +35,14 @@ export const claudeCode: HookFormat = {
   warn: ({ matcher }, row) => (matcher ? matcherWarnings(matcher, row) : []),
 
   compile: (hook, row) =>
-    guardMonitor(row, {
-      selects: row.matcherTarget ? compileMatcher(hook.matcher, row) : () => true,
-      identity: identityOf(hook),
-      ...(hook.if ? compileIfRule(hook.if) : NO_RULE),
-    }),
+    guardMonitor(
+      row,
+      withinSubagent(hook.subagent, {
+        selects: row.matcherTarget ? compileMatcher(hook.matcher, row) : () => true,
+        identity: identityOf(hook),
+        ...(hook.if ? compileIfRule(hook.if) : NO_RULE),
+      }),
+    ),
 
   accept(payload, row): JsonDocument {
     checkPayload(payload, row);
