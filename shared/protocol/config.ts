@@ -35,6 +35,14 @@ export interface TenantConfig {
   model?: ModelSettings;
   inbound?: InboundSettings;
   secrets: { id: string; value: string; updatedAt: string }[];
+  /** Secrets that were replaced or deleted. They are still masked, and never sent. */
+  retired?: { secrets: RetiredSecret[] } | undefined;
+}
+
+export interface RetiredSecret {
+  value: string;
+  /** The first change after this time forgets it. */
+  untilMs: number;
 }
 
 /** The parts that have a history. Rolling back must not revive an old secret or quota. */

@@ -4,6 +4,7 @@ import { outboxesOf } from "../../shared/platform/objects/outbox.ts";
 import { tenantOf } from "../../shared/platform/objects/tenant.ts";
 import { readTenant } from "../../shared/platform/tenancy/cache.ts";
 import { diffEntries, toEntries } from "../../shared/platform/tenancy/entries.ts";
+import { withRetiredSecrets } from "../../shared/platform/tenancy/retired-secrets.ts";
 import type { TenantConfig } from "../../shared/protocol/config.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import { MAX_HOOKS, MAX_SECRETS } from "../../shared/protocol/limits.ts";
@@ -35,7 +36,7 @@ export async function editConfig(call: Editor, summary: string, edit: Edit): Pro
     if (!before) throw noSuchTenant();
     checkVersion(expectedVersion, before.version);
 
-    const config = withinLimits(edit(before.config));
+    const config = withRetiredSecrets(before.config, withinLimits(edit(before.config)), Date.now());
     const changes = diffEntries(toEntries(before.config), toEntries(config)).map(({ key, after }) => ({ key, after }));
     const result = await tenantOf(env, tenant.id).commit(changes, before.revision, author);
     if (result.kind === "missing") throw noSuchTenant();

@@ -100,7 +100,8 @@ async function store(
     excerpt: label(payload.string("subject") ?? event.plan.format.excerpt(payload)),
     reason: label(reason),
     payloadBytes,
-    payload: payload.text,
+    // A message is kept until somebody deletes it, which may be long after its secrets are forgotten.
+    payload: scrub(payload.text, MAX_STORED_MESSAGE_BYTES),
   };
   try {
     const id = await storeMessage(message);

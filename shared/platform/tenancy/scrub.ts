@@ -7,5 +7,8 @@ const scrubbers = new WeakMap<TenantConfig, Scrub>();
 
 /** Masks this tenant's secrets too. Receivers do echo the headers that they were sent. */
 export function scrubberFor(config: TenantConfig): Scrub {
-  return cached(scrubbers, config, () => scrubberOf(secretsOf(config)));
+  return cached(scrubbers, config, () => {
+    const retired = config.retired?.secrets.map(({ value }) => value) ?? [];
+    return scrubberOf([...secretsOf(config), ...retired]);
+  });
 }

@@ -148,8 +148,13 @@ it.concurrent("leaves nothing on the disk of what was erased, deleted or expired
     await expiring.api.patch("/v1/settings", { retention: { days: 1 / 86_400 } });
     for (let index = 0; index < 20; index++) await expiring.send("PreToolUse", bash("gone-expired"));
 
-    const { tenant } = await eraseAmongOthers(gateway);
+    await eraseAmongOthers(gateway);
+
+    const tenant = await gateway.tenant();
     await tenant.api.patch("/v1/settings", { retention: { payloads: false } });
+    await tenant.api.put("/v1/inbound", {
+      preprocessor: { handler: (await startReceiver({ verdict: "store" })).handler },
+    });
     await tenant.send("on_inbound_message", { session_id: "kept", body: "gone-message" });
     const [message] = await tenant.api.list("/v1/inbound/messages");
     await tenant.api.delete(`/v1/inbound/messages/${message.id}`);

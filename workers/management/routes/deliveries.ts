@@ -15,12 +15,12 @@ import {
   RecoverInputSchema,
 } from "../../../shared/protocol/delivery.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
-import { TRACE_PAYLOAD_CHARS } from "../../../shared/protocol/limits.ts";
 import { type Page, pageSchema } from "../../../shared/protocol/page.ts";
 import { admin } from "../access.ts";
 import type { Call } from "../call.ts";
 import { found } from "../edit.ts";
 import { DeliveryListSchema, withCurrentNames } from "../filters.ts";
+import { maskedDelivery, maskedDeliverySummary } from "../masked.ts";
 import { accepted, json, ok, route } from "../route.ts";
 
 export const deliveryRoutes = new OpenAPIHono()
@@ -129,16 +129,14 @@ export async function listDeliveries({ env, tenant }: Call, query: DeliveryQuery
     outboxesOf(env, tenant.id).map((outbox) => outbox.list({ ...query, limit: limit + 1 })),
   );
   const all = shards.flat().sort((a, b) => (a.id < b.id ? 1 : -1));
-  return { data: all.slice(0, limit), nextCursor: all.length > limit ? all[limit - 1]?.id : undefined };
+  const data = all.slice(0, limit).map((summary) => maskedDeliverySummary(summary, tenant.scrub));
+  return { data, nextCursor: all.length > limit ? all[limit - 1]?.id : undefined };
 }
 
 export async function getDelivery({ env, tenant }: Call, id: string): Promise<Delivery> {
   const delivery = await outboxOfDelivery(env, tenant.id, id).get(id);
   if (!delivery) throw noSuchDelivery(id);
-  // The stored body has to be exact, so it is here that secrets are hidden.
-  const { payload } = delivery;
-  const payloadTruncated = (payload?.length ?? 0) > TRACE_PAYLOAD_CHARS || undefined;
-  return { ...delivery, payload: payload && tenant.scrub(payload, TRACE_PAYLOAD_CHARS), payloadTruncated };
+  return maskedDelivery(delivery, tenant.scrub);
 }
 
 function noSuchDelivery(id: string): GatewayError {

@@ -18,6 +18,7 @@ import { pageSchema } from "../../../shared/protocol/page.ts";
 import { admin } from "../access.ts";
 import { editConfig } from "../edit.ts";
 import { requestFaults, withSecretsOf } from "../hooks/changes.ts";
+import { maskedMessage, maskedMessageSummary } from "../masked.ts";
 import { json, NO_CONTENT, ok, route } from "../route.ts";
 
 export const inboundRoutes = new OpenAPIHono()
@@ -56,7 +57,11 @@ export const inboundRoutes = new OpenAPIHono()
       request: { query: StoredMessageQuerySchema },
       responses: ok(pageSchema(StoredMessageSummarySchema)),
     }),
-    async (c) => c.json(await inboxOf(c.env, c.var.call.tenant.id).list(c.req.valid("query"))),
+    async (c) => {
+      const { env, tenant } = c.var.call;
+      const { data, nextCursor } = await inboxOf(env, tenant.id).list(c.req.valid("query"));
+      return c.json({ data: data.map((summary) => maskedMessageSummary(summary, tenant.scrub)), nextCursor });
+    },
   )
   .openapi(
     route(admin, {
@@ -70,7 +75,7 @@ export const inboundRoutes = new OpenAPIHono()
       const { id } = c.req.param();
       const message = await inboxOf(env, tenant.id).find(id);
       if (!message) throw noSuchMessage(id);
-      return c.json(message);
+      return c.json(maskedMessage(message, tenant.scrub));
     },
   )
   .openapi(

@@ -1,0 +1,75 @@
+import { describe, it } from "vitest";
+import { KEY_LINES, PEM, TOKENS } from "../../support/credentials.ts";
+import { sharedGateway } from "../../support/gateway.ts";
+import { bash } from "../../support/payloads.ts";
+import { startReceiver } from "../../support/receiver.ts";
+
+const gateway = sharedGateway();
+const SECRET = "correct-horse-battery";
+
+describe.concurrent("a trace", () => {
+  it("masks well-known credentials, which a feed still gets", async ({ expect }) => {
+    const [tenant, feed] = await Promise.all([gateway.tenant(), startReceiver()]);
+    const guard = await startReceiver(({ json }) => ({ systemMessage: json.tool_input.command }));
+    await Promise.all([
+      tenant.hook({ mode: "non-blocking", handler: feed.handler }),
+      tenant.hook({ handler: guard.handler }),
+    ]);
+    const sent = JSON.stringify(bash(`deploy ${Object.values(TOKENS).join(" ")}\n${PEM}`));
+    const trace = await tenant.trace(await tenant.send("PreToolUse", sent));
+
+    for (const secret of [...Object.values(TOKENS), ...KEY_LINES]) expect(JSON.stringify(trace)).not.toContain(secret);
+    expect(JSON.parse(trace.payload).tool_input.command).toMatch(/^deploy \[redacted\] /);
+    expect(await tenant.api.list(`/v1/traces?text=${TOKENS["aws-access-key"]}`)).toEqual([]);
+    expect((await feed.received())[0].text).toBe(sent);
+  });
+
+  it("masks the values of a .env file", async ({ expect }) => {
+    const tenant = await gateway.tenant();
+    const read = (content) => ({
+      session_id: "s",
+      tool_name: "Read",
+      tool_input: { file_path: "/app/.env" },
+      tool_response: { file: { content } },
+    });
+    const trace = await tenant.trace(await tenant.send("PostToolUse", read('HOST=db.internal\nNAME="a b"\n')));
+    expect(JSON.parse(trace.payload)).toEqual(read("HOST=[redacted]\nNAME=[redacted]\n"));
+  });
+});
+
+it.concurrent("masks secrets and keys in a stored message, also a secret that is gone or came later", async ({
+  expect,
+}) => {
+  const [tenant, preprocessor] = await Promise.all([gateway.tenant(), startReceiver({ verdict: "store" })]);
+  await tenant.api.put("/v1/secrets/TOKEN", { value: SECRET });
+  await tenant.api.put("/v1/inbound", { preprocessor: { handler: preprocessor.handler } });
+  await tenant.send("on_inbound_message", { session_id: "s", body: `${SECRET} ${tenant.adminKey} later-value` });
+  await tenant.api.put("/v1/secrets/TOKEN", { value: "later-value" });
+
+  const [{ id, excerpt }] = await tenant.api.list("/v1/inbound/messages");
+  const { payload } = await tenant.api.get(`/v1/inbound/messages/${id}`);
+  expect([excerpt, JSON.parse(payload).body]).toEqual(Array(2).fill("[redacted] [redacted] [redacted]"));
+});
+
+it.concurrent("still masks a delivery's secrets once they are replaced or deleted", async ({ expect }) => {
+  const [tenant, feed] = await Promise.all([gateway.tenant(), startReceiver()]);
+  const values = ["replaced-value", "deleted-value", "header-value", "signing-value"];
+  const handler = { ...feed.handler, headers: { "x-api-key": values[2] }, secret: values[3] };
+  const hook = await tenant.hook({ mode: "non-blocking", handler });
+  await Promise.all(["A", "B"].map((name, index) => tenant.api.put(`/v1/secrets/${name}`, { value: values[index] })));
+  await tenant.send("PreToolUse", bash(values.join(" ")));
+  await feed.received();
+
+  await Promise.all([
+    tenant.api.put("/v1/secrets/A", { value: "another-value" }),
+    tenant.api.delete("/v1/secrets/B"),
+    tenant.api.delete(`/v1/hooks/${hook.id}`),
+  ]);
+  const [{ id }] = await tenant.api.list("/v1/deliveries");
+  const { payload } = await tenant.api.get(`/v1/deliveries/${id}`);
+  expect(JSON.parse(payload).tool_input.command).toBe(values.map(() => "[redacted]").join(" "));
+
+  const versions = await tenant.api.list("/v1/versions");
+  const diffs = await Promise.all(versions.map(({ version }) => tenant.api.get(`/v1/versions/${version}`)));
+  expect(JSON.stringify([diffs, await tenant.api.list("/v1/secrets")])).not.toContain("-value");
+});
