@@ -28,6 +28,11 @@ export function keyWith(...scopes: Scope[]): Access<TenantEnv> {
   return { check, security: [{ key: scopes }] };
 }
 
+/** For a call that waits. What it waited for is given out only if the key has not been revoked meanwhile. */
+export function ifStillAuthorized<T>(request: Request, env: ManagementEnv, waiting: Promise<T>): Promise<T> {
+  return waiting.finally(() => readCaller(request, env));
+}
+
 export const admin = keyWith("admin");
 
 export const operator: Access<OperatorEnv> = {

@@ -7,6 +7,7 @@ import { GatewayError } from "../../shared/protocol/errors.ts";
 import { timeOfId } from "../../shared/protocol/ids.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "../../shared/protocol/limits.ts";
 import type { Trace } from "../../shared/protocol/trace.ts";
+import { logFailure } from "../../shared/util/log.ts";
 
 const TRACE_ID = /^[a-z]+_0[0-9a-f]{27}$/;
 const CURSOR = /^[a-z]*_0[0-9a-f]{11,27}$/;
@@ -41,6 +42,13 @@ export async function listTraces(env: Env, config: TenantConfig, query: TraceQue
 export function followTraces(env: Env, config: TenantConfig, query: LiveQuery): Promise<LivePage> {
   const { cursor, waitMs, ...filter } = query;
   return logOf(env, config.tenant.id).follow(checkedFilter(filter, config), cursor, waitMs);
+}
+
+/** For when keys have stopped working. If it fails, their calls are refused all the same, at the end of their wait. */
+export async function interruptFollowers(env: Env, tenantId: string): Promise<void> {
+  await logOf(env, tenantId)
+    .interruptFollowers()
+    .catch((error: unknown) => logFailure("followers.not_interrupted", { tenantId }, error));
 }
 
 export async function getTrace(env: Env, config: TenantConfig, id: string, waitMs?: number): Promise<Trace> {

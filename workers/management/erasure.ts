@@ -10,6 +10,7 @@ import { readDeadline } from "../../shared/platform/tenancy/cache.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import type { SessionSelector } from "../../shared/protocol/session.ts";
 import { logFailure } from "../../shared/util/log.ts";
+import { interruptFollowers } from "./activity.ts";
 import { noSuchTenant } from "./edit.ts";
 
 /** After this many rounds we stop waiting, and the directory's alarm erases the rest. */
@@ -59,6 +60,7 @@ export async function eraseTenant(env: Env, tenantId: string): Promise<boolean> 
     const message = "The tenant is deleted, but its directory could not be read, so some data may be left. Try again.";
     throw new GatewayError("unavailable", message);
   }
+  await interruptFollowers(env, tenantId);
   return state === "done";
 }
 

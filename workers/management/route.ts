@@ -27,7 +27,8 @@ export function route<E extends Env, Path extends string, Config extends RouteCo
 ): Config & { middleware: MiddlewareHandler<E> } {
   const body = config.request?.body?.content["application/json"];
   const validatesBody = body && "schema" in body && body.schema instanceof z.ZodType;
-  const middleware = validatesBody ? every(check, normalizeBody) : check;
+  // A body can take any time to arrive, and the key may be revoked meanwhile.
+  const middleware = validatesBody ? every(check, normalizeBody, check) : check;
   accessChecks.add(middleware);
   return { ...config, security, middleware };
 }

@@ -45,6 +45,8 @@ export interface LogApi extends Erasable {
 
   /** What was stored after the cursor, as soon as there is any or the wait is over. */
   follow(filter: TraceFilter, cursor: string | undefined, waitMs: number): Promise<LivePage>;
+  /** Makes every `follow` return now, so that its caller's key is checked again. */
+  interruptFollowers(): Promise<void>;
 
   stats(range: StatsRange): Promise<Stats>;
   totals(): Promise<Totals>;

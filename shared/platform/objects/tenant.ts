@@ -103,12 +103,13 @@ export interface TenantApi extends Erasable {
   /** Writes to the policy, unless another write has come since the caller read `expectedRevision`. */
   commit(changes: EntryWrite[], expectedRevision: number, author: Author): Promise<CommitResult>;
 
-  /** Takes a WebSocket upgrade whose key has been checked, and closes that socket at the next new version. */
+  /** Takes a WebSocket upgrade whose key has been checked, and closes that socket at the next new version or when the key is revoked. */
   fetch(request: Request): Promise<Response>;
 
   /** Adding the same key again does no harm. */
   addKey(key: StoredKey): Promise<"added" | "missing" | "full">;
   removeKey(id: string): Promise<KeyRemoval>;
+  hasKey(hash: string): Promise<boolean>;
   /** In order of id, which is the order in which they were made. */
   keys(range: PageRange): Promise<StoredKey[]>;
 

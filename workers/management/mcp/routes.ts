@@ -1,6 +1,6 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
-import { admin, anyone } from "../access.ts";
+import { admin, anyone, ifStillAuthorized } from "../access.ts";
 import { rawBody, readJson, route } from "../route.ts";
 import { hooksSectionSchema } from "./hooks-section.ts";
 
@@ -16,7 +16,7 @@ export const mcpRoutes = new OpenAPIHono()
       responses: { 200: { description: "The JSON-RPC response" }, 202: { description: "A notification was accepted" } },
     }),
     async (c) => {
-      const message = JSON.parse(await readJson(c.req.raw));
+      const message = JSON.parse(await ifStillAuthorized(c.req.raw, c.env, readJson(c.req.raw)));
       // MCP requires this of every server, against pages that reach for a local one.
       const origin = c.req.header("origin");
       if (origin !== undefined && origin !== new URL(c.req.url).origin) {

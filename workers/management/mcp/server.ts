@@ -1,6 +1,7 @@
 import { type CallToolResult, createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
+import { ifStillAuthorized } from "../access.ts";
 import type { Call } from "../call.ts";
 import { TOOLS, type Tool } from "./tools.ts";
 
@@ -21,10 +22,10 @@ const WITH_SCHEMAS = TOOLS.map((tool) => ({
 
 /** Serves one request. No session outlives it, so a revoked key stops working at once. */
 export function serveMcp(call: Call, request: Request, parsedBody: unknown): Promise<Response> {
-  return createMcpHandler(() => serverFor(call)).fetch(request, { parsedBody });
+  return createMcpHandler(() => serverFor(call, request)).fetch(request, { parsedBody });
 }
 
-function serverFor(call: Call): McpServer {
+function serverFor(call: Call, request: Request): McpServer {
   const server = new McpServer(
     { name: "hookyard", version: "1" },
     { instructions: INSTRUCTIONS, capabilities: { tools: { listChanged: false } } },
@@ -33,19 +34,25 @@ function serverFor(call: Call): McpServer {
   for (const { tool, inputSchema } of WITH_SCHEMAS) {
     const annotations = { readOnlyHint: !tool.writes, openWorldHint: false };
     server.registerTool(tool.name, { description: tool.description, inputSchema, annotations }, (input) =>
-      runTool(tool, call, input),
+      runTool(tool, call, input, request),
     );
   }
   return server;
 }
 
-async function runTool(tool: Tool, call: Call, input: Record<string, unknown>): Promise<CallToolResult> {
+async function runTool(
+  tool: Tool,
+  call: Call,
+  input: Record<string, unknown>,
+  request: Request,
+): Promise<CallToolResult> {
   const { owner_id: ownerId = call.tenant.id, tool: _, ...own } = input;
   try {
     if (ownerId !== call.tenant.id) {
       throw new GatewayError("forbidden", `This key manages only the owner_id "${call.tenant.id}".`);
     }
-    return resultOf(JSON.stringify(await tool.run(call, own)));
+    const running = tool.run(call, own);
+    return resultOf(JSON.stringify(await (tool.writes ? running : ifStillAuthorized(request, call.env, running))));
   } catch (error) {
     return { ...resultOf(await GatewayError.from(error).toResponse().text()), isError: true };
   }

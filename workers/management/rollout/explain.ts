@@ -5,6 +5,7 @@ import { acceptPayload } from "../../../shared/core/pipeline/event.ts";
 import { readDeviceHooks } from "../../../shared/platform/tenancy/device-hooks.ts";
 import { readDocument } from "../../../shared/protocol/body.ts";
 import type { ExplainQuery, Explanation } from "../../../shared/protocol/explanation.ts";
+import { ifStillAuthorized } from "../access.ts";
 import type { Call } from "../call.ts";
 
 /** Plans the event in the request's body as the family Workers would. */
@@ -17,7 +18,8 @@ export async function explainEvent(
   const source = agentEvent(dialect, event);
   const deviceHooks = await readDeviceHooks(env, tenant.id, device);
   const plan = tenant.planFor(source.row, deviceHooks);
-  const payload = acceptPayload(await readDocument(request, "The event"), source, Date.now());
+  const sent = await ifStillAuthorized(request, env, readDocument(request, "The event"));
+  const payload = acceptPayload(sent, source, Date.now());
 
   const explanation = explain(plan, payload, facts);
   if (device && deviceHooks.length === 0) explanation.notes.push(`The device "${device}" has registered no hooks.`);

@@ -17,6 +17,7 @@ import {
 import { MAX_KEYS } from "../../../shared/protocol/limits.ts";
 import { PageQuerySchema, pageFrom, pageSchema } from "../../../shared/protocol/page.ts";
 import { admin, keyWith } from "../access.ts";
+import { interruptFollowers } from "../activity.ts";
 import { type Editor, noSuchTenant } from "../edit.ts";
 import { created, json, NO_CONTENT, ok, route } from "../route.ts";
 import { disconnectKey } from "./devices.ts";
@@ -75,6 +76,7 @@ export const keyRoutes = new OpenAPIHono()
         throw new GatewayError("conflict", "This is the last admin key. Make another before you revoke it.");
       }
       await disconnectKey(env, tenant.id, removal.key);
+      if (removal.key.scope === "admin") c.executionCtx.waitUntil(interruptFollowers(env, tenant.id));
       return c.body(null, 204);
     },
   );

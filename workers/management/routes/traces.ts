@@ -10,7 +10,7 @@ import {
   TraceWaitSchema,
 } from "../../../shared/protocol/activity.ts";
 import { TraceSchema } from "../../../shared/protocol/trace.ts";
-import { admin } from "../access.ts";
+import { admin, ifStillAuthorized } from "../access.ts";
 import { followTraces, getTrace, listTraces } from "../activity.ts";
 import { TraceListSchema, withCurrentNames } from "../filters.ts";
 import { ok, route } from "../route.ts";
@@ -26,7 +26,8 @@ export const traceRoutes = new OpenAPIHono()
     }),
     async (c) => {
       const query = withCurrentNames(c.req.valid("query"));
-      return c.json(await listTraces(c.env, c.var.call.tenant.config, query));
+      const searching = listTraces(c.env, c.var.call.tenant.config, query);
+      return c.json(await ifStillAuthorized(c.req.raw, c.env, searching));
     },
   )
   .openapi(
@@ -37,7 +38,10 @@ export const traceRoutes = new OpenAPIHono()
       request: { query: LiveQuerySchema },
       responses: ok(LivePageSchema),
     }),
-    async (c) => c.json(await followTraces(c.env, c.var.call.tenant.config, c.req.valid("query"))),
+    async (c) => {
+      const waiting = followTraces(c.env, c.var.call.tenant.config, c.req.valid("query"));
+      return c.json(await ifStillAuthorized(c.req.raw, c.env, waiting));
+    },
   )
   .openapi(
     route(admin, {
@@ -49,7 +53,8 @@ export const traceRoutes = new OpenAPIHono()
     }),
     async (c) => {
       const { waitMs } = c.req.valid("query");
-      return c.json(await getTrace(c.env, c.var.call.tenant.config, c.req.param("id"), waitMs));
+      const waiting = getTrace(c.env, c.var.call.tenant.config, c.req.param("id"), waitMs);
+      return c.json(await ifStillAuthorized(c.req.raw, c.env, waiting));
     },
   )
   .openapi(

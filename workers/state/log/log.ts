@@ -33,6 +33,7 @@ export class Log extends StoredObject implements LogApi {
   /** Unknown after a start. */
   #charsBehind: number | undefined;
   #sweepIsSet = false;
+  #interruptions = 0;
   readonly #waiters = new Waiters();
 
   async append({ chunks, digests, retention }: TraceBatch, rosters: Roster[] = []): Promise<string[]> {
@@ -71,12 +72,19 @@ export class Log extends StoredObject implements LogApi {
 
   async follow(filter: TraceFilter, cursor: string | undefined, waitMs: number): Promise<LivePage> {
     const endMs = Date.now() + waitMs;
+    const interruptions = this.#interruptions;
     let page: LivePage = { data: [], liveCursor: cursor ?? String(this.#lastSeq) };
     for (;;) {
       if (!this.isEmpty) page = tracesStoredAfter(this.#store, filter, page.liveCursor);
       if (page.data.length > 0 || Date.now() >= endMs || Number(page.liveCursor) < this.#lastSeq) return page;
       await this.#waiters.wait(endMs - Date.now());
+      if (this.#interruptions !== interruptions) return page;
     }
+  }
+
+  async interruptFollowers(): Promise<void> {
+    this.#interruptions++;
+    this.#waiters.wakeAll();
   }
 
   async stats(range: StatsRange): Promise<Stats> {

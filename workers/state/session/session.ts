@@ -1,5 +1,7 @@
 import { WAKE } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import type { SessionApi } from "../../../shared/platform/objects/session.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import { bearerOf, hashKey } from "../../../shared/platform/tenancy/keys.ts";
 import type { HeldResult } from "../../../shared/protocol/claude-code.ts";
 import type { ModelSlotsApi, SlotClaim } from "../../../shared/protocol/model-slots.ts";
 import type { ClaimLimits, SessionFacts } from "../../../shared/protocol/session.ts";
@@ -76,7 +78,8 @@ export class Session extends StoredObject implements SessionApi {
 
   async hold(id: string, result: HeldResult): Promise<void> {
     addHeld(this.#store, id, result);
-    this.#ring(this.ctx.getWebSockets());
+    if (!holdsWake(this.sql)) return;
+    for (const waiter of this.ctx.getWebSockets()) if (await this.#mayTell(waiter)) waiter.send(WAKE.ring);
   }
 
   async takeHeld(maxChars: number, answerId: string): Promise<HeldResult[]> {
@@ -88,18 +91,19 @@ export class Session extends StoredObject implements SessionApi {
   }
 
   /** Accepts a waiter. Its socket hibernates, so an idle terminal costs nothing. */
-  override async fetch(): Promise<Response> {
+  override async fetch(request: Request): Promise<Response> {
     const { 0: client, 1: server } = new WebSocketPair();
     this.#dropWaiters("A newer waiter took over.");
-    this.ctx.acceptWebSocket(server);
+    this.ctx.acceptWebSocket(server, [hashKey(bearerOf(request))]);
     this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(WAKE.ping, WAKE.pong));
 
-    this.#ring([server]);
+    // Using the database enrols the object, so that deleting the tenant finds this socket.
+    if (holdsWake(this.#store)) server.send(WAKE.ring);
     return new Response(null, { status: 101, webSocket: client });
   }
 
-  override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): void {
-    if (message !== WAKE.take) return;
+  override async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
+    if (message !== WAKE.take || !(await this.#mayTell(socket))) return;
     socket.send(JSON.stringify(this.isEmpty ? "" : takeWakes(this.#store)));
   }
 
@@ -128,9 +132,13 @@ export class Session extends StoredObject implements SessionApi {
     return sql;
   }
 
-  #ring(waiters: WebSocket[]): void {
-    if (this.isEmpty || !holdsWake(this.sql)) return;
-    for (const waiter of waiters) if (waiter.readyState === WebSocket.OPEN) waiter.send(WAKE.ring);
+  /** A waiter can outlast its key, so the key is checked before the waiter is told anything. */
+  async #mayTell(waiter: WebSocket): Promise<boolean> {
+    const [keyHash = ""] = this.ctx.getTags(waiter);
+    const hasKey = await tenantOf(this.env, this.tenantId).hasKey(keyHash);
+    if (waiter.readyState !== WebSocket.OPEN) return false;
+    if (!hasKey) waiter.close(WAKE.dismissedCode, "The key was revoked.");
+    return hasKey;
   }
 
   #dropWaiters(reason: string): void {

@@ -23,6 +23,7 @@ import {
   toChange,
   toEntries,
 } from "../../../shared/platform/tenancy/entries.ts";
+import { bearerOf, hashKey } from "../../../shared/platform/tenancy/keys.ts";
 import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
 import { CONFIG_CHANGED_CLOSE, type TenantConfig } from "../../../shared/protocol/config.ts";
 import type { DeviceEntry } from "../../../shared/protocol/device.ts";
@@ -113,9 +114,14 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async removeKey(id: string): Promise<KeyRemoval> {
     const removal = (await this.#writeIdentities((identities) => identities.removeKey(id))) ?? { kind: "missing" };
+    if (removal.kind === "removed") this.#tellWatchers(removal.key.hash);
     // A key that is missing may have been removed by a call that is still waiting.
     if (removal.kind !== "last_admin") await this.#outlastLeases();
     return removal;
+  }
+
+  async hasKey(hash: string): Promise<boolean> {
+    return !this.isEmpty && this.#identities.keyWithHash(hash) !== undefined;
   }
 
   async keys(range: PageRange): Promise<StoredKey[]> {
@@ -136,12 +142,12 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   /** The sockets hibernate, so watching costs nothing until the hooks change. */
-  override async fetch(): Promise<Response> {
+  override async fetch(request: Request): Promise<Response> {
     if (this.ctx.getWebSockets().length >= MAX_WATCHERS) {
       return new GatewayError("limit_exceeded", `A tenant can have ${MAX_WATCHERS} watchers.`).toResponse();
     }
     const { 0: client, 1: server } = new WebSocketPair();
-    this.ctx.acceptWebSocket(server);
+    this.ctx.acceptWebSocket(server, [hashKey(bearerOf(request))]);
     return new Response(null, { status: 101, webSocket: client });
   }
 
@@ -244,8 +250,8 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   /** It closes the sockets, and sends no frame, so that each watcher has to reconnect with a key that is still valid. */
-  #tellWatchers(): void {
-    const open = this.ctx.getWebSockets().filter(({ readyState }) => readyState === WebSocket.OPEN);
+  #tellWatchers(keyHash?: string): void {
+    const open = this.ctx.getWebSockets(keyHash).filter(({ readyState }) => readyState === WebSocket.OPEN);
     for (const socket of open) socket.close(CONFIG_CHANGED_CLOSE, "The configuration changed.");
   }
 
