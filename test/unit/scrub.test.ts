@@ -127,6 +127,13 @@ describe("environment files", () => {
     expect(scrub(text, 1000)).not.toContain("db.");
   });
 
+  it.each(['A="$(make deploy)" cat .env', 'cat > app.py <<EOF\nload_dotenv(".env")\nretries = 3\nEOF'])(
+    "leaves what a command runs or programs in view: %j",
+    (command) => {
+      expect(scrubbed({ command })).toEqual({ command });
+    },
+  );
+
   it("leaves a template alone", () => {
     const event = { file_path: ".env.example", content: "HOST=localhost" };
     expect(scrubbed(event)).toEqual(event);

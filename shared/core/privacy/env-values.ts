@@ -1,16 +1,17 @@
 import type { Span } from "../../util/text.ts";
 import { asWritten, jsonStrings, looksLikeJson, readString } from "./json-strings.ts";
+import { MIN_SECRET_CHARS } from "./known-secrets.ts";
 
 /** `.env`, `.env.local`, `prod.env`, `.envrc` or `.dev.vars`, but no template and no `process.env`. */
 const ENV_FILE =
-  /\.(?:env(?:rc)?|dev\.vars)\b(?<!(?:process|meta|Deno|Bun)\.env)(?![/[(]|\.(?:example|sample|template|dist|[jt]s|[A-Z_]+)\b)/;
+  /\.(?:env(?:rc)?|dev\.vars)\b(?<!(?:process|meta|this|self|Deno|Bun)\.env)(?![/[(]|\.(?:example|sample|template|dist|[jt]s|[A-Z_]+)\b)/;
 /** In code and prose, `this.env` is far more often a property than a file. */
 const ENV_DOTFILE = new RegExp(`(?<![\\w)\\]?])${ENV_FILE.source}`);
 
 const SECRET_NAME = "(?:(?:SECRET|PASSWORD)[A-Z_]{0,16}|TOKEN|PASSWD|_PASS|_PWD|_KEY|APIKEY)";
 const IS_SECRET_NAME = new RegExp(`${SECRET_NAME}$`);
 /** Nearly every text fails this one test, and is not looked at again. */
-const MAY_HOLD_VALUES = new RegExp(`\\.env|\\.dev\\.vars|${SECRET_NAME}=`);
+const MAY_HOLD_VALUES = new RegExp(`${ENV_FILE.source}|${SECRET_NAME}=`);
 
 /** The members in which tools, whoever made them, take a file, a command, or a piece of a file to edit. */
 const FILE_KEY = /(?:path|uri|glob)s?$|^(?:target_?)?file(?:_?name)?s?$/i;
@@ -27,8 +28,7 @@ const REST_OF_LINE = /[^\r\n]*/y;
 const WORD = /[^\s;&|<>"'`]*/y;
 const UP_TO: Record<string, RegExp> = { '"': /[^"\n]*/y, "'": /[^'\n]*/y };
 /** A value that is computed or left for the reader to fill in, and so no secret. */
-const NOT_LITERAL = /^["']?(?:[$<{%`[]|[\w.]{1,64}[([]|(?:process|os|env|self|this|config|settings)\.)/;
-const MIN_SECRET_CHARS = 6;
+const NOT_LITERAL = /^["']?(?:[$<{%`[(]|[\w.]{1,64}[([]|(?:process|os|env|self|this|config|settings)\.)/;
 /** JSON inside JSON is read this deep. */
 const MAX_DEPTH = 3;
 
@@ -54,8 +54,22 @@ function useIn(text: string, key: string, depth: number): Use {
     }
     return uses.has("prints values") ? "prints values" : uses.has("opens") ? "opens" : "none";
   }
-  if (COMMAND_KEY.test(key)) return PRINTS_VALUE.test(text) ? "prints values" : "opens";
-  return FILE_KEY.test(key) ? "opens" : "none";
+  if (!COMMAND_KEY.test(key)) return FILE_KEY.test(key) ? "opens" : "none";
+
+  // A script that is being written may well mention the file.
+  const { start, end } = hereDocumentIn(text);
+  const command = text.slice(0, start) + text.slice(end);
+  if (!ENV_FILE.test(command)) return "none";
+  return PRINTS_VALUE.test(command) ? "prints values" : "opens";
+}
+
+/** The lines of a command's first here-document. It is empty if there is none. */
+function hereDocumentIn(command: string): Span {
+  const opening = /(?<!<)<<-? ?['"]?(\w+)/.exec(command);
+  const start = opening ? command.indexOf("\n", opening.index) : -1;
+  if (!opening || start < 0) return { start: 0, end: 0 };
+  const end = `${command}\n`.indexOf(`\n${opening[1]}\n`, start);
+  return { start, end: end < 0 ? command.length : end };
 }
 
 function valuesIn(text: string, key: string, use: Use, depth: number): Span[] {
@@ -80,7 +94,7 @@ function assignedValues(text: string, key: string, use: Use): Span[] {
   const fileNamedAt = text.search(ENV_DOTFILE);
   // In `DEBUG=1 make deploy`, the rest of the line is the command, which a trace must show.
   const isCommand = COMMAND_KEY.test(key);
-  const linesFrom = isCommand ? text.search(/<<|$/) : 0;
+  const lines = isCommand ? hereDocumentIn(text) : { start: 0, end: text.length };
 
   ASSIGNMENT.lastIndex = 0;
   for (let match = ASSIGNMENT.exec(text); match; match = ASSIGNMENT.exec(text)) {
@@ -89,7 +103,8 @@ function assignedValues(text: string, key: string, use: Use): Span[] {
     const isVariable = equals === "=" && name === name.toUpperCase();
     if (use === "none" && !isVariable) continue;
 
-    const startsLine = match.index >= linesFrom && endOf(LINE_START, text, match.index) !== undefined;
+    const isAmongLines = match.index >= lines.start && match.index < lines.end;
+    const startsLine = isAmongLines && endOf(LINE_START, text, match.index) !== undefined;
     const isOfFile = use !== "none" && (startsLine || isVariable || (equals === "=" && text[match.index - 1] === '"'));
     const followsFileName = startsLine && fileNamedAt >= 0 && fileNamedAt < start;
     if (!isOfFile && !followsFileName && !(isVariable && IS_SECRET_NAME.test(name))) continue;
@@ -99,7 +114,8 @@ function assignedValues(text: string, key: string, use: Use): Span[] {
     const unquoted = isLine ? REST_OF_LINE : (UP_TO[text[match.index - 1] ?? ""] ?? WORD);
     const isClosingQuote = text[start] === text[match.index - 1];
     const end = (isClosingQuote ? undefined : endOf(QUOTED, text, start)) ?? endOf(unquoted, text, start) ?? start;
-    if (end - start >= (isOfFile || followsFileName ? 1 : MIN_SECRET_CHARS)) spans.push({ start, end });
+    const runsCommand = isCommand && !isAmongLines && /\$\(|`/.test(text.slice(start, end));
+    if (!runsCommand && end - start >= (isOfFile || followsFileName ? 1 : MIN_SECRET_CHARS)) spans.push({ start, end });
     ASSIGNMENT.lastIndex = end;
   }
   return spans;
