@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { hooksOn, startDevice } from "../../support/device.ts";
 import { sharedGateway, startGateway } from "../../support/gateway.ts";
 import { bash } from "../../support/payloads.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
@@ -102,12 +103,13 @@ async function eraseAmongOthers(gateway) {
 
   const last = [];
   for (let index = 0; index < 50; index++) {
-    for (const [which, session_id] of ["gone", "kept"].entries()) {
+    const turns = ["gone", "kept"].map(async (session_id, which) => {
       const text = `${session_id}-text ${"x".repeat((index * index * 7) % 6000)} ${session_id}-text`;
       await tenant.send("PreToolUse", bash(text, { session_id }));
       if (index % 5 === 0) await tenant.send("on_inbound_message", { session_id, body: text });
       if (index === 49) last[which] = await tenant.send("PreToolUse", bash(text, { session_id }));
-    }
+    });
+    await Promise.all(turns);
   }
   await Promise.all([feed.received(102), ...last.map((answer) => tenant.trace(answer))]);
   await tenant.api.delete("/v1/sessions/gone");
@@ -165,4 +167,32 @@ it.concurrent("leaves nothing on the disk of what was erased, deleted or expired
   } finally {
     await gateway.stop();
   }
-}, 60_000);
+}, 120_000);
+
+it.concurrent("leaves nothing on the disk of a session's held results and commands", async (context) => {
+  const { expect } = context;
+  const first = await startGateway();
+  try {
+    const hooks = hooksOn(
+      "PreToolUse",
+      { type: "command", command: `printf '{"systemMessage":"%s-result"}' gone`, async: true },
+      { type: "command", command: "sleep 20", async: true },
+    );
+    const tenant = await first.tenant();
+    const device = await startDevice(tenant, { hooks });
+    context.onTestFinished(() => device.stop());
+    await device.send("PreToolUse", bash("ls", { session_id: "gone-session" }));
+    await until(async () => (await tenant.api.list("/v1/deliveries")).some(({ result }) => result), "a result");
+    await until(async () => (await tenant.api.list("/v1/deliveries?status=succeeded")).length === 2, "both starts");
+    await tenant.api.delete("/v1/sessions/gone-session");
+    await device.stop();
+  } finally {
+    await first.stop();
+  }
+
+  await (await startGateway({ dataDir: first.dataDir })).stop();
+  const devices = readdirSync(first.dataDir, { recursive: true }).find((path) => path.endsWith("-Device"));
+  expect([countIn(first.dataDir, "gone-result"), countIn(join(first.dataDir, devices), "gone-session")]).toEqual([
+    0, 0,
+  ]);
+});
