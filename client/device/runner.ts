@@ -32,7 +32,7 @@ export interface Machine {
 }
 
 /** The headers that a gateway may add to those in the definition that the owner saw. */
-const GATEWAY_HEADER = /^(hookyard-|webhook-|traceparent$)/;
+const GATEWAY_HEADER = /^(hookyard-|webhook-|traceparent$|tracestate$)/;
 
 const NOT_OURS = failed("not_trusted", "The event was not sent under this device's name.");
 

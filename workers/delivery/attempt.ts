@@ -75,7 +75,7 @@ function contextOf(
   { id, sequence, envelope }: PendingDelivery,
   { tenant, env, ctx, connections }: AttemptContext,
 ): HandlerContext {
-  const { sender, sessionId, traceId, traceparent, headers } = envelope;
+  const { sender, sessionId, traceId, traceparent, tracestate, headers } = envelope;
   const session = { tenantId: tenant.id, sender, sessionId };
   return Object.assign(handlerPorts({ env, ctx, tenant, session }, connections), {
     config: tenant.config,
@@ -84,6 +84,7 @@ function contextOf(
     row: rowOf(envelope),
     traceId,
     traceparent,
+    tracestate,
     delivery: { id, sequence, acceptedAtMs: timeOfId(id), headers },
   });
 }

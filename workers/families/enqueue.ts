@@ -6,7 +6,8 @@ import type { Envelope } from "../../shared/platform/objects/outbox.ts";
 import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
-import { type IncomingEvent, traceparentOf } from "./event.ts";
+import { readTraceContext } from "../../shared/protocol/trace-context.ts";
+import type { IncomingEvent } from "./event.ts";
 
 const VERDICT_REASON_CHARS = 500;
 
@@ -25,7 +26,7 @@ export function storeDeliveries(
     sender: session.sender,
     sessionId: session.sessionId,
     traceId,
-    traceparent: traceparentOf(event.request),
+    ...readTraceContext(event.request.headers),
     headers: verdict && verdictHeaders(verdict, event),
   };
   const idempotencyKey = idempotencyKeyOf(event, verdict !== undefined);

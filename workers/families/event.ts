@@ -14,7 +14,3 @@ export type IncomingEvent = EventRequest & AcceptedEvent & Caller;
 
 /** What has been learned of an event so far. However it ends, the answer and the trace use all of it. */
 export type PartialRequest = EventRequest & Partial<IncomingEvent> & { memory?: EventMemory };
-
-export function traceparentOf({ headers }: Request): string | undefined {
-  return /^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$/.exec(headers.get("traceparent") ?? "")?.[0];
-}

@@ -6,10 +6,11 @@ import { handlerPorts } from "../../shared/platform/handler-ports.ts";
 import { inboxOf } from "../../shared/platform/objects/inbox.ts";
 import { sessionOf } from "../../shared/platform/objects/session.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
+import { readTraceContext } from "../../shared/protocol/trace-context.ts";
 import { systemClock } from "../../shared/util/clock.ts";
 import { Limiter } from "../../shared/util/limiter.ts";
 import { storeDeliveries } from "./enqueue.ts";
-import { type IncomingEvent, traceparentOf } from "./event.ts";
+import type { IncomingEvent } from "./event.ts";
 
 /** What the pipeline needs for one event, as a family Worker provides it. */
 export function judgePorts(event: IncomingEvent): JudgePorts {
@@ -40,6 +41,6 @@ function handlerContext(event: IncomingEvent): HandlerContext {
     agent: source.agent,
     row: source.row,
     traceId,
-    traceparent: traceparentOf(request),
+    ...readTraceContext(request.headers),
   });
 }

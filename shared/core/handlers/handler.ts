@@ -5,6 +5,7 @@ import type { HandlerOf, HandlerType } from "../../protocol/handler.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import type { ModelSlotsApi } from "../../protocol/model-slots.ts";
 import type { SessionRef } from "../../protocol/session.ts";
+import type { TraceContext } from "../../protocol/trace-context.ts";
 import type { Clock } from "../../util/clock.ts";
 import type { Limiter } from "../../util/limiter.ts";
 import type { HandlerResult, HookCall } from "../engine/call.ts";
@@ -39,13 +40,12 @@ export interface HandlerPorts {
 export type HandlerConfig = Pick<TenantConfig, "settings" | "sources" | "secrets" | "mcpServers" | "model">;
 
 /** What the calls of one event, or of one delivery, have in common. */
-export interface HandlerContext extends HandlerPorts {
+export interface HandlerContext extends HandlerPorts, TraceContext {
   config: HandlerConfig;
   session: SessionRef;
   agent: AgentName;
   row: EventRow;
   traceId: string;
-  traceparent?: string | undefined;
   /** Set for a non-blocking hook. The id stays the same over every attempt. */
   delivery?: { id: string; sequence: number; acceptedAtMs: number; headers?: Record<string, string> };
 }

@@ -12,6 +12,7 @@ import type {
 import type { HandlerType } from "../../protocol/handler.ts";
 import type { DialectName, Hook } from "../../protocol/hook.ts";
 import type { SessionRef, SessionSelector } from "../../protocol/session.ts";
+import type { TraceContext } from "../../protocol/trace-context.ts";
 import { fnv1a } from "../../util/fnv.ts";
 import { type Env, type Erasable, objectName } from "./env.ts";
 
@@ -19,7 +20,7 @@ import { type Env, type Erasable, objectName } from "./env.ts";
 const HOSTED_SHARDS = 4;
 
 /** What the deliveries of one event have in common. */
-export interface Envelope {
+export interface Envelope extends TraceContext {
   /** Format 1 stored none, and had one agent for each format. */
   agent?: AgentName;
   dialect: DialectName;
@@ -27,7 +28,6 @@ export interface Envelope {
   sender: string;
   sessionId: string;
   traceId: string;
-  traceparent?: string | undefined;
   headers?: Record<string, string> | undefined;
 }
 

@@ -70,4 +70,39 @@ describe.concurrent("traceparent", () => {
     const [request] = await receiver.received();
     expect(request.headers.traceparent).toBe(expected);
   });
+
+  async function headersAt(mode, headers) {
+    const [tenant, receiver] = await Promise.all([gateway.tenant(), startReceiver()]);
+    await tenant.hook({ mode, handler: receiver.handler });
+    await tenant.send("PreToolUse", undefined, { headers });
+    const [request] = await receiver.received();
+    return [request.headers.traceparent, request.headers.tracestate];
+  }
+
+  describe.each(["blocking", "non-blocking"])("to a %s hook", (mode) => {
+    const tracestate = "one=a1, team@two=b2";
+    const later = `${traceparent.replace("00", "01")}-more`;
+
+    it.each([
+      ["brings tracestate along", { traceparent, tracestate }, [traceparent, tracestate]],
+      ["may be of a later version", { traceparent: later }, [later, undefined]],
+      ["leaves a malformed tracestate behind", { traceparent, tracestate: "One" }, [traceparent, undefined]],
+      [
+        "shortens a long tracestate by whole members",
+        { traceparent, tracestate: `a=${"x".repeat(256)},b=${"y".repeat(256)},c=z` },
+        [traceparent, `a=${"x".repeat(256)},c=z`],
+      ],
+    ])("%s", async (_, sent, expected) => {
+      expect(await headersAt(mode, sent)).toEqual(expected);
+    });
+
+    it.each([
+      ["version ff", traceparent.replace("00", "ff")],
+      ["a trace id of zeros", traceparent.replace(/\w{32}/, "0".repeat(32))],
+      ["a parent id of zeros", traceparent.replace(/-\w{16}-/, `-${"0".repeat(16)}-`)],
+      ["a field too many", `${traceparent}-more`],
+    ])("is dropped, with its tracestate, for %s", async (_, invalid) => {
+      expect(await headersAt(mode, { traceparent: invalid, tracestate })).toEqual([undefined, undefined]);
+    });
+  });
 });

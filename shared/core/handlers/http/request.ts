@@ -31,7 +31,7 @@ export function requestHeaders(
 
 /** The headers that say what this request is, and its signature. */
 export function gatewayHeaders({ hook, payload }: HookCall<"http">, context: HandlerContext): Record<string, string> {
-  const { delivery, traceparent } = context;
+  const { delivery, traceparent, tracestate } = context;
   const nowMs = context.clock.now();
   const { secret } = hook.handler;
   const previous = hook.previousSecret && nowMs < hook.previousSecret.expiresAtMs ? [hook.previousSecret.secret] : [];
@@ -44,6 +44,7 @@ export function gatewayHeaders({ hook, payload }: HookCall<"http">, context: Han
     [HEADER.sender]: context.session.sender,
     [HEADER.traceId]: context.traceId,
     ...(traceparent && { traceparent }),
+    ...(tracestate && { tracestate }),
     ...(delivery && { [HEADER.sequence]: String(delivery.sequence), "webhook-id": delivery.id }),
     ...(secret &&
       signatureHeaders(
