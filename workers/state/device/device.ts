@@ -127,8 +127,9 @@ export class Device extends StoredObject implements DeviceApi {
     if (this.isEmpty) return;
     const bytesBefore = this.sql.databaseSize;
     const foundAny = this.#ledger.forgetSession(sessionId, sender);
-    if (foundAny) overwriteRemains(this.ctx.storage, { tables: ["commands"], bytesBefore, cause: "erasure" });
     await this.#sessions.tidy();
+    if (!foundAny || this.isEmpty) return;
+    overwriteRemains(this.ctx.storage, { tables: ["commands", "listed_sessions"], bytesBefore, cause: "erasure" });
   }
 
   override async erase(): Promise<void> {
