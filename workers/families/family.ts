@@ -1,3 +1,4 @@
+import { Hono } from "hono";
 import { eventInUrl } from "../../shared/core/agents/index.ts";
 import type { Family } from "../../shared/core/formats/dialect.ts";
 import { acceptPayload, deadlinesOf, type Judgement } from "../../shared/core/pipeline/event.ts";
@@ -22,25 +23,34 @@ import { traceEvent } from "./trace.ts";
 
 /** The Worker for one family of events. The families share all their code, and differ in load and in deploys. */
 export function familyWorker(family: Family): ExportedHandler<Env> {
-  return {
-    fetch(request, env, ctx): Promise<Response> {
-      const source = eventInUrl(request.url);
-      if (source?.row.family !== family) throw new Error(`The ${family} Worker was sent another family's event.`);
+  const app = new Hono<{ Bindings: Env }>();
 
-      const receivedAtMs = Date.now();
-      const { headers } = request;
-      const { deadlineAtMs, answerByMs } = deadlinesOf(source, headers, receivedAtMs);
-      const traceId = newId("trc", receivedAtMs);
-      const arrival = { env, ctx, request, headers, source, receivedAtMs, deadlineAtMs, answerByMs, traceId };
-      const turnedAway = turnAway(request);
-      if (turnedAway) return discardBody(request, deadlineAtMs).then(() => turnedAway);
+  app.all("/v1/events/*", (c) => {
+    const { env, req } = c;
+    const request = req.raw;
+    const ctx = c.executionCtx as ExecutionContext;
+    const source = eventInUrl(request.url);
+    if (source?.row.family !== family) throw new Error(`The ${family} Worker was sent another family's event.`);
 
-      const response = respond(arrival);
-      // Deliveries and the trace must not depend on the agent's patience.
-      ctx.waitUntil(response);
-      return response;
-    },
-  };
+    const receivedAtMs = Date.now();
+    const { headers } = request;
+    const { deadlineAtMs, answerByMs } = deadlinesOf(source, headers, receivedAtMs);
+    const traceId = newId("trc", receivedAtMs);
+    const arrival = { env, ctx, request, headers, source, receivedAtMs, deadlineAtMs, answerByMs, traceId };
+    const turnedAway = turnAway(request);
+    if (turnedAway) return discardBody(request, deadlineAtMs).then(() => turnedAway);
+
+    const response = respond(arrival);
+    // Deliveries and the trace must not depend on the agent's patience.
+    ctx.waitUntil(response);
+    return response;
+  });
+  // Hono would answer 500, which opens a gate. The router blocks one when this Worker throws.
+  app.onError((error) => {
+    throw error;
+  });
+
+  return { fetch: app.fetch };
 }
 
 /** The response to a request that is not to be judged, whoever sent it. */
