@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readHookFile } from "../../shared/core/formats/claude-code/import/frontmatter.ts";
-import { readSettingsFile } from "../../shared/core/formats/claude-code/import/index.ts";
+import { readHookFile } from "../../shared/core/import/claude-code/frontmatter.ts";
+import { readSettingsFile } from "../../shared/core/import/claude-code/index.ts";
 import { checkHook } from "../../shared/core/policy/hooks.ts";
 import { HookDefinitionSchema } from "../../shared/protocol/hook.ts";
 import { mergedOrder } from "../../workers/management/hooks/baseline.ts";

@@ -36,11 +36,14 @@ it("finds a cycle between folders whose files have none", () => {
   expect(entriesInCycles(pairs)).toEqual(["x/a", "x/b", "x/c"]);
 });
 
-it.for(["client"])("has no file or folder of %s in an import cycle", (top) => {
-  const own = imports.filter(([from]) => from?.startsWith(top));
-  expect(own.length).toBeGreaterThan(100);
-  expect(entriesInCycles(own)).toEqual([]);
-});
+it.for(["client", "shared/util", "shared/protocol", "shared/core", "workers"])(
+  "has no file or folder of %s in an import cycle",
+  (top) => {
+    const own = imports.filter(([from]) => from?.startsWith(top));
+    expect(own.length).toBeGreaterThan(0);
+    expect(entriesInCycles(own)).toEqual([]);
+  },
+);
 
 it("names Claude Code's variables, folder and events nowhere in the device or the commands", () => {
   const mention = /CLAUDE_|\.claude\b|[=!]== "(claude-code|agentheya)"|"(Session(Start|End)|(Pre|Post)ToolUse|Stop)"/;

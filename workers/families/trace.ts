@@ -1,6 +1,6 @@
 import type { Judgement } from "../../shared/core/pipeline/event.ts";
 import { traceRecord } from "../../shared/core/pipeline/trace-record.ts";
-import { recordTrace, recordTraceLater } from "../../shared/platform/traces/batches.ts";
+import { recordTrace, recordTraceLater } from "../../shared/platform/record-trace.ts";
 import { senderOf } from "../../shared/protocol/session.ts";
 import type { HookRun, TraceRecord } from "../../shared/protocol/trace.ts";
 import type { PartialRequest } from "./event.ts";

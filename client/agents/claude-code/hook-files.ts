@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
-import { readSettingsFile } from "../../../shared/core/formats/claude-code/import/index.ts";
+import { readSettingsFile } from "../../../shared/core/import/claude-code/index.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import type { HookFile, SettingsSource } from "../conventions.ts";

@@ -1,7 +1,7 @@
 import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
-import { pathInFile } from "../../../shared/core/formats/claude-code/import/handler.ts";
-import type { ImportedHook, SettingsFile } from "../../../shared/core/formats/claude-code/import/index.ts";
 import { hookHealth } from "../../../shared/core/handlers/needs.ts";
+import { pathInFile } from "../../../shared/core/import/claude-code/handler.ts";
+import type { ImportedHook, SettingsFile } from "../../../shared/core/import/claude-code/index.ts";
 import { checkHook } from "../../../shared/core/policy/hooks.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { type TenantConfig, upsert, without } from "../../../shared/protocol/config.ts";

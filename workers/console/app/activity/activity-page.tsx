@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
+import { TestEventButton } from "../hooks/test-event.tsx";
 import { pageUrl } from "../lib/router.ts";
 import { useResource } from "../lib/use-resource.ts";
-import { TestEventButton } from "../rollout/test-event.tsx";
 import { Page, Tabs } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
+import { RangeChoice, useRange } from "../ui/range.tsx";
 import { HookStatsTable } from "./hook-stats.tsx";
 import { Metrics } from "./metrics.tsx";
-import { RangeChoice, useRange } from "./range.tsx";
 import { Timeline } from "./timeline.tsx";
 import { TracePage } from "./trace-page.tsx";
 

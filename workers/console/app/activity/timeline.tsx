@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { TraceFilter, TraceFlag } from "../../../../shared/protocol/activity.ts";
-import { HookFilter } from "../hooks/hook-filter.tsx";
 import { Button } from "../ui/button.tsx";
 import { Command } from "../ui/code.tsx";
 import { EventOptions } from "../ui/event-options.tsx";
 import { Options } from "../ui/fields.tsx";
 import { NoMatches, SelectFilter, TextFilter, useFilters } from "../ui/filters.tsx";
+import { HookFilter } from "../ui/hook-filter.tsx";
 import { Empty } from "../ui/layout.tsx";
 import { TraceTable } from "./trace-table.tsx";
 import { useLiveTraces } from "./use-live-traces.ts";

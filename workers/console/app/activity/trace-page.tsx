@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import type { Trace } from "../../../../shared/protocol/trace.ts";
+import { TestEventButton } from "../hooks/test-event.tsx";
 import { formatDuration, formatMoment } from "../lib/format.ts";
 import { visible } from "../lib/json-text.ts";
 import { pageUrl } from "../lib/router.ts";
 import { useResource } from "../lib/use-resource.ts";
-import { TestEventButton } from "../rollout/test-event.tsx";
 import { CopyButton } from "../ui/button.tsx";
 import { Code, Diff, Payload } from "../ui/code.tsx";
 import { Empty, Facts, Page, Panel } from "../ui/layout.tsx";

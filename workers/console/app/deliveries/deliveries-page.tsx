@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import type { DeliveryQuery, DeliverySummary } from "../../../../shared/protocol/delivery.ts";
-import { HookFilter } from "../hooks/hook-filter.tsx";
 import { pageUrl } from "../lib/router.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
 import { EventOptions } from "../ui/event-options.tsx";
 import { Options } from "../ui/fields.tsx";
 import { NoMatches, SelectFilter, TextFilter, useFilters } from "../ui/filters.tsx";
+import { HookFilter } from "../ui/hook-filter.tsx";
 import { Empty, Page } from "../ui/layout.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { Clock } from "../ui/time.tsx";

@@ -3,7 +3,6 @@ import { useState } from "preact/hooks";
 import { EVENTS } from "../../../../shared/core/formats/events.ts";
 import { changeQuery, pageUrl, useRoute } from "../lib/router.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
-import { TestEventButton } from "../rollout/test-event.tsx";
 import { Button } from "../ui/button.tsx";
 import { Empty, Page } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
@@ -13,6 +12,7 @@ import { HookDialog } from "./hook-dialog.tsx";
 import { HookGroup } from "./hook-group.tsx";
 import { ImportButton } from "./import.tsx";
 import { Protocol } from "./protocol.tsx";
+import { TestEventButton } from "./test-event.tsx";
 
 const FIRST_EVENT = "PreToolUse";
 

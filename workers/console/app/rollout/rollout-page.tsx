@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { RangeChoice } from "../activity/range.tsx";
+import { EventForm } from "../hooks/test-event.tsx";
 import { pageUrl } from "../lib/router.ts";
 import { Page, Panel, Tabs } from "../ui/layout.tsx";
+import { RangeChoice } from "../ui/range.tsx";
 import { ShadowReports } from "./shadow.tsx";
-import { EventForm } from "./test-event.tsx";
 import { Versions } from "./versions.tsx";
 
 const SHADOW = { label: "Shadow", url: pageUrl("/rollout/shadow"), View: ShadowReports };

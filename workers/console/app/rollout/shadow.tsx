@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import type { ShadowReport } from "../../../../shared/protocol/activity.ts";
-import { useRange } from "../activity/range.tsx";
 import { TraceTable } from "../activity/trace-table.tsx";
 import { write } from "../lib/api.ts";
 import { formatDuration, formatNumber, formatShare } from "../lib/format.ts";
@@ -10,6 +9,7 @@ import { Badge } from "../ui/badge.tsx";
 import { ConfirmButton } from "../ui/dialog.tsx";
 import { Empty, Facts, Panel } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
+import { useRange } from "../ui/range.tsx";
 
 export function ShadowReports(): VNode {
   const reports = useResource("/v1/shadow", { query: { range: useRange() } });

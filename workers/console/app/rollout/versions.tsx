@@ -6,6 +6,7 @@ import { formatMoment } from "../lib/format.ts";
 import { changeQuery, pageUrl, useRoute } from "../lib/router.ts";
 import { type Resource, useList, useResource } from "../lib/use-resource.ts";
 import { Badge } from "../ui/badge.tsx";
+import { Changes } from "../ui/changes.tsx";
 import { DetailSheet, Dialog, DialogButton } from "../ui/dialog.tsx";
 import { Form } from "../ui/form.tsx";
 import { Empty, Facts } from "../ui/layout.tsx";
@@ -13,7 +14,6 @@ import { Loaded } from "../ui/loaded.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { RelativeTime } from "../ui/time.tsx";
 import { toast } from "../ui/toast.tsx";
-import { Changes } from "./changes.tsx";
 
 export function Versions(): VNode {
   const opened = useRoute().query.version;

@@ -5,7 +5,7 @@ import { Button } from "../ui/button.tsx";
 import { EditButton } from "../ui/edit-button.tsx";
 import { Options, SelectField, TextField } from "../ui/fields.tsx";
 import { Panel } from "../ui/layout.tsx";
-import type { InboundPartProps } from "./inbound.tsx";
+import type { InboundPartProps } from "./inbound-part.ts";
 
 const TEST_NAMES = { field: "The body has this JSON field", pattern: "The body matches this pattern" };
 

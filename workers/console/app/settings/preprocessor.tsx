@@ -11,7 +11,7 @@ import { ConfirmButton } from "../ui/dialog.tsx";
 import { EditButton } from "../ui/edit-button.tsx";
 import { Checkbox, TextField } from "../ui/fields.tsx";
 import { Panel } from "../ui/layout.tsx";
-import type { InboundPartProps } from "./inbound.tsx";
+import type { InboundPartProps } from "./inbound-part.ts";
 
 const HANDLER_PATH = "preprocessor.handler";
 

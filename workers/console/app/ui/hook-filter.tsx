@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useRoute } from "../lib/router.ts";
 import { useList } from "../lib/use-resource.ts";
-import { Options } from "../ui/fields.tsx";
-import { SelectFilter } from "../ui/filters.tsx";
+import { Options } from "./fields.tsx";
+import { SelectFilter } from "./filters.tsx";
 
 export function HookFilter({ name }: { name: string }): VNode {
   const { data: hooks = [] } = useList("/v1/hooks", { all: true });

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import type { ExplainedHook, Explanation } from "../../../../shared/protocol/explanation.ts";
-import { MODE_TONES } from "../hooks/hook-summary.tsx";
 import { counted } from "../lib/format.ts";
 import { visible } from "../lib/json-text.ts";
 import { MODE_NAMES, stageName } from "../lib/words.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Section } from "../ui/fields.tsx";
 import { Notes } from "../ui/notice.tsx";
+import { MODE_TONES } from "./hook-summary.tsx";
 
 export function ExplainedHooks({ explanation: { event, hooks, notes } }: { explanation: Explanation }): VNode {
   const running = hooks.filter(({ runs }) => runs).length;

@@ -1,5 +1,5 @@
-import type { HandlerOf } from "../../../../protocol/handler.ts";
-import { shellCommands } from "../../../match/shell-words.ts";
+import type { HandlerOf } from "../../../protocol/handler.ts";
+import { shellCommands } from "../../match/shell-words.ts";
 
 /** The program and arguments of each command that a handler runs, in either of its forms. */
 export function commandsOf({ command, args }: HandlerOf<"command">): string[][] {

@@ -1,8 +1,9 @@
-import { HookDefinitionSchema } from "../../../../protocol/hook.ts";
-import { isObject } from "../../../../util/json/raw.ts";
-import type { ClaudeCodeRow } from "../events.ts";
-import { matcherWarnings } from "../matcher.ts";
-import { type Entry, type Place, readHandler } from "./handler.ts";
+import { HookDefinitionSchema } from "../../../protocol/hook.ts";
+import { isObject } from "../../../util/json/raw.ts";
+import type { ClaudeCodeRow } from "../../formats/claude-code/events.ts";
+import { matcherWarnings } from "../../formats/claude-code/matcher.ts";
+import type { Entry } from "./entry.ts";
+import { type Place, readHandler } from "./handler.ts";
 import type { Path, Report } from "./report.ts";
 
 type EventPlace = Pick<Place, "row" | "owner">;

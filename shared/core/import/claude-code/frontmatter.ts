@@ -1,7 +1,7 @@
 import { parseDocument } from "yaml";
-import { messageOf } from "../../../../protocol/errors.ts";
-import type { MarkdownKind } from "../../../../protocol/import.ts";
-import { isObject } from "../../../../util/json/raw.ts";
+import { messageOf } from "../../../protocol/errors.ts";
+import type { MarkdownKind } from "../../../protocol/import.ts";
+import { isObject } from "../../../util/json/raw.ts";
 import { readHooks, readSettingsFile, type SettingsFile } from "./index.ts";
 import { parseJson } from "./json.ts";
 import type { Owner } from "./owner.ts";

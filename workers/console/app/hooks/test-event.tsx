@@ -2,7 +2,6 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { findEvent } from "../../../../shared/core/formats/events.ts";
 import { HEADER } from "../../../../shared/protocol/headers.ts";
-import { examplePayload } from "../hooks/examples.ts";
 import { exchange, request } from "../lib/api.ts";
 import { prettyJson } from "../lib/json-text.ts";
 import { pageUrl } from "../lib/router.ts";
@@ -13,6 +12,7 @@ import { Dialog, DialogButton } from "../ui/dialog.tsx";
 import { EventOptions } from "../ui/event-options.tsx";
 import { Section, SelectField, TextField } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
+import { examplePayload } from "./examples.ts";
 import { ExplainedHooks } from "./explanation.tsx";
 
 /** An event to start from, in place of the example. */

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { ConfigChange, FieldChange } from "../../../../shared/protocol/version.ts";
 import { visible } from "../lib/json-text.ts";
-import { Badge, type Tone } from "../ui/badge.tsx";
+import { Badge, type Tone } from "./badge.tsx";
 
 const KINDS: Record<ConfigChange["kind"], { label: string; tone: Tone }> = {
   added: { label: "Added", tone: "good" },

@@ -1,9 +1,9 @@
-import { type HandlerOf, isAsync } from "../../../../protocol/handler.ts";
-import type { HookDefinition } from "../../../../protocol/hook.ts";
-import { isScript, shellCommands } from "../../../match/shell-words.ts";
-import type { ClaudeCodeRow } from "../events.ts";
-import { compileMatcher } from "../matcher.ts";
-import { optionAsCode, optionsIn } from "../plugin-options.ts";
+import { type HandlerOf, isAsync } from "../../../protocol/handler.ts";
+import type { HookDefinition } from "../../../protocol/hook.ts";
+import type { ClaudeCodeRow } from "../../formats/claude-code/events.ts";
+import { compileMatcher } from "../../formats/claude-code/matcher.ts";
+import { optionAsCode, optionsIn } from "../../formats/claude-code/plugin-options.ts";
+import { isScript, shellCommands } from "../../match/shell-words.ts";
 import { commandsOf } from "./command.ts";
 import type { Path } from "./report.ts";
 

@@ -1,8 +1,8 @@
-import type { Handler, HandlerOf } from "../../../../protocol/handler.ts";
-import { clip } from "../../../../util/text.ts";
-import { isScript } from "../../../match/shell-words.ts";
+import type { Handler, HandlerOf } from "../../../protocol/handler.ts";
+import { clip } from "../../../util/text.ts";
+import { isScript } from "../../match/shell-words.ts";
 import { commandsOf } from "./command.ts";
-import type { Entry } from "./handler.ts";
+import type { Entry } from "./entry.ts";
 
 const MAX_LABEL_CHARS = 60;
 const MAX_NAME_STEM_CHARS = 190;

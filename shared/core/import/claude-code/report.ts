@@ -1,4 +1,4 @@
-import { type Finding, jsonPath } from "../../../../protocol/errors.ts";
+import { type Finding, jsonPath } from "../../../protocol/errors.ts";
 
 export type Path = readonly PropertyKey[];
 

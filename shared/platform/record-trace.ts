@@ -1,12 +1,12 @@
-import type { TenantConfig } from "../../protocol/config.ts";
-import type { Roster, TraceRecord } from "../../protocol/trace.ts";
-import { logFailure } from "../../util/log.ts";
-import { type Background, type Batch, Batcher } from "../batcher.ts";
-import { ByteBudget } from "../byte-budget.ts";
-import { callObject } from "../call-object.ts";
-import type { Env } from "../objects/env.ts";
-import { logOf, MAX_BATCH_DELAY_MS, retentionOf, type TraceBatch } from "../objects/log.ts";
-import { charsOf, type PackedTrace, packTrace, toChunks } from "./chunk.ts";
+import type { TenantConfig } from "../protocol/config.ts";
+import type { Roster, TraceRecord } from "../protocol/trace.ts";
+import { logFailure } from "../util/log.ts";
+import { type Background, type Batch, Batcher } from "./batcher.ts";
+import { ByteBudget } from "./byte-budget.ts";
+import { callObject } from "./call-object.ts";
+import type { Env } from "./objects/env.ts";
+import { logOf, MAX_BATCH_DELAY_MS, retentionOf, type TraceBatch } from "./objects/log.ts";
+import { charsOf, type PackedTrace, packTrace, toChunks } from "./traces/chunk.ts";
 
 /** Where a trace goes, and the hooks that it names. */
 export interface TraceDestination {

@@ -1,6 +1,6 @@
-import { jsonPath } from "../../../../protocol/errors.ts";
-import { duplicateKey } from "../duplicate-key.ts";
-import type { Entry } from "./handler.ts";
+import { jsonPath } from "../../../protocol/errors.ts";
+import { duplicateKey } from "../../formats/claude-code/duplicate-key.ts";
+import type { Entry } from "./entry.ts";
 import type { Report } from "./report.ts";
 
 /** Drops a handler only if a later one replaces it on every event. Under different matchers, both are kept. */

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { StatsRange } from "../../../../shared/protocol/activity.ts";
 import { changeQuery, useRoute } from "../lib/router.ts";
-import { Choice } from "../ui/fields.tsx";
+import { Choice } from "./fields.tsx";
 
 const NAMES: Record<StatsRange, string> = { "1h": "Hour", "24h": "Day", "7d": "Week" };
 const RANGES = Object.keys(NAMES) as StatsRange[];

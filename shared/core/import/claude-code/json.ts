@@ -1,5 +1,5 @@
-import { MAX_CONFIG_BYTES, MAX_JSON_DEPTH } from "../../../../protocol/limits.ts";
-import { type Jsonc, JsoncError, readJsonc } from "../../../../util/json/jsonc.ts";
+import { MAX_CONFIG_BYTES, MAX_JSON_DEPTH } from "../../../protocol/limits.ts";
+import { type Jsonc, JsoncError, readJsonc } from "../../../util/json/jsonc.ts";
 import { type Report, UnusableFile } from "./report.ts";
 
 /** Several times what a thousand hooks need. It also bounds how many findings a file can cause. */

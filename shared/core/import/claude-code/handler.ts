@@ -1,24 +1,20 @@
 import * as z from "zod";
-import { findingsOf, jsonPath } from "../../../../protocol/errors.ts";
-import { ConfigurableHandlerSchemas, unknownTypeMessage } from "../../../../protocol/handler.ts";
-import { type HookDefinition, HookDefinitionSchema } from "../../../../protocol/hook.ts";
-import { MAX_HOOK_TIMEOUT_MS } from "../../../../protocol/limits.ts";
-import { isObject } from "../../../../util/json/raw.ts";
-import { clip } from "../../../../util/text.ts";
-import { checkHook } from "../../../policy/hooks.ts";
-import type { ClaudeCodeRow } from "../events.ts";
-import { isForwarder } from "../forwarder.ts";
+import { findingsOf, jsonPath } from "../../../protocol/errors.ts";
+import { ConfigurableHandlerSchemas, unknownTypeMessage } from "../../../protocol/handler.ts";
+import { type HookDefinition, HookDefinitionSchema } from "../../../protocol/hook.ts";
+import { MAX_HOOK_TIMEOUT_MS } from "../../../protocol/limits.ts";
+import { isObject } from "../../../util/json/raw.ts";
+import { clip } from "../../../util/text.ts";
+import type { ClaudeCodeRow } from "../../formats/claude-code/events.ts";
+import { isForwarder } from "../../formats/claude-code/forwarder.ts";
+import { checkHook } from "../../policy/hooks.ts";
+import type { Entry } from "./entry.ts";
 import { probableMistakes } from "./mistakes.ts";
 import { nameOf } from "./names.ts";
 import type { Owner } from "./owner.ts";
 import type { Path, Report } from "./report.ts";
 
 /** A hook, and where its handler stands in the file. */
-export interface Entry {
-  path: Path;
-  definition: HookDefinition;
-}
-
 export interface Place {
   owner: Owner;
   row: ClaudeCodeRow;
