@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
-import { WAKE } from "../../../shared/core/formats/claude-code/forwarder.ts";
+import { WAKE } from "../../../shared/protocol/wake.ts";
 import { readFileIfPresent } from "../../base/files.ts";
 import { socketOptions } from "../../base/proxy.ts";
 import { factHeaders } from "./announce.ts";

@@ -3,7 +3,7 @@ import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, it } from "vitest";
 import WebSocket from "ws";
-import { WAKE } from "../../../shared/core/formats/claude-code/forwarder.ts";
+import { WAKE } from "../../../shared/protocol/wake.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 
 const gateway = sharedGateway();

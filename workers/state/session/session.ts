@@ -1,10 +1,10 @@
-import { WAKE } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import type { SessionApi } from "../../../shared/platform/objects/session.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { bearerOf, hashKey } from "../../../shared/platform/tenancy/keys.ts";
 import type { HeldResult } from "../../../shared/protocol/claude-code.ts";
 import type { ModelSlotsApi, SlotClaim } from "../../../shared/protocol/model-slots.ts";
 import type { ClaimLimits, SessionFacts } from "../../../shared/protocol/session.ts";
+import { WAKE } from "../../../shared/protocol/wake.ts";
 import { StoredObject } from "../stored-object.ts";
 import { addHeld, HELD_ANSWERS_SCHEMA, HELD_SCHEMA, holdsWake, returnHeld, takeHeld, takeWakes } from "./held.ts";
 import { ModelSlots, SLOTS_SCHEMA } from "./model-slots.ts";

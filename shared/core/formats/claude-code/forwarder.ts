@@ -18,12 +18,6 @@ export function isForwarder(handler: unknown): boolean {
 export const STALE_NOTICE =
   'Hookyard\'s forwarders are stale: the hooks have changed since they were written. Run "hookyard install claude-code" again.';
 
-/**
- * The frames of a waiter's WebSocket. The gateway rings when it holds a result that wakes. The waiter, if its client
- * still shows that session, then asks to take it, and gets the text for the model as a JSON string.
- */
-export const WAKE = { ring: "ring", take: "take", ping: "ping", pong: "pong", dismissedCode: 4001 } as const;
-
 /** A WebSocket without frames. The gateway closes it with this code when the tenant's hooks may have changed. */
 export const HOOK_CHANGES = { path: "/v1/claude-code/changes", changedCode: CONFIG_CHANGED_CLOSE } as const;
 
