@@ -46,6 +46,16 @@ export class DataDir {
     return key;
   }
 
+  retiredKeys(): string[] {
+    return readFileIfPresent(join(this.path, "retired-keys"))?.match(/\S.*\S/g) ?? [];
+  }
+
+  /** The old key is saved first, so that the data opens wherever this breaks off. */
+  replaceEncryptionKey(): void {
+    writePrivateFile(join(this.path, "retired-keys"), `${[this.encryptionKey(), ...this.retiredKeys()].join("\n")}\n`);
+    writePrivateFile(join(this.path, "encryption-key"), `${newSecret()}\n`);
+  }
+
   operatorToken(): string {
     return this.#secret("operator-token");
   }

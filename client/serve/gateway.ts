@@ -6,6 +6,7 @@ import { drainingModules } from "./drain.ts";
 import { removeEmptyObjects } from "./empty-objects.ts";
 import { BUILT_WORKERS_DIR, readManifest, type Vars, type WorkerManifest } from "./manifest.ts";
 import { type Outbound, openOutbound } from "./outbound.ts";
+import { reencryptTenants } from "./reencrypt.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
 import { type GatewaySecrets, newSecret, secretsOf } from "./secrets.ts";
 import { splitProcesses } from "./split-processes.ts";
@@ -25,6 +26,8 @@ export interface LocalGatewayOptions {
   allowNetwork?: readonly string[];
   /** By default one is made and kept in the data folder. */
   operatorToken?: string;
+  /** Replaces the encryption key, and encrypts what is stored with the new one. */
+  rotateKey?: boolean;
   /** Laid over the variables of every Worker. */
   vars?: Vars;
   /** A folder of bundles and their manifest, if not the package's own. */
@@ -41,6 +44,15 @@ export interface LocalGateway extends Runtime {
 
 /** Runs the Workers under Miniflare. The router's socket is the only way in. */
 export async function startLocalGateway(options: LocalGatewayOptions): Promise<LocalGateway> {
+  const gateway = await launch(options);
+  if (!options.rotateKey) return gateway;
+
+  // The write-ahead logs still hold what the old key opens, and only a start clears them.
+  await reencryptTenants(gateway.url, gateway.operatorToken).finally(gateway.stop);
+  return launch({ ...options, rotateKey: false });
+}
+
+async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
   const host = await listenableAddress(options.host, options.port);
   const allowNetwork = allowedRanges(host, options.allowNetwork ?? []);
   const outbound = await openOutbound();
@@ -51,14 +63,15 @@ export async function startLocalGateway(options: LocalGatewayOptions): Promise<L
   };
 
   try {
-    const encryptionKey = data.encryptionKey();
+    if (options.rotateKey) data.replaceEncryptionKey();
+    const keys = { encryptionKey: data.encryptionKey(), retiredKeys: data.retiredKeys() };
     const operatorToken = options.operatorToken ?? data.operatorToken();
     mergeWriteAheadLogs(data.objects, options.log);
     removeEmptyObjects(data.objects);
 
     const drainPath = `/${newSecret()}`;
     const vars = { ...options.vars, DRAIN_PATH: drainPath };
-    const workers = workerOptions({ ...options, allowNetwork, vars }, { encryptionKey, operatorToken }, outbound);
+    const workers = workerOptions({ ...options, allowNetwork, vars }, { ...keys, operatorToken }, outbound);
     const { oneProcess = process.platform === "win32" } = options;
     const plan = { workers, listeners: [{ worker: ROUTER, address: `${bracketed(host)}:${options.port}` }] };
     const processes = oneProcess ? [plan] : splitProcesses(plan, data.socketsDir());

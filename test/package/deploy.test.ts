@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { ROOT, readWranglerConfigs } from "../../scripts/wrangler-config.ts";
 import { type CliOptions, Program } from "../support/cli.ts";
 import { startGateway } from "../support/gateway.ts";
-import { startReceiver } from "../support/receiver.ts";
+import { reply, startReceiver } from "../support/receiver.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { startCloudflare } from "./cloudflare.ts";
 
@@ -82,5 +82,24 @@ describe("a deploy to a scripted Cloudflare", async () => {
     cloudflare.broken.add("hookyard-state/secrets");
     expect(await deploy([], { env: cloudflare.env })).toMatchObject(refusal(/"wrangler secret list --name" failed/));
     expect(cloudflare.writes()).toBe(writes);
+  });
+
+  it("replaces the encryption key, has every tenant encrypted anew, and then refuses the old key", async () => {
+    cloudflare.broken.clear();
+    const { ENCRYPTION_KEY: oldKey, OPERATOR_TOKEN } = cloudflare.secrets("hookyard-management");
+    const gateway = await startReceiver(reply.inTurn({ data: [], nextCursor: "next" }, { data: [] }));
+    const { code, stdout, stderr } = await deploy(["--rotate-key", gateway.url], { home, env: cloudflare.env });
+    expect(code, stderr).toBe(0);
+
+    const { encryptionKey } = JSON.parse(readFileSync(/are in (\S+json)/.exec(stdout)[1], "utf8"));
+    expect(encryptionKey).not.toBe(oldKey);
+    expect(cloudflare.secrets("hookyard-tool")).toEqual({ ENCRYPTION_KEY: encryptionKey, RETIRED_KEYS: oldKey });
+    expect(gateway.requests).toMatchObject([
+      { path: "/v1/reencrypt", headers: { authorization: `Bearer ${OPERATOR_TOKEN}` } },
+      { path: "/v1/reencrypt?cursor=next" },
+    ]);
+
+    const stale = await deploy([], { home, env: { ...cloudflare.env, HOOKYARD_ENCRYPTION_KEY: oldKey } });
+    expect(stale).toMatchObject({ code: 1, stderr: expect.stringContaining("Nothing changed") });
   });
 });

@@ -15,6 +15,7 @@ import { inboundRoutes } from "./routes/inbound.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { mcpServerRoutes } from "./routes/mcp-servers.ts";
 import { modelRoutes } from "./routes/model.ts";
+import { reencryptRoutes } from "./routes/reencrypt.ts";
 import { rolloutRoutes } from "./routes/rollout.ts";
 import { secretRoutes } from "./routes/secrets.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
@@ -38,6 +39,7 @@ export const app = new OpenAPIHono<PublicEnv>({
   .route("/", secretRoutes)
   .route("/", settingsRoutes)
   .route("/", tenantRoutes)
+  .route("/", reencryptRoutes)
   .route("/", erasureRoutes)
   .route("/", traceRoutes)
   .route("/", rolloutRoutes)

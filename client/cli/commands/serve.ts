@@ -15,6 +15,7 @@ interface ServeOptions {
   host: string;
   data?: string;
   allowNetwork?: string[];
+  rotateKey?: boolean;
 }
 
 /** One Ctrl+C under npm arrives twice: from the terminal, and passed on by npm. */
@@ -33,6 +34,7 @@ export function register(program: Command): void {
     .option("--host <host>", "the address to listen on", "127.0.0.1")
     .option("--data <dir>", "where to keep the gateway's data (default: ~/.hookyard/data)")
     .option("--allow-network <cidr>", "let hooks reach this private range (repeatable)", collect)
+    .option("--rotate-key", "first replace the encryption key, and encrypt what is stored with the new one")
     .action(serve);
 }
 
@@ -45,6 +47,7 @@ async function serve({ data = homePath("data"), ...options }: ServeOptions): Pro
   const gateway = await startLocalGateway({ ...options, dataDir, operatorToken, log: warn });
 
   try {
+    if (options.rotateKey) print("The encryption key was replaced. Earlier backups still open with the old one.");
     await welcome(gateway, dataDir);
     const crash = await Promise.race([interrupted, gateway.ended]);
     if (crash) throw new Error(`The Workers runtime ended (${crash}). Stored data is safe; start the gateway again.`);

@@ -21,6 +21,8 @@ export interface Env {
 
   /** A secret. Encrypts stored configuration and marks the keys that this gateway issued. */
   ENCRYPTION_KEY: string;
+  /** A secret, with one earlier encryption key a line. Tenants' keys that were issued then still bear their marks. */
+  RETIRED_KEYS?: string;
   /** How many requests of one invocation may wait for response headers at once. Cloudflare allows six. */
   OUTBOUND_CONNECTIONS: number;
   /** CIDR ranges, separated by commas, that hooks may reach besides public addresses. Only `serve` sets it. */

@@ -147,6 +147,9 @@ export interface OutboxApi extends Erasable {
 
   /** Applies the tenant's configuration now: its retention, and hooks that were changed, enabled or deleted. */
   reconfigure(): Promise<void>;
+
+  /** Encrypts the devices' hooks that it holds with the current key. */
+  reseal(): Promise<void>;
   eraseSession(session: SessionSelector): Promise<void>;
 
   /** From another of the tenant's outboxes: the hook's receiver asked us to wait. */

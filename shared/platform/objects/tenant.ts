@@ -103,6 +103,9 @@ export interface TenantApi extends Erasable {
   /** Writes to the policy, unless another write has come since the caller read `expectedRevision`. */
   commit(changes: EntryWrite[], expectedRevision: number, author: Author): Promise<CommitResult>;
 
+  /** Encrypts the policy and its history with the current key. */
+  reseal(): Promise<void>;
+
   /** Takes a WebSocket upgrade whose key has been checked, and closes that socket at the next new version or when the key is revoked. */
   fetch(request: Request): Promise<Response>;
 

@@ -21,7 +21,7 @@ const lookups = new Lru<string, KeyLookup>(12_000);
 
 export function issueKey(env: Env, tenantId: string, input: KeyInput): { token: string; stored: StoredKey } {
   const unmarked = `hy_${tenantId.replace("tnt_", "")}_${randomBytes(16).toString("hex")}`;
-  const token = unmarked + markOf(env, unmarked);
+  const token = unmarked + markOf(requireSecret(env, "ENCRYPTION_KEY"), unmarked);
   return { token, stored: { id: newId("key"), ...input, createdAt: new Date().toISOString(), hash: hashKey(token) } };
 }
 
@@ -46,7 +46,7 @@ export function lookupFor(env: Env, token: string): KeyLookup | undefined {
 }
 
 function wasIssuedHere(env: Env, token: string): boolean {
-  return sameSecret(token.slice(-MARK_DIGITS), markOf(env, token.slice(0, -MARK_DIGITS)));
+  return knownKeys(env).some((key) => sameSecret(token.slice(-MARK_DIGITS), markOf(key, token.slice(0, -MARK_DIGITS))));
 }
 
 export function sameSecret(a: string, b: string): boolean {
@@ -65,7 +65,11 @@ export function requireSecret(env: object, name: "ENCRYPTION_KEY" | "OPERATOR_TO
   throw new GatewayError("unavailable", `This gateway has no ${name}. Run \`npm run deploy\` to set it.`);
 }
 
-function markOf(env: Env, unmarked: string): string {
-  const hmac = createHmac("sha256", requireSecret(env, "ENCRYPTION_KEY"));
-  return hmac.update(`key mark:${unmarked}`).digest("hex").slice(0, MARK_DIGITS);
+/** The encryption key, then those that it replaced. */
+export function knownKeys(env: Env): string[] {
+  return [requireSecret(env, "ENCRYPTION_KEY"), ...(env.RETIRED_KEYS?.split("\n") ?? [])].filter((key) => key !== "");
+}
+
+function markOf(encryptionKey: string, unmarked: string): string {
+  return createHmac("sha256", encryptionKey).update(`key mark:${unmarked}`).digest("hex").slice(0, MARK_DIGITS);
 }

@@ -8,6 +8,7 @@ import type {
   Submission,
 } from "../../../shared/platform/objects/outbox.ts";
 import { loadTenant, readTenant } from "../../../shared/platform/tenancy/cache.ts";
+import { reseal } from "../../../shared/platform/tenancy/seal.ts";
 import {
   type Backlog,
   type CommandResult,
@@ -135,6 +136,15 @@ export class Outbox extends StoredObject implements OutboxApi {
     if (this.isEmpty) return;
     this.#dispatcher.endBackoff();
     await this.#sweep();
+  }
+
+  async reseal(): Promise<void> {
+    if (this.isEmpty) return;
+    const { lanes } = this.#dispatcher;
+    for (const { hook } of lanes.stored()) {
+      if (hook.sealed) lanes.open({ ...hook, sealed: reseal(this.env, this.tenantId, hook.sealed) });
+    }
+    overwriteRemains(this.ctx.storage, { tables: ["lanes"], bytesBefore: this.sql.databaseSize, cause: "erasure" });
   }
 
   async eraseSession(session: SessionSelector): Promise<void> {

@@ -7,6 +7,12 @@ const KEPT_VERSIONS = 1000;
 const HISTORY_BYTES = 256 * 2 ** 20;
 const KEPT_LARGE_VERSIONS = 20;
 
+const SEALED_COLUMNS = [
+  ["entries", "sealed"],
+  ["changes", "before"],
+  ["changes", "after"],
+] as const;
+
 export type Head = { revision: number; version: number };
 
 export interface Cipher {
@@ -39,6 +45,25 @@ export class TenantStore {
     const versioned = changes.filter(({ key }) => VERSIONED_PARTS.some((part) => part === splitKey(key).part));
     this.sql.exec("UPDATE head SET revision = revision + 1, version = version + ?", versioned.length > 0 ? 1 : 0);
     if (versioned.length > 0) this.#record(this.head().version, versioned, author);
+  }
+
+  /** Row by row, since the history may not fit in memory. */
+  reseal(): void {
+    for (const [table, column] of SEALED_COLUMNS) {
+      const rows = this.sql
+        .exec<{ id: number }>(`SELECT rowid AS id FROM ${table} WHERE ${column} IS NOT NULL`)
+        .toArray();
+      for (const { id } of rows) {
+        const { old } = this.sql
+          .exec<{ old: string }>(`SELECT ${column} AS old FROM ${table} WHERE rowid = ?`, id)
+          .one();
+        this.sql.exec(
+          `UPDATE ${table} SET ${column} = ? WHERE rowid = ?`,
+          this.cipher.seal(this.cipher.unseal(old)),
+          id,
+        );
+      }
+    }
   }
 
   /** Newest first. */

@@ -31,6 +31,7 @@ import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
 import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
 import { Limiter } from "../../../shared/util/limiter.ts";
+import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
 import { IdentityStore } from "./identities.ts";
 import { tenantMigrations } from "./migrations.ts";
@@ -139,6 +140,13 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async hasDevice(name: string): Promise<boolean> {
     return !this.isEmpty && this.#identities.hasDevice(name);
+  }
+
+  async reseal(): Promise<void> {
+    if (this.isEmpty) return;
+    const [store, bytesBefore] = [this.#store, this.sql.databaseSize];
+    this.ctx.storage.transactionSync(() => store.reseal());
+    overwriteRemains(this.ctx.storage, { tables: ["entries", "changes"], bytesBefore, cause: "erasure" });
   }
 
   /** The sockets hibernate, so watching costs nothing until the hooks change. */
