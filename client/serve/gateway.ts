@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { WorkerOptions } from "miniflare";
-import { allowedRanges, bracketed, dialable, listenableAddress } from "./address.ts";
+import { allowedRanges, bracketed, checkRange, dialable, listenableAddress } from "./address.ts";
 import { DataDir } from "./data-dir.ts";
 import { drainingModules } from "./drain.ts";
 import { removeEmptyObjects } from "./empty-objects.ts";
@@ -24,6 +24,8 @@ export interface LocalGatewayOptions {
   dataDir: string;
   /** CIDR ranges that hooks may reach besides public addresses. */
   allowNetwork?: readonly string[];
+  /** Takes every request to have come through a reverse proxy, for one that leaves no sign. */
+  behindProxy?: boolean;
   /** By default one is made and kept in the data folder. */
   operatorToken?: string;
   /** Replaces the encryption key, and encrypts what is stored with the new one. */
@@ -53,8 +55,8 @@ export async function startLocalGateway(options: LocalGatewayOptions): Promise<L
 }
 
 async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
-  const host = await listenableAddress(options.host, options.port);
-  const allowNetwork = allowedRanges(host, options.allowNetwork ?? []);
+  const { host, port } = await listenableAddress(options.host, options.port);
+  for (const range of options.allowNetwork ?? []) checkRange(range);
   const outbound = await openOutbound();
   const data = await DataDir.open(options.dataDir);
   const release = (): void => {
@@ -71,9 +73,9 @@ async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
 
     const drainPath = `/${newSecret()}`;
     const vars = { ...options.vars, DRAIN_PATH: drainPath };
-    const workers = workerOptions({ ...options, allowNetwork, vars }, { ...keys, operatorToken }, outbound);
+    const workers = workerOptions({ ...options, host, port, vars }, { ...keys, operatorToken }, outbound);
     const { oneProcess = process.platform === "win32" } = options;
-    const plan = { workers, listeners: [{ worker: ROUTER, address: `${bracketed(host)}:${options.port}` }] };
+    const plan = { workers, listeners: [{ worker: ROUTER, address: `${bracketed(host)}:${port}` }] };
     const processes = oneProcess ? [plan] : splitProcesses(plan, data.socketsDir());
     const runtime = await startRuntime({
       ...options,
@@ -93,7 +95,8 @@ async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
 }
 
 function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets, outbound: Outbound): WorkerOptions[] {
-  const { allowNetwork = [], workersDir = BUILT_WORKERS_DIR } = options;
+  const { allowNetwork: asked = [], workersDir = BUILT_WORKERS_DIR } = options;
+  const allowNetwork = allowedRanges(options.host, asked);
 
   const manifest = readManifest(workersDir);
   const router = manifest[0] as WorkerManifest;
@@ -111,11 +114,14 @@ function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets, ou
       ...withoutEventRate(worker.vars),
       ...secretsOf(worker.name, secrets),
       ALLOW_NETWORK: allowNetwork.join(","),
+      PROXIED_ALLOW_NETWORK: asked.join(","),
+      DIRECT_PORT: options.behindProxy ? -1 : options.port,
       OUTBOUND_CONNECTIONS: UNLIMITED_CONNECTIONS,
       // All outboxes share one thread here, so more of them would only split their commits.
       OUTBOX_SHARDS: 1,
       ...options.vars,
     },
+    serviceBindings: { ...worker.options.serviceBindings, PROXIED_NETWORK: outbound.reaching(asked) },
     outboundService: outbound.reaching(allowNetwork),
     // Stripping the header would put a script in every fetch.
     stripCfConnectingIp: false,

@@ -5,6 +5,7 @@ import { systemClock } from "../util/clock.ts";
 import type { Limiter } from "../util/limiter.ts";
 import type { Background } from "./batcher.ts";
 import { callObject } from "./call-object.ts";
+import { networksOf } from "./networks.ts";
 import { deviceObject } from "./objects/device.ts";
 import type { Env } from "./objects/env.ts";
 import { sessionOf } from "./objects/session.ts";
@@ -24,7 +25,7 @@ export interface Invocation {
 export function handlerPorts({ env, ctx, tenant, session }: Invocation, connections: Limiter): HandlerPorts {
   return {
     clock: systemClock,
-    allowNetwork: env.ALLOW_NETWORK,
+    ...networksOf(env),
     connections,
     waitUntil: (work) => ctx.waitUntil(work),
     scrub: (text, maxChars) => tenant.scrub(text, maxChars),

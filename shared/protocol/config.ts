@@ -34,6 +34,8 @@ export interface TenantConfig {
   mcpServers: (McpServer & { id: string })[];
   model?: ModelSettings;
   inbound?: InboundSettings;
+  /** What got its URL through a reverse proxy, and so may not call a local gateway's loopback. */
+  savedThroughProxy?: Record<string, true> | undefined;
   secrets: { id: string; value: string; updatedAt: string }[];
   /** Secrets that were replaced or deleted. They are still masked, and never sent. */
   retired?: { secrets: RetiredSecret[] } | undefined;

@@ -4,6 +4,7 @@ import { bearerOf, requireSecret, sameSecret, tenantIdIn } from "../../shared/pl
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import type { Scope } from "../../shared/protocol/key.ts";
 import type { Call, ManagementEnv, OperatorCall } from "./call.ts";
+import { cameThroughProxy } from "./reverse-proxy.ts";
 import type { Access } from "./route.ts";
 
 export type PublicEnv = { Bindings: ManagementEnv };
@@ -20,7 +21,15 @@ export function keyWith(...scopes: Scope[]): Access<TenantEnv> {
     }
 
     const expectedVersion = expectedVersionOf(req.raw);
-    c.set("call", { env, ctx, tenant, key, version: tenant.snapshot.version, expectedVersion });
+    c.set("call", {
+      env,
+      ctx,
+      isProxied: cameThroughProxy(req.raw, env),
+      tenant,
+      key,
+      version: tenant.snapshot.version,
+      expectedVersion,
+    });
     c.header("cache-control", "no-store");
     await next();
     if (c.res.ok) c.header("etag", `"${c.var.call.version}"`);
@@ -45,7 +54,7 @@ export const operator: Access<OperatorEnv> = {
         : new GatewayError("unauthorized", "That is not the operator token.");
     }
 
-    c.set("call", { env: c.env, ctx: c.executionCtx });
+    c.set("call", { env: c.env, ctx: c.executionCtx, isProxied: cameThroughProxy(c.req.raw, c.env) });
     c.header("cache-control", "no-store");
     await next();
   },

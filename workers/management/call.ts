@@ -4,11 +4,15 @@ import type { Caller } from "../../shared/platform/tenancy/cache.ts";
 export interface ManagementEnv extends Env {
   /** A secret. Whoever has it can create and delete tenants. */
   OPERATOR_TOKEN: string;
+  /** The port that a request names unless it came through a proxy, or -1 if all do. Only `serve` sets it. */
+  DIRECT_PORT?: number;
 }
 
 export interface OperatorCall {
   env: ManagementEnv;
   ctx: Pick<ExecutionContext, "waitUntil">;
+  /** Whether it reached a local gateway through a reverse proxy. */
+  isProxied: boolean;
 }
 
 /** Who asks. REST and MCP each make one, and pass it to the same functions. */

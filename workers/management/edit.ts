@@ -9,6 +9,7 @@ import type { TenantConfig } from "../../shared/protocol/config.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import { MAX_HOOKS, MAX_SECRETS } from "../../shared/protocol/limits.ts";
 import type { Call, OperatorCall } from "./call.ts";
+import { withProxyMarks } from "./reverse-proxy.ts";
 
 export type Edit = (config: TenantConfig) => TenantConfig;
 
@@ -36,7 +37,8 @@ export async function editConfig(call: Editor, summary: string, edit: Edit): Pro
     if (!before) throw noSuchTenant();
     checkVersion(expectedVersion, before.version);
 
-    const config = withRetiredSecrets(before.config, withinLimits(edit(before.config)), Date.now());
+    const edited = withProxyMarks(before.config, withinLimits(edit(before.config)), call.isProxied);
+    const config = withRetiredSecrets(before.config, edited, Date.now());
     const changes = diffEntries(toEntries(before.config), toEntries(config)).map(({ key, after }) => ({ key, after }));
     const result = await tenantOf(env, tenant.id).commit(changes, before.revision, author);
     if (result.kind === "missing") throw noSuchTenant();

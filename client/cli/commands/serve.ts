@@ -15,6 +15,7 @@ interface ServeOptions {
   host: string;
   data?: string;
   allowNetwork?: string[];
+  behindProxy?: boolean;
   rotateKey?: boolean;
 }
 
@@ -34,6 +35,7 @@ export function register(program: Command): void {
     .option("--host <host>", "the address to listen on", "127.0.0.1")
     .option("--data <dir>", "where to keep the gateway's data (default: ~/.hookyard/data)")
     .option("--allow-network <cidr>", "let hooks reach this private range (repeatable)", collect)
+    .option("--behind-proxy", "keep newly saved URLs off loopback, even if the reverse proxy leaves no sign")
     .option("--rotate-key", "first replace the encryption key, and encrypt what is stored with the new one")
     .action(serve);
 }

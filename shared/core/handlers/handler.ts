@@ -10,6 +10,7 @@ import type { Clock } from "../../util/clock.ts";
 import type { Limiter } from "../../util/limiter.ts";
 import type { HandlerResult, HookCall } from "../engine/call.ts";
 import type { EventRow } from "../formats/dialect.ts";
+import type { Network } from "../network/saved-urls.ts";
 import type { Scrub } from "../privacy/scrub.ts";
 
 /** All that handlers need from whatever runs them. */
@@ -17,6 +18,8 @@ export interface HandlerPorts {
   clock: Clock;
   /** CIDR ranges, separated by commas, that hooks may reach besides public addresses. */
   allowNetwork?: string | undefined;
+  /** For URLs that were saved through a reverse proxy, where those may reach less. */
+  proxiedNetwork?: Network | undefined;
   /** The outbound connections. Hold one until the response's headers have come. */
   connections: Limiter;
   /** Keeps work alive that goes on after the answer. */
@@ -37,7 +40,10 @@ export interface HandlerPorts {
   loadMcpClient(): Promise<typeof import("./sdk/mcp-client.ts")>;
 }
 
-export type HandlerConfig = Pick<TenantConfig, "settings" | "sources" | "secrets" | "mcpServers" | "model">;
+export type HandlerConfig = Pick<
+  TenantConfig,
+  "settings" | "sources" | "secrets" | "mcpServers" | "model" | "savedThroughProxy"
+>;
 
 /** What the calls of one event, or of one delivery, have in common. */
 export interface HandlerContext extends HandlerPorts, TraceContext {

@@ -27,6 +27,9 @@ export interface Env {
   OUTBOUND_CONNECTIONS: number;
   /** CIDR ranges, separated by commas, that hooks may reach besides public addresses. Only `serve` sets it. */
   ALLOW_NETWORK?: string;
+  /** The same for URLs that were saved through a reverse proxy, and the way out that keeps to it. */
+  PROXIED_ALLOW_NETWORK?: string;
+  PROXIED_NETWORK?: Fetcher;
   /** A tenant's event rate where the operator has set none. Without it there is no limit. */
   EVENTS_PER_SECOND?: number;
   /** How many outboxes a tenant has, if not four. Only `serve` sets it. */

@@ -1,8 +1,10 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { placeOf } from "../../../shared/core/handlers/index.ts";
 import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
+import { networkFor } from "../../../shared/core/network/saved-urls.ts";
 import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { callObject } from "../../../shared/platform/call-object.ts";
+import { networksOf } from "../../../shared/platform/networks.ts";
 import { deviceObject, KEY_ID_HEADER } from "../../../shared/platform/objects/device.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
@@ -158,9 +160,10 @@ async function showDevice(call: Call, name: string, requests = approvalRequests(
 
 /** Hooks that are switched off are included, so that one can be approved before it is switched on. */
 function approvalRequests({ env, tenant: { config } }: Call): ApprovalRequest[] {
+  const networks = { ...networksOf(env), config };
   return [preprocessorHook(config) ?? [], config.hooks]
     .flat()
-    .filter((hook) => placeOf(hook, env.ALLOW_NETWORK) === "device")
+    .filter((hook) => placeOf(hook, networkFor(hook.id, networks).allowNetwork) === "device")
     .map((hook) => {
       const definition = definitionToApprove(resolveHook(hook));
       return { hookId: hook.id, digest: digestOf(definition), definition };

@@ -2,7 +2,6 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { isReservedHeader } from "../../../shared/core/handlers/http/headers.ts";
 import { addressFault } from "../../../shared/core/network/address.ts";
-import type { Env } from "../../../shared/platform/objects/env.ts";
 import { redactHeaders, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";
 import { type Finding, GatewayError, jsonPath } from "../../../shared/protocol/errors.ts";
@@ -17,6 +16,7 @@ import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/pa
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
 import { admin } from "../access.ts";
 import { editConfig, found } from "../edit.ts";
+import { allowedRangesFor } from "../reverse-proxy.ts";
 import { json, NO_CONTENT, ok, route } from "../route.ts";
 
 const ParamsSchema = z.object({ name: McpServerNameSchema });
@@ -69,7 +69,7 @@ export const mcpServerRoutes = new OpenAPIHono()
         }
         // A mask keeps the stored value, but not for another server: that would be a way to read it.
         const next = { ...server, headers: restoreHeaders(headers, stored?.url === url ? stored.headers : undefined) };
-        const faults = faultsOf(next, call.env);
+        const faults = faultsOf(next, allowedRangesFor(call));
         if (faults.length > 0) throw GatewayError.invalid(faults);
         return { ...config, mcpServers: upsert(config.mcpServers, next) };
       });
@@ -99,8 +99,8 @@ function show({ id, ...server }: McpServer & { id: string }): McpServerView {
   return { name: id, ...server, headers: redactHeaders(server.headers) };
 }
 
-function faultsOf({ url, headers = {} }: McpServer, env: Env): Finding[] {
-  const address = addressFault(url, env.ALLOW_NETWORK);
+function faultsOf({ url, headers = {} }: McpServer, allowNetwork: string | undefined): Finding[] {
+  const address = addressFault(url, allowNetwork);
   const faults = address ? [{ path: "url", message: address }] : [];
 
   for (const [name, value] of Object.entries(headers)) {

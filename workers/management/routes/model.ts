@@ -5,6 +5,7 @@ import { type ModelSettings, ModelSettingsSchema, ModelViewSchema } from "../../
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
 import { admin } from "../access.ts";
 import { editConfig } from "../edit.ts";
+import { allowedRangesFor } from "../reverse-proxy.ts";
 import { json, NO_CONTENT, ok, route } from "../route.ts";
 
 export const modelRoutes = new OpenAPIHono()
@@ -31,7 +32,7 @@ export const modelRoutes = new OpenAPIHono()
     async (c) => {
       const { call } = c.var;
       const body = c.req.valid("json");
-      const fault = body.baseUrl && addressFault(body.baseUrl, call.env.ALLOW_NETWORK);
+      const fault = body.baseUrl && addressFault(body.baseUrl, allowedRangesFor(call));
       if (fault) throw GatewayError.invalid([{ path: "baseUrl", message: fault }]);
 
       await editConfig(call, "Set the model", (config) => ({ ...config, model: withKeyOf(config.model, body) }));

@@ -2,6 +2,7 @@ import { MAX_BODY_BYTES } from "../../../protocol/limits.ts";
 import { failed } from "../../../protocol/outcome.ts";
 import { cached } from "../../../util/cached.ts";
 import { addressFault, isLoopbackUrl } from "../../network/address.ts";
+import { networkFor } from "../../network/saved-urls.ts";
 import { runOnDevice } from "../device/call.ts";
 import type { HandlerContext, HandlerKind, Place, PlacedHook, RunHandler } from "../handler.ts";
 import { variablesIn } from "./headers.ts";
@@ -26,7 +27,7 @@ export const http: HandlerKind<"http"> = {
     const { hook } = call;
     const refusal = policyRefusal(hook, context.config);
     if (refusal) return refusal;
-    if (pickPlace(hook, context.allowNetwork) === "gateway") return runHere(call, context);
+    if (pickPlace(hook, networkFor(hook.id, context).allowNetwork) === "gateway") return runHere(call, context);
 
     // A device's own hooks never get the tenant's secrets.
     return runOnDevice(call, context, (notes) =>
@@ -43,7 +44,8 @@ function pickPlace({ origin, device, handler: { url } }: PlacedHook<"http">, all
 
 const runHere: RunHandler<"http"> = async (call, context) => {
   const { url } = call.hook.handler;
-  const fault = addressFault(url, context.allowNetwork);
+  const network = networkFor(call.hook.id, context);
+  const fault = addressFault(url, network.allowNetwork);
   if (fault) return failed("url_refused", fault);
 
   const release = await call.offClock(context.connections.acquire());
@@ -54,6 +56,7 @@ const runHere: RunHandler<"http"> = async (call, context) => {
     headers,
     body: call.payload.bytes,
     signal: call.signal,
+    send: network.fetch,
     excerptOnly: context.delivery !== undefined,
     allowance: cached(allowances, context, () => ({ bytes: 2 * MAX_BODY_BYTES })),
     onHeaders: release,

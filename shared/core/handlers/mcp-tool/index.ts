@@ -6,6 +6,7 @@ import type { Clock } from "../../../util/clock.ts";
 import { clip } from "../../../util/text.ts";
 import type { HandlerResult, HookCall } from "../../engine/call.ts";
 import { addressFault } from "../../network/address.ts";
+import { mcpOwner, networkFor } from "../../network/saved-urls.ts";
 import type { HandlerContext, HandlerKind } from "../handler.ts";
 import { expandHeaders } from "../http/headers.ts";
 import type { Endpoint, Handshake } from "../sdk/mcp-transport.ts";
@@ -31,7 +32,8 @@ async function run(call: McpCall, context: HandlerContext): Promise<HandlerResul
   const server = config.mcpServers.find(({ id }) => id === name);
   if (!server) return failed("not_configured", `There is no MCP server "${name}". Add it: PUT /v1/mcp-servers/${name}`);
 
-  const fault = addressFault(server.url, context.allowNetwork);
+  const network = networkFor(mcpOwner(name), context);
+  const fault = addressFault(server.url, network.allowNetwork);
   if (fault) return failed("url_refused", fault);
 
   const notes: string[] = [];
@@ -41,7 +43,7 @@ async function run(call: McpCall, context: HandlerContext): Promise<HandlerResul
     return secret?.value;
   });
 
-  const result = callServer({ ...server, name, headers }, call, context);
+  const result = callServer({ ...server, name, headers, send: network.fetch }, call, context);
   // After a timeout there is still a cancellation to send.
   context.waitUntil(result.catch(() => {}));
   try {

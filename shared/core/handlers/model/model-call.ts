@@ -5,6 +5,7 @@ import { TRANSCRIPT_TOOL } from "../../../protocol/project-tools.ts";
 import { clip } from "../../../util/text.ts";
 import type { CallDetails, HandlerResult, HookCall } from "../../engine/call.ts";
 import { addressFault } from "../../network/address.ts";
+import { MODEL_OWNER, networkFor } from "../../network/saved-urls.ts";
 import { callProjectTool } from "../device/call.ts";
 import type { HandlerContext } from "../handler.ts";
 import { HandlerError, requestGuard } from "../sdk/requests.ts";
@@ -52,7 +53,7 @@ async function runInSlot(
   const settings = context.config.model;
   if (!settings) return failed("not_configured", "No model is set up. Give Hookyard an API key with PUT /v1/model.");
 
-  const fault = settings.baseUrl && addressFault(settings.baseUrl, context.allowNetwork);
+  const fault = settings.baseUrl && addressFault(settings.baseUrl, networkFor(MODEL_OWNER, context).allowNetwork);
   if (fault) return failed("url_refused", fault);
 
   const details = { notes: [] };
@@ -116,7 +117,14 @@ export class ModelCall {
     const { sendMessages } = await call.offClock(context.loadModelClient());
     const message = await sendMessages(
       { model, max_tokens: MAX_REPLY_TOKENS, ...params },
-      { settings, guard, clock: context.clock, signal: call.signal, remainingMs: call.remainingMs },
+      {
+        settings,
+        guard,
+        send: networkFor(MODEL_OWNER, context).fetch,
+        clock: context.clock,
+        signal: call.signal,
+        remainingMs: call.remainingMs,
+      },
     );
     details.usage = addUsage(details.usage ?? { model, inputTokens: 0, outputTokens: 0 }, message.usage);
 

@@ -11,6 +11,8 @@ import { HandlerError, type RequestGuard } from "./requests.ts";
 const CANCEL_NOTICE_MS = 1000;
 
 export interface Endpoint {
+  /** In place of the global `fetch`. */
+  send?: typeof fetch | undefined;
   name: string;
   url: string;
   headers: Record<string, string>;
@@ -34,13 +36,13 @@ export class HookTransport extends StreamableHTTPClientTransport {
   #lastSend: Promise<void> | undefined;
 
   constructor(
-    { url, headers }: Endpoint,
+    { url, headers, send = fetch }: Endpoint,
     guard: RequestGuard,
     private readonly resumed?: Handshake,
   ) {
     super(new URL(url), {
       requestInit: { headers },
-      fetch: withoutListening(guard),
+      fetch: withoutListening(guard, send),
       sessionId: resumed?.sessionId,
       protocolVersion: resumed?.protocolVersion,
     });
@@ -98,10 +100,10 @@ export class HookTransport extends StreamableHTTPClientTransport {
 }
 
 /** Declines the stream on which a server sends news of its own, since no request lives long enough to read it. */
-function withoutListening(guard: RequestGuard): FetchLike {
+function withoutListening(guard: RequestGuard, send: typeof fetch): FetchLike {
   return async (url, init) => {
     const isListening = init?.method === "GET" && !new Headers(init.headers).has("last-event-id");
     if (isListening) return new Response(null, { status: 405 });
-    return guard(init, (changes) => fetch(url, { ...init, ...changes }));
+    return guard(init, (changes) => send(url, { ...init, ...changes }));
   };
 }

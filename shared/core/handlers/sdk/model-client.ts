@@ -18,6 +18,8 @@ const clients = new WeakMap<ModelSettings, Anthropic>();
 export interface Sending {
   settings: ModelSettings;
   guard: RequestGuard;
+  /** In place of the global `fetch`. It is the same for every call with these settings. */
+  send: typeof fetch | undefined;
   clock: Clock;
   signal: AbortSignal;
   remainingMs(): number;
@@ -29,7 +31,7 @@ export async function sendMessages(
   sending: Sending,
 ): Promise<Anthropic.Message> {
   const { settings, clock, signal, remainingMs } = sending;
-  const client = cached(clients, settings, () => newClient(settings));
+  const client = cached(clients, settings, () => newClient(sending));
 
   for (let retries = 0; ; retries++) {
     try {
@@ -84,13 +86,14 @@ async function streamMessage(
 }
 
 /** The URL and the key are always given, since the SDK would otherwise look in the Worker's own environment. */
-function newClient({ baseUrl = ANTHROPIC_URL, apiKey }: ModelSettings): Anthropic {
+function newClient({ settings: { baseUrl = ANTHROPIC_URL, apiKey }, send }: Sending): Anthropic {
   return new Anthropic({
     // The SDK adds `/v1` itself, and other SDKs have taught people to write it.
     baseURL: baseUrl.replace(/\/v1\/?$/, ""),
     apiKey,
     // The SDK sends a bearer token, and many a proxy still reads only the older header.
     defaultHeaders: baseUrl.startsWith(ANTHROPIC_URL) ? undefined : { "x-api-key": apiKey },
+    fetch: send,
     openTelemetry: false,
     logLevel: "off",
   });
