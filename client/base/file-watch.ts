@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { type FSWatcher, mkdirSync, statSync, watch } from "node:fs";
 
 const POLL_MS = 250;
 
@@ -30,4 +30,26 @@ export function watchPaths(paths: readonly string[], changed: () => void): () =>
     changed();
   }, POLL_MS).unref();
   return () => clearInterval(timer);
+}
+
+/** For a folder of our own, whose files are written whole. It may call back more than once for a change. */
+export function watchFolder(folder: string, changed: () => void): () => void {
+  let watcher: FSWatcher | undefined;
+  let soon: NodeJS.Immediate | undefined;
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    watcher = watch(folder, { persistent: false }, () => {
+      clearImmediate(soon);
+      soon = setImmediate(changed);
+    }).on("error", () => {});
+  } catch {
+    // A read-only home, or no watches left. Polling still sees the change, as it does in a folder that was made anew.
+  }
+
+  const stopPolling = watchPaths([folder], changed);
+  return () => {
+    watcher?.close();
+    clearImmediate(soon);
+    stopPolling();
+  };
 }

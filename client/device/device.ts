@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
 import { version } from "../../package.json";
+import type { MissingScript } from "../../shared/protocol/device.ts";
 import {
   type CallFrame,
   type CallResult,
@@ -16,9 +17,10 @@ import { Calls, type Run } from "./calls.ts";
 import { Commands } from "./commands.ts";
 import { DeviceConnection } from "./connection.ts";
 import { DeviceError } from "./errors.ts";
+import { noteMissingApproved } from "./inspect-approved.ts";
 import { type Callback, type LocalHook, ownHooks, registeredForm } from "./local-hook.ts";
+import { MissingScripts, missingFile } from "./missing-scripts.ts";
 import { loadOwnerHooks, type OwnerSettings } from "./owner-hooks.ts";
-import { missingProgram } from "./programs.ts";
 import { type Machine, runCall } from "./runner.ts";
 import { Spares } from "./spares.ts";
 import { surroundingsOf } from "./surroundings.ts";
@@ -72,6 +74,7 @@ export class RunningDevice {
       name: "",
       home: { root: options.root, env: { ...process.env }, key },
       trust: new TrustStore(),
+      missingScripts: new MissingScripts((missing) => this.#tellOfScript(missing)),
       commands: new Commands(new Spares(warn)),
       projectTools: options.projectTools ?? false,
       ownHook: (id) => [...this.#generations.values()].findLast((hooks) => hooks.has(id))?.get(id),
@@ -86,7 +89,10 @@ export class RunningDevice {
     const paths = options.settings.map(({ path }) => path);
     this.#unwatch = [
       watchPaths(paths, () => this.#reloadSettings()),
-      watchPaths([this.#machine.trust.directory], () => this.#attempt(() => this.#apply(this.#settings))),
+      this.#machine.trust.watch(() => {
+        this.#attempt(() => this.#apply(this.#settings));
+        this.#inspectApproved();
+      }),
     ];
     try {
       this.#settings = this.#load();
@@ -138,6 +144,7 @@ export class RunningDevice {
   }
 
   #registered(accepted: Registration, name: string): void {
+    const isFirst = this.#machine.name === "";
     this.#machine.name = name;
     this.#calls.resend();
 
@@ -147,6 +154,19 @@ export class RunningDevice {
       for (const registration of retired) this.#generations.delete(registration);
     }, RETIRED_HOOK_MS).unref();
     this.#options.registered(accepted, name);
+    if (isFirst) this.#inspectApproved();
+  }
+
+  /** Finds a missing script before an event does. Only advice, so a failure is left for that event to report. */
+  #inspectApproved(): void {
+    noteMissingApproved(this.#options, this.#machine).catch(() => {});
+  }
+
+  /** The owner reads it here, and the tenant in the list of devices. */
+  #tellOfScript(missing: MissingScript | undefined): void {
+    if (missing)
+      this.#options.warn(`The ${missing.event} hook "${missing.name}" cannot run: ${missing.path} is missing.`);
+    this.#attempt(() => this.#connection.change(this.#registrationOf(this.#settings)));
   }
 
   #reloadSettings(): void {
@@ -193,7 +213,7 @@ export class RunningDevice {
     return [...ownHooks(settings, []).values()].flatMap((hook) => {
       const { name, handler } = hook.definition;
       const surroundings = surroundingsOf(hook, { sessionId: "", payload: "" }, undefined, this.#machine.home);
-      const program = handler.type === "command" && missingProgram(handler, surroundings);
+      const program = handler.type === "command" && missingFile(handler, surroundings);
       return program
         ? `${hook.file}: "${name}" starts ${program}, which is not on this device's PATH or in its root.`
         : [];
@@ -206,6 +226,7 @@ export class RunningDevice {
     const { data: registration, error } = RegistrationSchema.safeParse({
       leaseSeconds,
       projectTools,
+      missingScripts: this.#machine.missingScripts.all,
       hooks: Array.from(hooks.values(), registeredForm),
       approvals: this.#machine.trust.digests().slice(0, MAX_REPORTED_APPROVALS),
       client: { version, hostname: hostname(), platform: process.platform },

@@ -1,9 +1,11 @@
+import { withApprovedHandler } from "../../shared/protocol/approval.ts";
 import type { HookPolicy } from "../../shared/protocol/config.ts";
 import { digestOf } from "../../shared/protocol/device-digest.ts";
 import type { RegisteredHook } from "../../shared/protocol/device-frames.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
 import type { CallbackContext } from "./callback.ts";
 import type { OwnerSettings } from "./owner-hooks.ts";
+import type { TrustStore } from "./trust-store.ts";
 
 export interface Callback {
   definition: HookDefinition;
@@ -45,6 +47,21 @@ export function ownHooks(settings: OwnerSettings, callbacks: readonly Callback[]
     hooks.set(id, { ...hook, id });
   }
   return hooks;
+}
+
+/** A tenant's hook as it may run here: as it is today if that is approved, else running what an earlier version did. */
+export function approvedHook(
+  latest: HookDefinition,
+  earlier: HookDefinition,
+  trust: TrustStore,
+): LocalHook | undefined {
+  for (const version of new Set([latest, earlier])) {
+    const id = digestOf(version);
+    const approval = trust.find(id);
+    const definition = withApprovedHandler(latest, version);
+    if (approval) return { id, definition, pluginRoot: approval.pluginRoot, options: approval.options };
+  }
+  return undefined;
 }
 
 export function registeredForm({ id, file, definition }: LocalHook): RegisteredHook {

@@ -15,7 +15,8 @@ import { proxiedFetch } from "../base/proxy.ts";
 import { EXPIRED, type Run } from "./calls.ts";
 import type { Commands } from "./commands.ts";
 import type { Surroundings } from "./launch.ts";
-import type { Callback, LocalHook } from "./local-hook.ts";
+import { approvedHook, type Callback, type LocalHook } from "./local-hook.ts";
+import { type MissingScripts, missingFile } from "./missing-scripts.ts";
 import { optionFailure, withoutSecretOptions } from "./plugin-options.ts";
 import { projectScriptSkip } from "./project-scripts.ts";
 import { type Home, surroundingsOf } from "./surroundings.ts";
@@ -26,6 +27,7 @@ export interface Machine {
   name: string;
   home: Home;
   trust: TrustStore;
+  missingScripts: MissingScripts;
   commands: Commands;
   projectTools: boolean;
   ownHook(id: string): LocalHook | undefined;
@@ -39,16 +41,27 @@ const NOT_OURS = failed("not_trusted", "The event was not sent under this device
 /** Decides whether this device runs a call at all, and then runs it. */
 export async function runCall(call: CallFrame, run: Run, machine: Machine): Promise<CallResult> {
   const { target } = call;
-  const isOwn = call.sender === machine.name;
-  if (!isOwn && target.kind !== "tenant") return NOT_OURS;
+  if (call.sender !== machine.name && target.kind !== "tenant") return NOT_OURS;
   if (target.kind === "project_tool") return runTool(target.name, call, run, machine);
 
   const { hook, refusal } = hookFor(target, machine);
   if (!hook) return refusal;
   if (hook.callback) return runCallback(hook.callback, call, run);
 
+  const result = await runHook(hook, refusal, call, run, machine);
+  const ranLatest = target.kind === "tenant" && target.latest !== undefined && hook.id === digestOf(target.latest);
+  return ranLatest ? { ...result, ranLatest } : result;
+}
+
+async function runHook(
+  hook: LocalHook,
+  refusal: Failure | undefined,
+  call: CallFrame,
+  run: Run,
+  machine: Machine,
+): Promise<CallResult> {
   // Another sender could give the id of a session on this machine, and must not get its directory or environment.
-  const session = isOwn ? await sessionAt(call.sessionId, call.payload) : undefined;
+  const session = call.sender === machine.name ? await sessionAt(call.sessionId, call.payload) : undefined;
   if (!run.mayStart()) return EXPIRED;
 
   // A hook that would not run anyway needs no approval, and must not fail for the lack of one.
@@ -60,9 +73,11 @@ export async function runCall(call: CallFrame, run: Run, machine: Machine): Prom
   const surroundings = surroundingsOf(hook, call, session, machine.home);
   if (handler.type === "http") return runHttp(hook, handler, call, run, surroundings);
   if (handler.type !== "command") return failed("not_started", `A device does not run ${handler.type} hooks.`);
-  if (usesPluginRoot(handler) && hook.pluginRoot === undefined) return noPluginRoot(hook, target);
+  if (usesPluginRoot(handler) && hook.pluginRoot === undefined) return noPluginRoot(hook, call.target);
   const result =
     optionFailure(hook, handler) ?? (await machine.commands.run({ hook, handler, call, surroundings }, run));
+  const hasWorked = result.kind === "process" && result.exitCode === 0;
+  machine.missingScripts.note(hook, hasWorked ? undefined : missingFile(handler, surroundings));
   return withoutSecretOptions(result, hook, handler);
 }
 
@@ -75,11 +90,11 @@ function hookFor(
     return hook ? { hook } : { refusal: failed("not_started", "The device no longer has this hook.") };
   }
 
-  const { definition } = target;
-  const id = digestOf(definition);
-  const approval = trust.find(id);
-  if (approval) return { hook: { id, definition, pluginRoot: approval.pluginRoot, options: approval.options } };
+  const hook = approvedHook(target.latest ?? target.definition, target.definition, trust);
+  if (hook) return { hook };
 
+  const definition = target.latest ?? target.definition;
+  const id = digestOf(definition);
   const advice = `Run "hookyard device trust" on ${name} to review it.`;
   const refusal = failed("not_trusted", `The hook is not trusted: the device's owner has not approved it. ${advice}`);
   const notice = `The hook "${definition.name}" is new or has changed, and is not trusted yet. ${advice}`;

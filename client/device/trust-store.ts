@@ -3,6 +3,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { DigestSchema } from "../../shared/protocol/device.ts";
 import { tryParseJson } from "../../shared/util/text.ts";
+import { stampOf, watchFolder } from "../base/file-watch.ts";
 import { readFileIfPresent, writePrivateFile } from "../base/files.ts";
 import { homePath } from "../base/profile.ts";
 
@@ -42,6 +43,20 @@ export class TrustStore {
 
   withdraw(digest: string): void {
     rmSync(this.#pathOf(digest), { force: true });
+  }
+
+  /** Calls back as soon as the approvals change, since the gateway picks each hook's version by them. */
+  watch(changed: () => void): () => void {
+    const stampAll = (): string =>
+      this.digests()
+        .map((digest) => stampOf(this.#pathOf(digest)))
+        .join();
+    let known = stampAll();
+    return watchFolder(this.directory, () => {
+      const before = known;
+      known = stampAll();
+      if (known !== before) changed();
+    });
   }
 
   #pathOf(digest: string): string {

@@ -1,4 +1,5 @@
 import type { CallFrame, CallResult } from "./device-frames.ts";
+import type { HandlerOf } from "./handler.ts";
 import type { Hook } from "./hook.ts";
 
 /** A call on its way to the device that holds a lease. */
@@ -7,9 +8,14 @@ export interface DeviceCall extends Omit<CallFrame, "type"> {
   waitMs: number;
   /** Where a command's result goes if it comes after the call has returned. */
   report?: ReportAddress | undefined;
+  /** For a tenant's hook, so that the version which the device approved can be found. */
+  hookId?: string | undefined;
+  /** Set when a call is made again, with the headers that `needsHeadersOf` asked for. */
+  hasApprovedHeaders?: boolean | undefined;
 }
 
-export type CallAnswer = CallResult | { kind: "started" };
+/** `needsHeadersOf`: nothing was sent, since the approved version has other headers, whose secrets the caller holds. */
+export type CallAnswer = (CallResult | { kind: "started" }) & { needsHeadersOf?: HandlerOf<"http"> };
 
 export interface ReportAddress {
   /** Set if the session's next turn should get the output. */

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { clip } from "../util/text.ts";
-import { ClientInfoSchema, DigestSchema } from "./device.ts";
+import { ClientInfoSchema, DigestSchema, MissingScriptSchema } from "./device.ts";
 import { FindingSchema } from "./errors.ts";
 import { HookDefinitionSchema } from "./hook.ts";
 import { MAX_DEVICE_HOOKS } from "./limits.ts";
@@ -16,6 +16,7 @@ export const COMMAND_START_WINDOW_MS = 60_000;
 export const MAX_FRAME_BYTES = 32 * 1024 * 1024;
 export const MAX_REGISTRATION_BYTES = 1024 * 1024;
 export const MAX_REPORTED_APPROVALS = 5000;
+export const MAX_MISSING_SCRIPTS = 100;
 
 /** Bare text and not JSON, so that the runtime can answer a client's ping without waking the device's object. */
 export const HEARTBEAT = { ping: "ping", pong: "pong", everyMs: 10_000 } as const;
@@ -47,8 +48,9 @@ export const RegistrationSchema = z.object({
     .array(RegisteredHookSchema)
     .max(MAX_DEVICE_HOOKS, `A device registers at most ${MAX_DEVICE_HOOKS} hooks`)
     .refine((hooks) => new Set(hooks.map(({ id }) => id)).size === hooks.length, "Each hook needs an id of its own"),
-  /** For display only. The device itself checks each call against its own approvals. */
+  /** The gateway picks each hook's version by these. The device itself checks each call against its own approvals. */
   approvals: z.array(DigestSchema).max(MAX_REPORTED_APPROVALS).default([]),
+  missingScripts: z.array(MissingScriptSchema).max(MAX_MISSING_SCRIPTS).default([]),
   projectTools: z.boolean().default(false),
   client: ClientInfoSchema.optional(),
 });
@@ -57,6 +59,8 @@ export type Registration = z.infer<typeof RegistrationSchema>;
 /** A device's words go into traces and answers. They are cut and not refused, since a refusal would lose the verdict. */
 const Remark = z.string().overwrite((text) => clip(text, MAX_REMARK_CHARS));
 const Details = {
+  /** The owner has approved `latest` since the device last registered, and so that is what ran. */
+  ranLatest: z.boolean().optional(),
   httpStatus: z.int().optional(),
   retryAfter: Remark.optional(),
   excerpt: Remark.optional(),
@@ -101,7 +105,12 @@ export const CallTargetSchema = z.discriminatedUnion("kind", [
   /** One of the device's own hooks. The device runs the definition that it holds under this id. */
   z.object({ kind: z.literal("registered"), id: Id }),
   /** A tenant's hook, which the device runs only if its owner approved this very definition. */
-  z.object({ kind: z.literal("tenant"), definition: HookDefinitionSchema }),
+  z.object({
+    kind: z.literal("tenant"),
+    definition: HookDefinitionSchema,
+    /** The hook as it is today, if `definition` is an earlier version. It says when the hook runs. */
+    latest: HookDefinitionSchema.optional(),
+  }),
   /** A read-only tool for an agent hook. The payload is its input. */
   z.object({ kind: z.literal("project_tool"), name: z.string() }),
 ]);

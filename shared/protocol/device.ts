@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { clip } from "../util/text.ts";
 import { type Hook, HookDefinitionSchema, HookSchema } from "./hook.ts";
 import { type Failure, failed } from "./outcome.ts";
 
@@ -9,6 +10,8 @@ export interface DeviceEntry {
   revision: string;
   projectTools: boolean;
 }
+
+const MAX_PATH_CHARS = 1000;
 
 export const DigestSchema = z.string().regex(/^[0-9a-f]{64}$/, "A digest is 64 hexadecimal digits, in lower case");
 
@@ -29,6 +32,7 @@ export const ApprovalRequestSchema = z.object({
   hookId: z.string(),
   digest: DigestSchema,
   definition: HookDefinitionSchema,
+  approved: HookDefinitionSchema.optional().describe("The version of the hook that the device has approved, if any."),
 });
 export type ApprovalRequest = z.infer<typeof ApprovalRequestSchema>;
 
@@ -37,7 +41,25 @@ export const PendingApprovalSchema = z.object({
   name: z.string(),
   event: z.string(),
   digest: DigestSchema.describe("What `hookyard device trust --digest` takes."),
+  runsEarlierVersion: z.boolean().describe("Whether a version that was approved earlier runs meanwhile."),
 });
+export type PendingApproval = z.infer<typeof PendingApprovalSchema>;
+
+/** The devices that have yet to approve one hook. */
+export const AwaitedApprovalSchema = z.object({
+  digest: PendingApprovalSchema.shape.digest,
+  devices: z.array(PendingApprovalSchema.pick({ name: true, runsEarlierVersion: true })),
+  isComplete: z.boolean().describe("False if there are more devices than were asked. `GET /v1/devices` has them all."),
+});
+export type AwaitedApproval = z.infer<typeof AwaitedApprovalSchema>;
+
+export const MissingScriptSchema = z.object({
+  id: z.string().max(64).describe("The device's id for its own hook, or the digest that approved a tenant's."),
+  name: z.string().max(200),
+  event: z.string().max(200),
+  path: z.string().overwrite((path) => clip(path, MAX_PATH_CHARS)),
+});
+export type MissingScript = z.infer<typeof MissingScriptSchema>;
 
 export const DeviceSchema = z.object({
   name: z.string(),
@@ -48,6 +70,7 @@ export const DeviceSchema = z.object({
   projectTools: z.boolean().describe("Whether its owner lets agent hooks read the project."),
   hooks: z.array(HookSchema).describe("The hooks that it registered and that still apply."),
   pendingApprovals: z.array(PendingApprovalSchema).describe("The tenant's hooks that its owner has not approved."),
+  missingScripts: z.array(MissingScriptSchema).describe("The hooks whose script or program it did not find."),
 });
 export type Device = z.infer<typeof DeviceSchema>;
 

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { AwaitedApprovalSchema } from "./device.ts";
 import {
   AgentHandlerSchema,
   CommandHandlerSchema,
@@ -48,6 +49,11 @@ export const HookViewSchema = HookSchema.omit({ previousSecret: true }).extend({
   warnings: z.array(z.string()).optional().describe("What is valid but probably a mistake."),
 });
 export type HookView = z.infer<typeof HookViewSchema>;
+
+export const SavedHookSchema = HookViewSchema.extend({
+  awaitingApproval: AwaitedApprovalSchema.optional().describe("Absent if no device has to approve the hook."),
+});
+export type SavedHook = z.infer<typeof SavedHookSchema>;
 
 export const HookOrderSchema = z.strictObject({
   ids: z.array(z.string()).describe("These hooks take this order, in the places that they hold now."),

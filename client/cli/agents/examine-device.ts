@@ -1,3 +1,4 @@
+import { withApprovedHandler } from "../../../shared/protocol/approval.ts";
 import type { Device } from "../../../shared/protocol/device.ts";
 import { usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
@@ -8,7 +9,8 @@ import { Api, ApiError } from "../../base/api.ts";
 import { count } from "../../base/output.ts";
 import type { Profile } from "../../base/profile.ts";
 import { findSavedKey } from "../../device/device-key.ts";
-import { missingProgram, wouldGainFromWarm } from "../../device/programs.ts";
+import { missingFile } from "../../device/missing-scripts.ts";
+import { wouldGainFromWarm } from "../../device/programs.ts";
 
 /** The lease, the approvals and the commands of the device that an installation's events belong to. */
 export async function examineDevice(sender: Profile, { tenant, key }: WhoAmI, root: string): Promise<Finding[]> {
@@ -24,8 +26,12 @@ export async function examineDevice(sender: Profile, { tenant, key }: WhoAmI, ro
 
   return [
     examineLease(device),
-    ...device.pendingApprovals.map(({ name, event }) =>
-      problem(`The ${event} hook "${name}" is not trusted on this device.`, "Run: hookyard device trust"),
+    ...device.pendingApprovals.map(({ name, event, runsEarlierVersion }) => {
+      const state = runsEarlierVersion ? "has an edit that is not approved, and runs as it was" : "is not trusted";
+      return problem(`The ${event} hook "${name}" ${state} on this device.`, "Run: hookyard device trust");
+    }),
+    ...device.missingScripts.map(({ name, event, path }) =>
+      problem(`The ${event} hook "${name}" last failed because ${path} was missing.`, "Put it back, or mend the hook."),
     ),
     ...(commands?.flatMap((hook) => examineCommand(hook, root)) ?? [
       note("This machine has no saved device key that works, so the commands of the hooks were not checked."),
@@ -57,7 +63,10 @@ async function commandsOf(deviceApi: Api): Promise<HookDefinition[] | undefined>
   try {
     const { hooks } = await deviceApi.get("/v1/device");
     const requests = await deviceApi.list("/v1/device/approvals");
-    return [...hooks, ...requests.map(({ definition }) => definition)];
+    return [
+      ...hooks,
+      ...requests.map(({ definition, approved = definition }) => withApprovedHandler(definition, approved)),
+    ];
   } catch (error) {
     if (error instanceof ApiError && error.status === 401) return undefined;
     throw error;
@@ -70,7 +79,7 @@ function examineCommand({ name, event, handler, project }: HookDefinition, root:
 
   // A hook for some other project, or from a plugin, has its script somewhere else.
   const env = { ...process.env, ...CONVENTIONS.variablesFor({ projectRoot: root }) } as Record<string, string>;
-  const program = !usesPluginRoot(handler) && missingProgram(handler, { cwd: root, env });
+  const program = !usesPluginRoot(handler) && missingFile(handler, { cwd: root, env });
   if (program && (project === undefined || !program.includes("/"))) {
     const what = `The ${event} hook "${name}" starts ${program}, which is not on the PATH or in this project.`;
     findings.push(problem(what, "Install it, or give its full path."));

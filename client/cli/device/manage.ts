@@ -19,6 +19,15 @@ export async function list(options: OutputOptions): Promise<void> {
     },
     { ...options, empty: 'There are no devices. Start one with "hookyard device".' },
   );
+  if (options.json) return;
+
+  for (const { name: device, missingScripts } of devices) {
+    print(
+      ...missingScripts.map(
+        ({ name, event, path }) => `On ${device}, the ${event} hook "${name}" cannot run: ${path} is missing.`,
+      ),
+    );
+  }
 }
 
 export async function release(given: string | undefined): Promise<void> {

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import * as z from "zod";
+import { runsTheSame } from "../../../shared/protocol/approval.ts";
 import { type ApprovalRequest, ApprovalRequestSchema, DigestSchema } from "../../../shared/protocol/device.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
@@ -68,7 +69,11 @@ export async function pendingApprovals(profile: Profile): Promise<ApprovalReques
 /** Digests are worked out here, so that what is approved is what was shown, whatever the gateway says. */
 async function approvalRequests(profile: Profile): Promise<ApprovalRequest[]> {
   const requests = z.array(ApprovalRequestSchema).parse(await new Api(profile).list("/v1/device/approvals"));
-  return requests.map((request) => ({ ...request, digest: digestOf(request.definition) }));
+  return requests.map(({ approved, ...request }) => {
+    // After a change of only when it runs, a hook is still under the approval of its earlier version.
+    const isCovered = approved && runsTheSame(approved, request.definition) && store.find(digestOf(approved));
+    return { ...request, digest: digestOf(isCovered ? approved : request.definition) };
+  });
 }
 
 function printRequests(requests: ApprovalRequest[], options: OutputOptions): void {
@@ -88,7 +93,7 @@ async function review(requests: ApprovalRequest[], given: Given): Promise<void> 
   if (requests.length === 0) return print("No hook awaits your approval.");
   print(
     `Awaiting your approval: ${count(requests.length, "hook")}. A command is not sandboxed: it runs as you, with your`,
-    "files and network. An approval covers the definition, and not the contents of a script that it names.",
+    "files and network. An approval covers what runs, and not when, nor the contents of a script that it names.",
   );
 
   const input = createInterface({ input: process.stdin, terminal: false });

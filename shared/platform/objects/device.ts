@@ -1,15 +1,13 @@
-import type { Device } from "../../protocol/device.ts";
+import type { ApprovalRequest, Device } from "../../protocol/device.ts";
 import type { CallAnswer, DeviceCall } from "../../protocol/device-call.ts";
-import type { StoredHook } from "../../protocol/hook.ts";
+import type { HookDefinition, StoredHook } from "../../protocol/hook.ts";
 import type { SessionSelector } from "../../protocol/session.ts";
 import { type Env, type Erasable, objectName } from "./env.ts";
 
 /** Tells the object which key opened a socket, so that revoking the key can close it. */
 export const KEY_ID_HEADER = "hookyard-key-id";
 
-export interface DeviceStatus extends Omit<Device, "name" | "pendingApprovals"> {
-  approvals: string[];
-}
+export type DeviceStatus = Omit<Device, "name" | "pendingApprovals">;
 
 export interface DeviceApi extends Erasable {
   /** Takes a WebSocket upgrade whose key has been checked. */
@@ -22,6 +20,8 @@ export interface DeviceApi extends Erasable {
   /** The registered hooks that apply now. */
   hooks(): Promise<StoredHook[]>;
   status(): Promise<DeviceStatus>;
+  /** For each of these hooks, the version that the device's owner approved. */
+  approvedVersions(requests: ApprovalRequest[]): Promise<(HookDefinition | undefined)[]>;
 
   /** Ends the lease and removes its hooks. The next event sees that. */
   release(): Promise<void>;

@@ -1,5 +1,6 @@
 import type { TenantConfig } from "../../protocol/config.ts";
 import type { DeviceEntry } from "../../protocol/device.ts";
+import type { HookDefinition } from "../../protocol/hook.ts";
 import type { StoredKey } from "../../protocol/key.ts";
 import type { Tenant } from "../../protocol/tenant.ts";
 import { type Env, type Erasable, objectName } from "./env.ts";
@@ -127,6 +128,9 @@ export interface TenantApi extends Erasable {
 
   /** Holds secrets in the clear. */
   changesOf(version: number): Promise<(VersionInfo & { changes: Change[] }) | undefined>;
+
+  /** The definitions that a hook has had with one of these digests, as its approvers saw them, newest first. */
+  hookVersions(hookId: string, digests: string[]): Promise<HookDefinition[]>;
 
   /** Today's configuration with its versioned parts as they stood at that version, if the history reaches it. */
   configAt(version: number): Promise<TenantConfig | undefined>;

@@ -4,8 +4,8 @@ import type { Machine } from "./machine.ts";
 import { install, startDevice } from "./setup.ts";
 
 /** Runs a device until the test ends. */
-export async function runDevice(machine: Machine, tenant: TestTenant, hooks: object) {
-  const device = await startDevice(machine, tenant, hooks);
+export async function runDevice(machine: Machine, tenant: TestTenant, hooks: object, under?: string[]) {
+  const device = await startDevice(machine, tenant, hooks, under);
   onTestFinished(async () => void (await device.stop()));
 }
 

@@ -7,6 +7,8 @@ import { CLAUDE, type Folder, type Machine } from "./machine.ts";
 export interface SessionOptions {
   project?: Folder;
   args?: string[];
+  /** A command that runs the client. */
+  under?: string[];
   env?: Record<string, string | undefined>;
 }
 
@@ -36,9 +38,10 @@ export type Turn = Awaited<ReturnType<Session["say"]>>;
 
 /** Starts the real client headless, to be driven one turn at a time. */
 export async function startSession(machine: Machine, options: SessionOptions = {}) {
-  const { project = machine.project, args = [], env } = options;
+  const { project = machine.project, args = [], env, under = [] } = options;
   const model = await startQueuedModel();
-  const child = spawn(CLAUDE, [...HEADLESS, "--include-hook-events", ...args], {
+  const [file = "", ...words] = [...under, CLAUDE, ...HEADLESS, "--include-hook-events", ...args];
+  const child = spawn(file, words, {
     cwd: project.dir,
     env: { ...machine.clientEnv(model.url), ...env },
   });

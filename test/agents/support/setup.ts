@@ -35,9 +35,9 @@ export function forwarderJobs(machine: Machine, job: "wait" | "watch") {
 }
 
 /** Starts `hookyard device` on the machine, with these hooks in a file of their own. */
-export async function startDevice(machine: Machine, tenant: TestTenant, hooks: object) {
+export async function startDevice(machine: Machine, tenant: TestTenant, hooks: object, under?: string[]) {
   const args = ["device", "--settings", machine.write("device-hooks.json", { hooks })];
-  const device = startCli(args, { home: machine.dir, env: tenant.env });
+  const device = startCli(args, { home: machine.dir, env: tenant.env, under });
   await device.waitFor(/is connected/);
   return device;
 }

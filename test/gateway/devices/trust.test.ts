@@ -10,7 +10,7 @@ import { until } from "../../support/wait.ts";
 const command = (text: string) => ({ type: "command" as const, command: text });
 
 describe.concurrent("a tenant's command", () => {
-  it("runs only while that exact definition is approved", async (context) => {
+  it("runs only as it was approved, and only while it is", async (context) => {
     const { tenant, device } = await deviceFor(context);
     const hook = await tenant.hook({ name: "guard", onFailure: "block", handler: command("echo one >> ran.txt") });
     const cause = async () => (await device.run("PreToolUse")).hooks[0]?.cause;
@@ -30,7 +30,7 @@ describe.concurrent("a tenant's command", () => {
 
     for (const change of [{ matcher: "Bash" }, { handler: command("echo two >> ran.txt") }]) {
       await tenant.api.patch(`/v1/hooks/${hook.id}`, change);
-      expect(await cause()).toBe("not_trusted");
+      expect(await cause()).toBeUndefined();
     }
     await device.trustAll();
     expect(await cause()).toBeUndefined();
@@ -38,7 +38,7 @@ describe.concurrent("a tenant's command", () => {
     const [{ digest }] = JSON.parse((await device.cli(["trust", "--json"])).stdout);
     await device.cli(["untrust", digest]);
     expect(await cause()).toBe("not_trusted");
-    expect(device.lines("ran.txt")).toEqual(["one", "two"]);
+    expect(device.lines("ran.txt")).toEqual(["one", "one", "one", "two"]);
   });
 
   it("is shown with its control characters spelled out", async (context) => {
@@ -135,7 +135,7 @@ it("calls a localhost URL through the device when the gateway may not reach it",
   const tenant = await gateway.tenant();
   await tenant.api.put("/v1/secrets/TOKEN", { value: "the-tenants" });
   const signed = { headers: { "x-token": "$TOKEN/$OWN" }, allowedEnvVars: ["TOKEN", "OWN"], secret: "signing-secret" };
-  await tenant.hook({ event: "Stop", handler: { ...receiver.handler, ...signed } });
+  const { id } = await tenant.hook({ event: "Stop", handler: { ...receiver.handler, ...signed } });
   const device = await startDevice(tenant, { env: { OWN: "the-owners" } });
   onTestFinished(() => device.stop());
 
@@ -148,4 +148,22 @@ it("calls a localhost URL through the device when the gateway may not reach it",
     "x-token": "the-tenants/",
     "webhook-signature": expect.stringMatching(/^v1,/),
   });
+
+  // Until an edit is approved, the approved headers go on being sent.
+  await tenant.api.patch(`/v1/hooks/${id}`, { handler: { headers: { "x-token": "edited" } } });
+  expect((await device.send("Stop")).json.reason).toBe("local policy");
+  expect(receiver.requests[1]?.headers).toMatchObject({ "x-token": "the-tenants/" });
+});
+
+it("names an approved hook's missing script before any event, unless it depends on the project", async (context) => {
+  const gone = `${scratchDir()}/gone.py`;
+  const { tenant, device } = await deviceFor(context, {}, async (tenant) => {
+    await tenant.hook({ name: "local", handler: command('python3 "$CLAUDE_PROJECT_DIR/a.py"') });
+    await tenant.hook({ name: "guard", handler: command(`python3 ${gone}`) });
+  });
+  await device.trustAll();
+
+  await device.program.waitFor(/"guard" cannot run/);
+  await expect.poll(async () => (await device.status()).missingScripts).toMatchObject([{ name: "guard", path: gone }]);
+  expect((await tenant.cli(["device", "list"])).stdout).toContain(`"guard" cannot run: ${gone} is missing`);
 });

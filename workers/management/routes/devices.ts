@@ -1,21 +1,10 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import { placeOf } from "../../../shared/core/handlers/index.ts";
-import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
-import { networkFor } from "../../../shared/core/network/saved-urls.ts";
-import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { callObject } from "../../../shared/platform/call-object.ts";
-import { networksOf } from "../../../shared/platform/networks.ts";
 import { deviceObject, KEY_ID_HEADER } from "../../../shared/platform/objects/device.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { readDeadline } from "../../../shared/platform/tenancy/cache.ts";
-import {
-  type ApprovalRequest,
-  ApprovalRequestSchema,
-  type Device,
-  DeviceSchema,
-  definitionToApprove,
-} from "../../../shared/protocol/device.ts";
+import { ApprovalRequestSchema, type Device, DeviceSchema, idOnDevice } from "../../../shared/protocol/device.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { DEVICE_SOCKET_PATH } from "../../../shared/protocol/device-frames.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
@@ -24,6 +13,7 @@ import { PageQuerySchema, pageFrom, pageOf, pageSchema } from "../../../shared/p
 import { logFailure } from "../../../shared/util/log.ts";
 import { admin, keyWith } from "../access.ts";
 import type { Call } from "../call.ts";
+import { approvalRequests, pendingOf, requestsAt } from "../hooks/approvals.ts";
 import { ok, route, WEBSOCKET } from "../route.ts";
 
 export const deviceRoutes = new OpenAPIHono()
@@ -100,10 +90,10 @@ export const deviceRoutes = new OpenAPIHono()
       request: { query: PageQuerySchema },
       responses: ok(pageSchema(ApprovalRequestSchema)),
     }),
-    (c) => {
+    async (c) => {
       const { call } = c.var;
       const query = c.req.valid("query");
-      const requests = addressedTo(ownName(call), approvalRequests(call));
+      const requests = await requestsAt(call, ownName(call), approvalRequests(call));
       const items = requests.map((request) => ({ id: request.hookId, request }));
       return c.json(pageOf(items, query, ({ request }) => request));
     },
@@ -141,7 +131,7 @@ async function requireDevice({ env, tenant }: Call, name: string): Promise<void>
 /** A device whose object fails can run nothing, so it is listed as offline. */
 function unreadable({ tenant }: Call, name: string, error: unknown): Device {
   logFailure("device.unreadable", { tenantId: tenant.id, device: name }, error);
-  return { name, online: false, projectTools: false, hooks: [], pendingApprovals: [] };
+  return { name, online: false, projectTools: false, hooks: [], pendingApprovals: [], missingScripts: [] };
 }
 
 function ownName({ key }: Call): string {
@@ -150,26 +140,15 @@ function ownName({ key }: Call): string {
 }
 
 async function showDevice(call: Call, name: string, requests = approvalRequests(call)): Promise<Device> {
-  const { approvals, ...status } = await deviceObject(call.env, call.tenant.id, name).status();
-  const approved = new Set(approvals);
-  const pendingApprovals = addressedTo(name, requests)
-    .filter(({ digest }) => !approved.has(digest))
-    .map(({ hookId, digest, definition }) => ({ hookId, name: definition.name, event: definition.event, digest }));
-  return { name, ...status, pendingApprovals };
-}
-
-/** Hooks that are switched off are included, so that one can be approved before it is switched on. */
-function approvalRequests({ env, tenant: { config } }: Call): ApprovalRequest[] {
-  const networks = { ...networksOf(env), config };
-  return [preprocessorHook(config) ?? [], config.hooks]
-    .flat()
-    .filter((hook) => placeOf(hook, networkFor(hook.id, networks).allowNetwork) === "device")
-    .map((hook) => {
-      const definition = definitionToApprove(resolveHook(hook));
-      return { hookId: hook.id, digest: digestOf(definition), definition };
-    });
-}
-
-function addressedTo(name: string, requests: ApprovalRequest[]): ApprovalRequest[] {
-  return requests.filter(({ definition }) => (definition.device ?? name) === name);
+  const [status, here] = await Promise.all([
+    deviceObject(call.env, call.tenant.id, name).status(),
+    requestsAt(call, name, requests),
+  ]);
+  // A device goes on reporting a hook that has since been deleted or replaced.
+  const running = new Set([
+    ...status.hooks.map(({ id }) => idOnDevice(id)),
+    ...here.map(({ approved }) => approved && digestOf(approved)),
+  ]);
+  const missingScripts = status.missingScripts.filter(({ id }) => running.has(id));
+  return { name, ...status, missingScripts, pendingApprovals: here.flatMap((request) => pendingOf(request) ?? []) };
 }

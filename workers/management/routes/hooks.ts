@@ -15,11 +15,13 @@ import {
   HookPatchSchema,
   type HookView,
   HookViewSchema,
+  SavedHookSchema,
 } from "../../../shared/protocol/hook-input.ts";
 import { MAX_HOOKS } from "../../../shared/protocol/limits.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
 import { admin, keyWith } from "../access.ts";
 import { editConfig, found } from "../edit.ts";
+import { awaitedApproval } from "../hooks/approvals.ts";
 import { newHook, patchedHook, reordered, showHook } from "../hooks/changes.ts";
 import { isFromSource } from "../hooks/import.ts";
 import { created, json, NO_CONTENT, ok, route } from "../route.ts";
@@ -76,17 +78,20 @@ export const hookRoutes = new OpenAPIHono()
       path: "/v1/hooks",
       summary: "Add a hook after the others",
       request: { body: json(HookInputSchema) },
-      responses: created(HookViewSchema),
+      responses: created(SavedHookSchema),
     }),
     async (c) => {
       const { call } = c.var;
       const body = c.req.valid("json");
       const hook = newHook(body, call.env);
-      await editConfig(call, `Add the hook "${hook.name}"`, (config) => ({
+      const next = await editConfig(call, `Add the hook "${hook.name}"`, (config) => ({
         ...config,
         hooks: [...config.hooks, hook],
       }));
-      return c.json(showHook(hook, call.tenant.config), 201);
+      return c.json(
+        { ...showHook(hook, call.tenant.config), awaitingApproval: await awaitedApproval(call, hook, next) },
+        201,
+      );
     },
   )
   .openapi(
@@ -139,7 +144,7 @@ export const hookRoutes = new OpenAPIHono()
       path: "/v1/hooks/{id}",
       summary: "Change a hook",
       request: { body: json(HookPatchSchema) },
-      responses: ok(HookViewSchema),
+      responses: ok(SavedHookSchema),
     }),
     async (c) => {
       const { call } = c.var;
@@ -150,7 +155,8 @@ export const hookRoutes = new OpenAPIHono()
         ...config,
         hooks: upsert(config.hooks, patchedHook(found(config.hooks, id, "hook"), body, call.env)),
       }));
-      return c.json(showHook(found(next.hooks, id, "hook"), next));
+      const hook = found(next.hooks, id, "hook");
+      return c.json({ ...showHook(hook, next), awaitingApproval: await awaitedApproval(call, hook, next) });
     },
   )
   .openapi(

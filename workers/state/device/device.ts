@@ -1,6 +1,8 @@
 import { resolveHook } from "../../../shared/core/policy/hooks.ts";
+import { callObject } from "../../../shared/platform/call-object.ts";
 import { type DeviceApi, type DeviceStatus, KEY_ID_HEADER } from "../../../shared/platform/objects/device.ts";
-import { deviceOffline } from "../../../shared/protocol/device.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import { type ApprovalRequest, deviceOffline } from "../../../shared/protocol/device.ts";
 import type { CallAnswer, DeviceCall } from "../../../shared/protocol/device-call.ts";
 import {
   type DeviceFrame,
@@ -12,12 +14,14 @@ import {
   STALE_CLOSE,
 } from "../../../shared/protocol/device-frames.ts";
 import { type Finding, findingsOf, GatewayError } from "../../../shared/protocol/errors.ts";
-import type { StoredHook } from "../../../shared/protocol/hook.ts";
+import type { HookDefinition, StoredHook } from "../../../shared/protocol/hook.ts";
 import { failed } from "../../../shared/protocol/outcome.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { clip } from "../../../shared/util/text.ts";
 import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
+import { Approvals } from "./approvals.ts";
+import { callApproved } from "./approved-call.ts";
 import { Background } from "./background.ts";
 import { Exchange } from "./exchange.ts";
 import { LEDGER_SCHEMA, Ledger } from "./ledger.ts";
@@ -29,6 +33,7 @@ import { attachmentOf, Sockets, send } from "./sockets.ts";
 type ResultFrame = Extract<DeviceFrame, { type: "hook_result" }>;
 
 const RECONNECT_WAIT_MS = 3000;
+const HISTORY_WAIT_MS = 3000;
 const NORMAL_CLOSE = 1000;
 const MAX_FAULT_CHARS = 1000;
 
@@ -43,6 +48,11 @@ export class Device extends StoredObject implements DeviceApi {
   readonly #sockets = new Sockets(this.ctx);
   readonly #exchange = new Exchange((socket) => this.#drop(socket, STALE_CLOSE, "The device did not answer."));
   readonly #registry = new Registry(this.ctx.storage, this.env, () => ({ tenantId: this.tenantId, name: this.#name }));
+  readonly #approvals = new Approvals(this.ctx.storage.kv, (hookId, digests) =>
+    callObject(() => tenantOf(this.env, this.tenantId).hookVersions(hookId, digests), {
+      deadlineAtMs: Date.now() + HISTORY_WAIT_MS,
+    }),
+  );
   readonly #sessions = new SessionListing(() => ({
     env: this.env,
     sql: this.sql,
@@ -64,7 +74,17 @@ export class Device extends StoredObject implements DeviceApi {
   }
 
   async call(call: DeviceCall): Promise<CallAnswer> {
-    const socket = this.#liveSocket() ?? (await this.#reconnection(call));
+    // A device that returns may bring new approvals.
+    if (!this.#liveSocket()) await this.#reconnection(call);
+    return callApproved(call, this.#approvals, (approved) => this.#send(approved));
+  }
+
+  approvedVersions(requests: ApprovalRequest[]): Promise<(HookDefinition | undefined)[]> {
+    return Promise.all(requests.map(({ hookId, definition }) => this.#approvals.versionOf(hookId, definition)));
+  }
+
+  async #send(call: DeviceCall): Promise<CallAnswer> {
+    const socket = this.#liveSocket();
     const { lease } = this.#registry;
 
     const earlier = call.background && !this.isEmpty && this.#background.answerToRepeat(call.callId);
@@ -92,8 +112,8 @@ export class Device extends StoredObject implements DeviceApi {
 
   async status(): Promise<DeviceStatus> {
     const online = this.#liveSocket() !== undefined;
-    const { lease, hooks, approvals } = this.#registry;
-    if (!lease) return { online, projectTools: false, hooks: [], approvals };
+    const { lease, hooks, missingScripts } = this.#registry;
+    if (!lease) return { online, projectTools: false, hooks: [], missingScripts: [] };
 
     const { seconds, lapsed, client, projectTools } = lease;
     return {
@@ -103,7 +123,7 @@ export class Device extends StoredObject implements DeviceApi {
       client,
       projectTools,
       hooks: hooks.map(resolveHook),
-      approvals,
+      missingScripts,
     };
   }
 
@@ -135,6 +155,7 @@ export class Device extends StoredObject implements DeviceApi {
   override async erase(): Promise<void> {
     for (const socket of this.#sockets.all) this.#drop(socket, FINAL_CLOSE.revoked, "The tenant was deleted.");
     this.#registry.forget();
+    this.#approvals.forget();
     await super.erase();
   }
 
@@ -213,6 +234,7 @@ export class Device extends StoredObject implements DeviceApi {
     }
 
     this.#sockets.promote(socket);
+    this.#approvals.report(frame.approvals);
     const expiresAtMs = this.#registry.register(frame);
     try {
       await this.#registry.publish();

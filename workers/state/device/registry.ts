@@ -1,6 +1,7 @@
 import { callObject } from "../../../shared/platform/call-object.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import type { MissingScript } from "../../../shared/protocol/device.ts";
 import type { RegisterFrame, Registration } from "../../../shared/protocol/device-frames.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
@@ -49,12 +50,12 @@ export class Registry {
     return this.#lease ? hooksInForce(this.storage.kv.get("hooks") ?? [], this.#lease) : [];
   }
 
-  get approvals(): string[] {
-    return this.storage.kv.get("approvals") ?? [];
+  get missingScripts(): MissingScript[] {
+    return this.storage.kv.get("missingScripts") ?? [];
   }
 
   /** Returns when the lease will lapse. */
-  register({ instance, leaseSeconds: seconds, hooks, approvals, projectTools, client }: RegisterFrame): number {
+  register({ instance, leaseSeconds: seconds, hooks, missingScripts, projectTools, client }: RegisterFrame): number {
     const before = this.#lease;
     const stored = hooks.map((hook) => storedForm(hook, this.identity().name));
     const isSame =
@@ -67,7 +68,7 @@ export class Registry {
     const { revision, publishedRevision } = isSame ? before : { revision: newId("rev"), publishedRevision: undefined };
     const terms = { instance, seconds, projectTools, client };
     this.#save({ ...terms, expiresAtMs, lapsed: false, lastSeenAtMs: now, revision, publishedRevision });
-    this.storage.kv.put("approvals", approvals);
+    this.storage.kv.put("missingScripts", missingScripts);
     if (!isSame) this.storage.kv.put("hooks", stored);
     return expiresAtMs;
   }

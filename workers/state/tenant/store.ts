@@ -76,6 +76,12 @@ export class TenantStore {
     return this.#changes("SELECT key, before, after FROM changes WHERE version = ?", version);
   }
 
+  /** What one entry held before each of its changes, newest first. */
+  earlierValuesOf(key: string): string[] {
+    const query = "SELECT before FROM changes WHERE key = ? AND before IS NOT NULL ORDER BY version DESC";
+    return Array.from(this.sql.exec<{ before: string }>(query, key), ({ before }) => this.cipher.unseal(before));
+  }
+
   /** For each entry that has changed since this version, its first change. SQLite takes the row of the minimum. */
   changesSince(version: number): EntryChange[] {
     return this.#changes(

@@ -28,11 +28,13 @@ import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
 import { CONFIG_CHANGED_CLOSE, type TenantConfig } from "../../../shared/protocol/config.ts";
 import type { DeviceEntry } from "../../../shared/protocol/device.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
+import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
 import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
 import { Limiter } from "../../../shared/util/limiter.ts";
 import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
+import { findHookVersions } from "./hook-versions.ts";
 import { IdentityStore } from "./identities.ts";
 import { tenantMigrations } from "./migrations.ts";
 import { type Cipher, TenantStore } from "./store.ts";
@@ -175,6 +177,10 @@ export class Tenant extends StoredObject implements TenantApi {
   async changesOf(version: number): Promise<(VersionInfo & { changes: Change[] }) | undefined> {
     const info = this.#infoOf(version);
     return info && { ...this.#withKeyName(info), changes: this.#store.changesOf(version).map(toChange) };
+  }
+
+  async hookVersions(hookId: string, digests: string[]): Promise<HookDefinition[]> {
+    return this.#current ? findHookVersions(this.#store, hookId, new Set(digests)) : [];
   }
 
   async configAt(version: number): Promise<TenantConfig | undefined> {

@@ -2,7 +2,7 @@ import { definitionToApprove, deviceOffline, idOnDevice } from "../../../protoco
 import type { CallAnswer, DeviceCall } from "../../../protocol/device-call.ts";
 import { type CallResult, type CallTarget, COMMAND_START_WINDOW_MS } from "../../../protocol/device-frames.ts";
 import type { JsonDocument } from "../../../protocol/document.ts";
-import { isAsync } from "../../../protocol/handler.ts";
+import { type HandlerOf, isAsync } from "../../../protocol/handler.ts";
 import type { Hook } from "../../../protocol/hook.ts";
 import { failed } from "../../../protocol/outcome.ts";
 import { deviceOf } from "../../../protocol/session.ts";
@@ -30,7 +30,7 @@ const NO_DEVICE = {
 export async function runOnDevice(
   call: HookCall,
   context: HandlerContext,
-  headersFor?: (notes: string[]) => Record<string, string>,
+  headersFor?: (notes: string[], approved?: HandlerOf<"http">) => Record<string, string>,
 ): Promise<HandlerResult> {
   const { hook, payload } = call;
   const device = hook.device ?? deviceOf(context.session);
@@ -40,8 +40,12 @@ export async function runOnDevice(
   const release = payload.text.length > LARGE_PAYLOAD_CHARS ? await call.offClock(turnFor(payload)) : undefined;
   try {
     const notes: string[] = [];
-    const request = { ...termsOf(call, context), target: targetOf(hook), headers: headersFor?.(notes) };
-    return resultOf(await ask(device, { ...request, payload: payload.text }, call, context), hook, notes);
+    const request = { ...termsOf(call, context), target: targetOf(hook), hookId: hook.id, payload: payload.text };
+    const answer = await ask(device, { ...request, headers: headersFor?.(notes) }, call, context);
+    if (!answer.needsHeadersOf) return resultOf(answer, hook, notes);
+
+    const again = { ...request, headers: headersFor?.(notes, answer.needsHeadersOf), hasApprovedHeaders: true };
+    return resultOf(await ask(device, again, call, context), hook, notes);
   } finally {
     release?.();
   }

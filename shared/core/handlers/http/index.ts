@@ -30,9 +30,11 @@ export const http: HandlerKind<"http"> = {
     if (pickPlace(hook, networkFor(hook.id, context).allowNetwork) === "gateway") return runHere(call, context);
 
     // A device's own hooks never get the tenant's secrets.
-    return runOnDevice(call, context, (notes) =>
-      hook.origin.kind === "device" ? gatewayHeaders(call, context) : requestHeaders(call, context, notes),
-    );
+    return runOnDevice(call, context, (notes, approved) => {
+      if (hook.origin.kind === "device") return gatewayHeaders(call, context);
+      const handler = approved && { ...approved, secret: hook.handler.secret };
+      return requestHeaders(handler ? { ...call, hook: { ...hook, handler } } : call, context, notes);
+    });
   },
 };
 

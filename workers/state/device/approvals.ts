@@ -1,0 +1,79 @@
+import { runsTheSame } from "../../../shared/protocol/approval.ts";
+import { digestOf } from "../../../shared/protocol/device-digest.ts";
+import { MAX_REPORTED_APPROVALS } from "../../../shared/protocol/device-frames.ts";
+import type { HookDefinition } from "../../../shared/protocol/hook.ts";
+
+/** The earlier definitions of a hook that have one of these digests, newest first. */
+export type FindVersions = (hookId: string, digests: string[]) => Promise<HookDefinition[]>;
+
+/** The approved version of one hook. It holds while the hook and the approvals stay as they were. */
+interface Choice {
+  basis: string;
+  definition: HookDefinition | undefined;
+}
+
+/**
+ * What a device says that its owner approved, and so which version of each hook to send it. This only picks: the device
+ * checks every call against its own approvals.
+ */
+export class Approvals {
+  #known: { approved: Set<string>; withdrawn: Set<string>; stamp: string } | undefined;
+
+  constructor(
+    private readonly kv: SyncKvStorage,
+    private readonly findVersions: FindVersions,
+  ) {}
+
+  report(digests: string[]): void {
+    const { approved, withdrawn } = this.#current;
+    const now = new Set(digests);
+    const gone = [...withdrawn, ...approved].filter((digest) => !now.has(digest));
+    this.kv.put("approvals", digests);
+    this.kv.put("withdrawn", gone.slice(-MAX_REPORTED_APPROVALS));
+    this.#known = undefined;
+  }
+
+  forget(): void {
+    this.#known = undefined;
+  }
+
+  /** `latest` itself, or the version that runs in its place. The history is asked once for each edit or approval. */
+  async versionOf(hookId: string, latest: HookDefinition): Promise<HookDefinition | undefined> {
+    const { approved, withdrawn, stamp } = this.#current;
+    if (approved.size === 0) return undefined;
+
+    const digest = digestOf(latest);
+    const [key, basis] = [`version:${hookId}`, `${digest} ${stamp}`];
+    const last = this.kv.get<Choice>(key);
+    if (last?.basis === basis) return approved.has(digest) ? latest : last.definition;
+
+    // The last choice outlives the tenant's history, which keeps only so many versions.
+    const earlier = approved.has(digest) ? [] : await this.findVersions(hookId, [...approved, ...withdrawn]);
+    const definition = choose(
+      [latest, ...earlier, ...(last?.definition ? [last.definition] : [])],
+      approved,
+      withdrawn,
+    );
+    this.kv.put(key, { basis, definition });
+    return definition;
+  }
+
+  get #current(): { approved: Set<string>; withdrawn: Set<string>; stamp: string } {
+    if (!this.#known) {
+      const [approved = [], withdrawn = []] = ["approvals", "withdrawn"].map((key) => this.kv.get<string[]>(key));
+      this.#known = { approved: new Set(approved), withdrawn: new Set(withdrawn), stamp: digestOf(approved) };
+    }
+    return this.#known;
+  }
+}
+
+/**
+ * The newest version that the owner has decided on, and by choice one that runs the same as the first. An owner who
+ * withdrew it wants the hook stopped, and not an older version in its place.
+ */
+function choose(versions: HookDefinition[], approved: Set<string>, withdrawn: Set<string>): HookDefinition | undefined {
+  const [latest] = versions as [HookDefinition];
+  const decided = versions.filter((version) => approved.has(digestOf(version)) || withdrawn.has(digestOf(version)));
+  const version = decided.find((each) => runsTheSame(each, latest)) ?? decided[0];
+  return version && approved.has(digestOf(version)) ? version : undefined;
+}
