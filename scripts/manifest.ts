@@ -17,7 +17,8 @@ export function manifestOf(config: WranglerConfig, modules: string[]): WorkerMan
       durableObjects: Object.fromEntries(
         durable_objects.bindings.map(({ name, class_name, script_name }) => [
           name,
-          { className: class_name, scriptName: script_name, useSQLite: true },
+          // An idle object closes its database, and cannot open it again on a full disk. Every verdict needs a Tenant.
+          { className: class_name, scriptName: script_name, useSQLite: true, unsafePreventEviction: name === "TENANT" },
         ]),
       ),
       queueProducers: Object.fromEntries(queues.producers.map(({ binding, queue }) => [binding, queue])),

@@ -54,6 +54,8 @@ for (const group of program.commands) if (group.commands.length > 0) refuseUnkno
 
 // The reader, such as `head`, has had enough.
 process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") ? undefined : 1));
+// A log on a full disk loses its lines, which must not end a gateway or a device.
+process.stderr.on("error", () => {});
 
 try {
   await program.parseAsync();
