@@ -2,6 +2,7 @@
 // requests alone, and traces are stored after their request. So the local launcher wraps the router, the families
 // and the management Worker in these, and keeps one request open until their work is done. Only then may it end the
 // process that holds deliveries and traces. None of this is deployed.
+import { logFailure } from "../../shared/util/log.ts";
 
 /** For requests that have no answer yet, such as an event that waits for a hook. */
 const ANSWER_WAIT_MS = 2000;
@@ -51,7 +52,7 @@ export function service<Env>(worker: Worker<Env>): Worker<Env> & Service {
 
     finishing++;
     // The list grows meanwhile.
-    for (const task of work.tasks) await task.catch(console.error);
+    for (const task of work.tasks) await task.catch((error: unknown) => logFailure("background.failed", {}, error));
     work.isOver = true;
     finishing--;
   }

@@ -1,5 +1,5 @@
 /**
- * For a time that may have come already. workerd moves such an alarm to the present, and if that is the millisecond
+ * The one way to set an alarm. workerd moves a time that has passed to the present, and if that is the millisecond
  * of the alarm that is ringing, it sees no change and drops both.
  */
 export function setAlarmAhead(storage: DurableObjectStorage, timeMs: number): Promise<void> {

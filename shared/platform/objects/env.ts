@@ -41,11 +41,6 @@ export interface Erasable {
   erase(): Promise<void>;
 }
 
-/** Cloudflare marks the error of an object that has too many calls waiting. Trying again would only add to them. */
-export function isOverloaded(error: unknown): boolean {
-  return (error as { overloaded?: boolean }).overloaded === true;
-}
-
 /** Every name starts with the tenant's id, and JSON keeps one part from running into the next. */
 export function objectName(tenantId: string, ...parts: (string | number)[]): string {
   return JSON.stringify([tenantId, ...parts]);

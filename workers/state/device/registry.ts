@@ -129,7 +129,7 @@ export class Registry {
     if (!lease || lease.publishedRevision !== lease.revision) {
       const { tenantId, name } = this.identity();
       const retryAtMs = Date.now() + PUBLISH_RETRY_MS;
-      await this.storage.setAlarm(retryAtMs);
+      await setAlarmAhead(this.storage, retryAtMs);
       const entry = lease && { name, revision: lease.revision, projectTools: lease.projectTools };
       await callObject(() => tenantOf(this.env, tenantId).setDevice(name, entry), { deadlineAtMs: retryAtMs });
       this.#update({ publishedRevision: lease?.revision });

@@ -65,7 +65,7 @@ export class Directory extends StoredObject implements DirectoryApi {
     const tenantName = objectName(this.tenantId);
     this.sql.exec("INSERT OR IGNORE INTO tombstone VALUES (1); DELETE FROM device_sessions");
     this.#add("TENANT", tenantName);
-    await this.ctx.storage.setAlarm(Date.now() + RESUME_AFTER_MS);
+    await setAlarmAhead(this.ctx.storage, Date.now() + RESUME_AFTER_MS);
 
     // The Tenant object goes first, so that its keys have stopped working before anything else goes.
     await this.#eraseDue("kind = 'TENANT'");
@@ -79,7 +79,7 @@ export class Directory extends StoredObject implements DirectoryApi {
       await this.ctx.storage.deleteAlarm();
       return "done";
     }
-    await this.ctx.storage.setAlarm(nextMs);
+    await setAlarmAhead(this.ctx.storage, nextMs);
     return "waiting";
   }
 
