@@ -112,20 +112,20 @@ export const StatsSchema = z.object({
 });
 export type Stats = z.infer<typeof StatsSchema>;
 
-export const SightingSchema = z.object({
+export const LastSeenSchema = z.object({
   name: z.string(),
   at: z.iso.datetime(),
   event: z.string(),
   traceId: z.string(),
 });
-export type Sighting = z.infer<typeof SightingSchema>;
+export type LastSeen = z.infer<typeof LastSeenSchema>;
 
 /** `GET /v1/seen`: the last event of each, most recent first. */
 export const SeenSchema = z.object({
-  tools: z.array(SightingSchema),
-  senders: z.array(SightingSchema),
-  sources: z.array(SightingSchema).describe("The last event that one of the source's hooks ran on."),
-  hooks: z.array(SightingSchema).describe("`name` is the hook's id."),
+  tools: z.array(LastSeenSchema),
+  senders: z.array(LastSeenSchema),
+  sources: z.array(LastSeenSchema).describe("The last event that one of the source's hooks ran on."),
+  hooks: z.array(LastSeenSchema).describe("`name` is the hook's id."),
 });
 export type Seen = z.infer<typeof SeenSchema>;
 

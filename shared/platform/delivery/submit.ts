@@ -12,7 +12,7 @@ interface Waiting {
 }
 
 export const STORE_TIMEOUT_MS = 15_000;
-/** A batch leaves at once, unless another is still being stored. A longer wait than this would leave the outbox idle. */
+/** A batch leaves at once, unless another is still being stored. A longer wait would leave the outbox idle. */
 const BUSY_WAIT_MS = 1;
 /** Roughly what a delivery adds to a call, which may carry 32 MiB. */
 const DELIVERY_BYTES = 200;

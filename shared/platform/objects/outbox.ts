@@ -102,7 +102,7 @@ export interface Report {
 
 /** After this long with one batch of deliveries, a deliverer starts no more of them and reports back. */
 export const BATCH_MS = 2000;
-/** For how long an outbox may use a deliverer. Its last attempt must end within Cloudflare's 30 s of background work. */
+/** For how long an outbox may use a deliverer. The last attempt must end within its 30 s of background work. */
 export const DELIVERER_LEASE_MS = 4000;
 
 /** What a deliverer got done. Deliveries past the last report, and past a slow attempt, were not attempted. */

@@ -1,6 +1,6 @@
 import { findEvent } from "../../../shared/core/formats/events.ts";
 import type { TraceHead } from "../../../shared/platform/traces/chunk.ts";
-import type { Seen, Sighting } from "../../../shared/protocol/activity.ts";
+import type { LastSeen, Seen } from "../../../shared/protocol/activity.ts";
 import type { Rosters } from "./rosters.ts";
 
 export const LAST_SEEN_SCHEMA = `
@@ -39,7 +39,7 @@ export function updateLastSeen(sql: SqlStorage, heads: readonly TraceHead[], ros
 /** Without storage, every list is empty. */
 export function readLastSeen(sql: SqlStorage | undefined): Seen {
   const query = "SELECT name, at, event, traceId FROM last_seen WHERE kind = ? ORDER BY traceId DESC LIMIT ?";
-  const list = (kind: keyof Seen): Sighting[] => sql?.exec<Sighting>(query, kind, MAX_LISTED).toArray() ?? [];
+  const list = (kind: keyof Seen): LastSeen[] => sql?.exec<LastSeen>(query, kind, MAX_LISTED).toArray() ?? [];
   return { tools: list("tools"), senders: list("senders"), sources: list("sources"), hooks: list("hooks") };
 }
 

@@ -85,7 +85,7 @@ function backedOff(backoff: ReceiverBackoff, longestWaitMs: number, nowMs: numbe
   return { ...backoff, failures, connections: 1, backoffUntilMs: nowMs + waitMs };
 }
 
-/** How many deliveries fit in a short batch, judging by the last. A slow receiver thus gets more connections, sooner. */
+/** How many deliveries fit in a short batch, judging by the last. A slow receiver thus gets more connections. */
 export function shortBatchSize(attempted: number, offered: number, elapsedMs: number): number {
   const fitting =
     attempted < offered ? attempted / LONG_BATCH_FACTOR : (attempted * SHORT_BATCH_MS) / Math.max(elapsedMs, 1);

@@ -161,7 +161,7 @@ export class Dispatcher implements LaneHost {
     if (untilMs > Date.now()) this.alarm.ringSoon(untilMs);
   }
 
-  /** After a change that may have fixed it, this hook, or every hook, gets an attempt now. If it fails, backoff goes on. */
+  /** After a change that may have fixed it, the hook (or every hook) gets one attempt at once. */
   endBackoff(hookId?: string): void {
     for (const lane of this.lanes.stored().filter(({ hook }) => hook.id === (hookId ?? hook.id))) {
       if (lane.backoff.backoffUntilMs > 0) this.lanes.setBackoff(lane, { ...lane.backoff, backoffUntilMs: 0 });

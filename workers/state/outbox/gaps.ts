@@ -34,7 +34,8 @@ export class Gaps {
   record(events: number, fromMs: number, toMs: number): void {
     const before = "SELECT * FROM gaps WHERE from_ms <= ?1 ORDER BY from_ms DESC LIMIT 1";
     const query = `
-      INSERT INTO gaps VALUES (coalesce((SELECT from_ms FROM (${before}) WHERE to_ms > ?1 - ${GAP_JOIN_MS}), ?1), ?2, ?3)
+      INSERT INTO gaps
+      VALUES (coalesce((SELECT from_ms FROM (${before}) WHERE to_ms > ?1 - ${GAP_JOIN_MS}), ?1), ?2, ?3)
       ON CONFLICT DO UPDATE SET to_ms = max(to_ms, ?2), events = events + ?3`;
     this.sql.exec(query, fromMs, toMs, events);
   }

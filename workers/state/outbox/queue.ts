@@ -24,8 +24,10 @@ export function nextReady(
 ): ReadyDelivery[] {
   // The rows come in the order of the ranges and then of the index. A limit that is bound would be planned each time.
   const query = `
-    SELECT row, deliveries.id, session_hash, sequence, retries, bytes FROM json_each(?) CROSS JOIN deliveries INDEXED BY pending
-    WHERE lane = ? AND queue_state = 'ready' AND session_hash > value ->> 0 AND session_hash < value ->> 1 LIMIT ${limit}`;
+    SELECT row, deliveries.id, session_hash, sequence, retries, bytes
+    FROM json_each(?) CROSS JOIN deliveries INDEXED BY pending
+    WHERE lane = ? AND queue_state = 'ready' AND session_hash > value ->> 0 AND session_hash < value ->> 1
+    LIMIT ${limit}`;
 
   const rows = sql
     .exec(query, JSON.stringify(freeRanges(after, busy)), lane)

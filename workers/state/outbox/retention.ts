@@ -101,7 +101,8 @@ function stripPayloads(sql: SqlStorage, kv: SyncKvStorage, status: DeliveryStatu
   const key = `${STRIPPED_KEY}:${status}`;
   const query = `
     SELECT row, sequence, at_ms, bytes FROM deliveries
-    WHERE status = ? AND queue_state IS NULL AND (at_ms, row) > (?, ?) AND at_ms < ? ORDER BY at_ms, row LIMIT ${STEP_ROWS}`;
+    WHERE status = ? AND queue_state IS NULL AND (at_ms, row) > (?, ?) AND at_ms < ?
+    ORDER BY at_ms, row LIMIT ${STEP_ROWS}`;
   const after = kv.get<[number, number]>(key) ?? [0, 0];
   const done = stepOf(sql.exec<Finished>(query, status, ...after, nowMs).toArray());
   wipeBodies(sql, eventsWithout(sql, done, "status IN ('pending', 'dead')"));
@@ -155,7 +156,8 @@ export function expireOverdue(
 export function nextSweepAtMs(sql: SqlStorage, { keepMs }: Retention, nowMs: number): number {
   const query = `
     SELECT min(at) AS at FROM (
-      SELECT min(at_ms) + ? AS at FROM deliveries WHERE status IN ('succeeded', 'skipped', 'dead') AND queue_state IS NULL
+      SELECT min(at_ms) + ? AS at FROM deliveries
+        WHERE status IN ('succeeded', 'skipped', 'dead') AND queue_state IS NULL
       UNION ALL SELECT ? FROM tallies WHERE status = 'pending' AND count > 0
       UNION ALL SELECT min(at_ms) + ${IDEMPOTENCY_MS} FROM idempotency_keys)`;
   return sql.exec<{ at: number | null }>(query, keepMs, nowMs + OVERDUE_CHECK_MS).one().at ?? Number.POSITIVE_INFINITY;

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Sighting } from "../../../../shared/protocol/activity.ts";
+import type { LastSeen } from "../../../../shared/protocol/activity.ts";
 import { HEALTH_LABELS } from "../../../../shared/protocol/health-labels.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";
@@ -18,7 +18,7 @@ import { HandlerLine, HookTraits, ModeBadge } from "./hook-summary.tsx";
 interface HookCardProps {
   hook: HookView;
   version?: number;
-  lastRun?: Sighting;
+  lastRun?: LastSeen;
   isDragged: boolean;
   onGrab(event: PointerEvent): void;
   onArrowKey(event: KeyboardEvent): void;

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
-import type { Sighting } from "../../../../shared/protocol/activity.ts";
+import type { LastSeen } from "../../../../shared/protocol/activity.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";
 import { useOptimistic } from "../lib/use-optimistic.ts";
@@ -13,7 +13,7 @@ interface HookGroupProps {
   row: EventRow;
   all: HookView[];
   version?: number;
-  lastRuns: Map<string, Sighting>;
+  lastRuns: Map<string, LastSeen>;
 }
 
 /** The hooks of one event. Order means nothing between events, so a card moves only within its group. */
