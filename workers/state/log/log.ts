@@ -4,6 +4,7 @@ import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import type { Roster, Trace } from "../../../shared/protocol/trace.ts";
 import { overwriteRemains } from "../remains.ts";
+import { setAlarmAhead } from "../set-alarm.ts";
 import { StoredObject } from "../stored-object.ts";
 import { Waiters } from "../waiters.ts";
 import { CHUNKS_SCHEMA, insertChunk, lastSeq, oldestChunks } from "./chunks.ts";
@@ -117,7 +118,7 @@ export class Log extends StoredObject implements LogApi {
     const store = this.#caughtUp();
     const bytesBefore = store.sql.databaseSize;
     const [oldestBefore] = oldestChunks(store.sql, 1);
-    if (trim(store, retention, nowMs)) return this.ctx.storage.setAlarm(nowMs + 10);
+    if (trim(store, retention, nowMs)) return setAlarmAhead(this.ctx.storage, nowMs + 10);
     trimSummaries(store.sql, nowMs - retention.keepMs, nowMs);
 
     // SQLite reuses the pages that it frees. Only deleting the database gives them back.
@@ -130,7 +131,7 @@ export class Log extends StoredObject implements LogApi {
 
     const expiresInMs = (oldest?.newestMs ?? nowMs) + retention.keepMs - nowMs;
     const waitMs = Math.max(expiresInMs, Math.min(retention.keepMs, USUAL_SWEEP_WAIT_MS), SHORTEST_SWEEP_WAIT_MS);
-    await this.ctx.storage.setAlarm(nowMs + Math.min(waitMs, LONGEST_SWEEP_WAIT_MS));
+    await setAlarmAhead(this.ctx.storage, nowMs + Math.min(waitMs, LONGEST_SWEEP_WAIT_MS));
   }
 
   override alarm(): Promise<void> {
@@ -168,6 +169,6 @@ export class Log extends StoredObject implements LogApi {
     if (this.#sweepIsSet) return;
     this.#sweepIsSet = true;
     if ((await this.ctx.storage.getAlarm()) !== null) return;
-    await this.ctx.storage.setAlarm(Date.now() + Math.min(withinMs, USUAL_SWEEP_WAIT_MS));
+    await setAlarmAhead(this.ctx.storage, Date.now() + Math.min(withinMs, USUAL_SWEEP_WAIT_MS));
   }
 }

@@ -179,10 +179,10 @@ export class Dispatcher implements LaneHost {
     readyDueRetries(this.sql, Date.now());
     for (const hookId of lanesWithWork(this.sql)) this.lanes.find(hookId)?.dispatch();
     void this.#siblings.sharePending();
-    this.setAlarm();
+    this.scheduleAlarm();
   }
 
-  setAlarm(): void {
+  scheduleAlarm(): void {
     if (this.#closed) return;
     const nowMs = Date.now();
     const waits = lanesWithWork(this.sql)

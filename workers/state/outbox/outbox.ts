@@ -172,7 +172,7 @@ export class Outbox extends StoredObject implements OutboxApi {
     if (Date.now() >= dispatcher.sweepAtMs) await this.#sweep();
     const raise = (alert: Alert): Promise<void> => raiseAlert(this.env, this.tenantId, alert, this.ctx);
     if (this.#opened === dispatcher) await raiseDueAlerts(this.sql, raise, Date.now());
-    dispatcher.setAlarm();
+    dispatcher.scheduleAlarm();
   }
 
   async #sweep(): Promise<void> {

@@ -5,6 +5,7 @@ import type { HeldResult } from "../../../shared/protocol/claude-code.ts";
 import type { ModelSlotsApi, SlotClaim } from "../../../shared/protocol/model-slots.ts";
 import type { ClaimLimits, SessionFacts } from "../../../shared/protocol/session.ts";
 import { WAKE } from "../../../shared/protocol/wake.ts";
+import { setAlarmAhead } from "../set-alarm.ts";
 import { StoredObject } from "../stored-object.ts";
 import { addHeld, HELD_ANSWERS_SCHEMA, HELD_SCHEMA, holdsWake, returnHeld, takeHeld, takeWakes } from "./held.ts";
 import { ModelSlots, SLOTS_SCHEMA } from "./model-slots.ts";
@@ -112,7 +113,7 @@ export class Session extends StoredObject implements SessionApi {
   }
 
   override async alarm(): Promise<void> {
-    if (this.ctx.getWebSockets().length > 0) await this.ctx.storage.setAlarm(Date.now() + IDLE_MS);
+    if (this.ctx.getWebSockets().length > 0) await setAlarmAhead(this.ctx.storage, Date.now() + IDLE_MS);
     else await this.erase();
   }
 
@@ -127,7 +128,7 @@ export class Session extends StoredObject implements SessionApi {
     const { sql } = this;
     if (Date.now() - this.#usedAtMs > HOUR_MS) {
       this.#usedAtMs = Date.now();
-      void this.ctx.storage.setAlarm(this.#usedAtMs + IDLE_MS);
+      void setAlarmAhead(this.ctx.storage, this.#usedAtMs + IDLE_MS);
     }
     return sql;
   }
