@@ -12,6 +12,7 @@ import * as explain from "./commands/explain.ts";
 import * as hooks from "./commands/hooks.ts";
 import * as importHooks from "./commands/import.ts";
 import * as keys from "./commands/keys.ts";
+import * as packs from "./commands/packs.ts";
 import * as secrets from "./commands/secrets.ts";
 import * as send from "./commands/send.ts";
 import * as serve from "./commands/serve.ts";
@@ -28,6 +29,7 @@ import { refuseUnknownSubcommands } from "./options.ts";
 // Every command pays for what these files import, so each loads its libraries inside its action.
 const COMMANDS = [
   serve,
+  packs,
   importHooks,
   send,
   agents,

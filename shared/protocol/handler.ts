@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { RuleHandlerSchema } from "./rule.ts";
 
-export const HANDLER_TYPES = ["command", "http", "mcp_tool", "prompt", "agent", "callback"] as const;
+export const HANDLER_TYPES = ["command", "http", "mcp_tool", "prompt", "agent", "rule", "callback"] as const;
 export const HandlerTypeSchema = z.enum(HANDLER_TYPES);
 export type HandlerType = z.infer<typeof HandlerTypeSchema>;
 
@@ -88,6 +89,7 @@ export const ConfigurableHandlerSchemas = [
   McpToolHandlerSchema,
   PromptHandlerSchema,
   AgentHandlerSchema,
+  RuleHandlerSchema,
 ] as const;
 
 export const HandlerSchema = z.discriminatedUnion("type", [...ConfigurableHandlerSchemas, CallbackHandlerSchema], {
@@ -99,7 +101,7 @@ export type HandlerOf<T extends HandlerType> = Handler & { type: T };
 export function unknownTypeMessage(handler: unknown): string {
   const { type } = handler as { type?: unknown };
   const fault = type === undefined ? 'A handler needs a "type"' : `Unknown hook type ${JSON.stringify(type)}`;
-  return `${fault}. Use command, http, mcp_tool, prompt or agent.`;
+  return `${fault}. Use command, http, mcp_tool, prompt, agent or rule.`;
 }
 
 export function isAsync(handler: Handler): boolean {

@@ -11,6 +11,7 @@ import {
 import { HealthSchema } from "./health.ts";
 import { HookDefinitionSchema, HookSchema } from "./hook.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "./limits.ts";
+import { RuleHandlerSchema } from "./rule.ts";
 
 /** A settings file writes these inside the handler, so the API takes them there too and moves them up. */
 const LiftedSchema = HookDefinitionSchema.pick({ if: true, once: true, onFailure: true, statusMessage: true }).extend({
@@ -33,6 +34,7 @@ export const HookInputSchema = HookDefinitionSchema.extend({
       McpToolHandlerSchema.extend(shape),
       PromptHandlerSchema.extend(shape),
       AgentHandlerSchema.extend(shape),
+      RuleHandlerSchema.extend(shape),
     ],
     { error: (issue) => (issue.code === "invalid_union" ? unknownTypeMessage(issue.input) : undefined) },
   ),

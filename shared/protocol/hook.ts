@@ -59,6 +59,12 @@ export type HookDefinition = z.infer<typeof HookDefinitionSchema>;
 export const OriginSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("api") }),
   z.object({ kind: z.literal("import"), source: z.string(), path: z.string() }),
+  z.object({
+    kind: z.literal("pack"),
+    pack: z.string(),
+    rule: z.string(),
+    shipped: z.array(z.string()).describe("Digests of what the pack set, by which an update tells your changes."),
+  }),
   z.object({ kind: z.literal("device"), device: z.string(), file: z.string().optional() }),
 ]);
 export type Origin = z.infer<typeof OriginSchema>;

@@ -33,6 +33,7 @@ export const SkipReasonSchema = z.enum([
   "all_disabled",
   "matcher",
   "if",
+  "rule",
   "project",
   "agent",
   "severity",
@@ -88,6 +89,8 @@ export const ReplySchema = z.discriminatedUnion("kind", [
     kind: z.literal("verdict"),
     decision: z.enum(["ask", "block"]).optional(),
     reason: z.string().optional(),
+    /** JSON that takes the place of the tool's or the model's output. */
+    output: z.string().optional(),
   }),
 ]);
 export type Reply = z.infer<typeof ReplySchema>;

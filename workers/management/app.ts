@@ -15,6 +15,7 @@ import { inboundRoutes } from "./routes/inbound.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { mcpServerRoutes } from "./routes/mcp-servers.ts";
 import { modelRoutes } from "./routes/model.ts";
+import { packRoutes } from "./routes/packs.ts";
 import { reencryptRoutes } from "./routes/reencrypt.ts";
 import { rolloutRoutes } from "./routes/rollout.ts";
 import { secretRoutes } from "./routes/secrets.ts";
@@ -34,6 +35,7 @@ export const app = new OpenAPIHono<PublicEnv>({
   .route("/", healthRoutes)
   .route("/", importRoutes)
   .route("/", hookRoutes)
+  .route("/", packRoutes)
   .route("/", keyRoutes)
   .route("/", signInRoutes)
   .route("/", secretRoutes)

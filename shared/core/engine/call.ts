@@ -3,12 +3,15 @@ import { GatewayError } from "../../protocol/errors.ts";
 import type { HandlerOf, HandlerType } from "../../protocol/handler.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import { type Failure, failed, type Reply, type Skip, type Usage } from "../../protocol/outcome.ts";
+import type { SessionFacts } from "../../protocol/session.ts";
 import type { Clock } from "../../util/clock.ts";
 
 /** One hook, called with one payload. */
 export interface HookCall<T extends HandlerType = HandlerType> {
   hook: Hook & { handler: HandlerOf<T> };
   payload: JsonDocument;
+  /** Empty unless some hook of the event wants them. */
+  facts: SessionFacts;
   /** Aborts when the hook's timeout or the event's deadline passes, or the caller leaves. */
   signal: AbortSignal;
   /** The sooner of the hook's timeout and the event's deadline. */
@@ -31,6 +34,7 @@ export type HandlerResult = (Reply | Failure | Skip) & CallDetails;
 export type Invoke = (call: HookCall) => Promise<HandlerResult>;
 
 export interface CallLimits {
+  facts?: SessionFacts;
   clock: Clock;
   /** When the answer is due, by that clock. */
   deadlineAtMs: number;
@@ -104,8 +108,11 @@ export function callHook(
     };
 
     cancelTimer = clock.after(Math.min(QUICK_CALL_MS, remainingMs()), startWatching);
-    invoke({ hook, payload, signal: controller.signal, remainingMs, offClock }).then(settle, (error: unknown) => {
-      if (!settled) settle(failed("internal", GatewayError.from(error).message));
-    });
+    invoke({ hook, payload, facts: limits.facts ?? {}, signal: controller.signal, remainingMs, offClock }).then(
+      settle,
+      (error: unknown) => {
+        if (!settled) settle(failed("internal", GatewayError.from(error).message));
+      },
+    );
   });
 }

@@ -43,7 +43,7 @@ export async function runChain(
 
     const saw: Effect[] = votes.flatMap(({ opinion }) => opinion.effects);
     const payload = saw.length === 0 ? original : format.rewrite(original, saw);
-    const candidates = prefilter(hooks, payload);
+    const candidates = prefilter(hooks, payload, context.facts);
     shadows.push(
       ...candidates.filter(({ hook }) => hook.mode === "shadow").map((compiled) => ({ compiled, payload, stage })),
     );

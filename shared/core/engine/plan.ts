@@ -12,6 +12,16 @@ import { compileProjectGlob } from "../match/project.ts";
 export interface CompiledHook extends Filter {
   hook: Hook;
   off?: Skip | undefined;
+  screen?: Screen;
+}
+
+/** A handler's own quick test of whether an event concerns it. An event that fails it costs no call and no run. */
+export interface Screen {
+  passes(payload: JsonDocument, facts: SessionFacts): boolean;
+  otherwise: Skip;
+  wantsFacts: boolean;
+  /** It runs by itself after the other hooks of its stage, so that it builds on their rewrites and none undoes its own. */
+  runsLast: boolean;
 }
 
 /** The hooks that an event's matcher target selects. Their other filters are tested when their turn comes. */
@@ -45,6 +55,23 @@ export function compileHook(hook: Hook, format: HookFormat, row: EventRow, off?:
       : match;
   };
   return { ...filter, matches, wantsFacts: true, hook, off };
+}
+
+export function withScreen(compiled: CompiledHook, screen: Screen): CompiledHook {
+  const passes: Screen["passes"] = (payload, facts) => {
+    try {
+      return screen.passes(payload, facts);
+    } catch {
+      // The call will meet the same fault, and report it as the hook's failure.
+      return true;
+    }
+  };
+  const matches: Filter["matches"] = (payload, facts) => {
+    const match = compiled.matches(payload, facts);
+    return match.kind === "skipped" || passes(payload, facts) ? match : screen.otherwise;
+  };
+  const wantsFacts = compiled.wantsFacts || screen.wantsFacts;
+  return { ...compiled, matches, wantsFacts, indexKey: undefined, screen: { ...screen, passes } };
 }
 
 /** The hooks on one event under one version of a configuration. Built once, and used for every event. */
@@ -94,9 +121,9 @@ export class Plan {
 
   /** A hook that the prefilter drops leaves no run in the trace, so the roster holds the reason for it. */
   #rosterFor(selected: readonly CompiledHook[]): Roster {
-    const keys = new Map(selected.flatMap(({ hook, indexKey }) => (indexKey ? [[hook, indexKey]] : [])));
-    if (keys.size === 0) return this.roster;
-    return rosterOf(this.#hooks.map(({ hook, off }) => ({ hook, off: off ?? keys.get(hook)?.otherwise })));
+    if (!selected.some(({ indexKey, screen }) => indexKey ?? screen)) return this.roster;
+    const skips = new Map(selected.map(({ hook, indexKey, screen }) => [hook, (indexKey ?? screen)?.otherwise]));
+    return rosterOf(this.#hooks.map(({ hook, off }) => ({ hook, off: off ?? skips.get(hook) })));
   }
 }
 
@@ -118,8 +145,10 @@ function withoutRepeats(hooks: readonly CompiledHook[]): CompiledHook[] {
 
 function stagesOf(hooks: readonly CompiledHook[], { defaultStaging }: HookFormat): CompiledHook[][] {
   const stages = new Map<number | string, CompiledHook[]>();
-  for (const compiled of hooks.toSorted((a, b) => (a.hook.stage ?? 0) - (b.hook.stage ?? 0))) {
-    const key = compiled.hook.stage ?? (defaultStaging === "together" ? 0 : compiled.hook.id);
+  const rank = ({ hook, screen }: CompiledHook): number => (hook.stage ?? 0) + (screen?.runsLast ? 0.5 : 0);
+  for (const compiled of hooks.toSorted((a, b) => rank(a) - rank(b))) {
+    const { hook, screen } = compiled;
+    const key = screen?.runsLast ? hook.id : (hook.stage ?? (defaultStaging === "together" ? 0 : hook.id));
     const stage = stages.get(key) ?? [];
     stage.push(compiled);
     stages.set(key, stage);

@@ -1,4 +1,5 @@
 import type { JsonDocument } from "../../protocol/document.ts";
+import type { SessionFacts } from "../../protocol/session.ts";
 import { cached } from "../../util/cached.ts";
 import type { IndexKey } from "../formats/dialect.ts";
 import type { CompiledHook } from "./plan.ts";
@@ -12,10 +13,14 @@ interface HookIndex {
 const indexes = new WeakMap<readonly CompiledHook[], HookIndex>();
 
 /**
- * Drops the hooks whose index key the event lacks, and keeps the order of the rest. Those that are dropped need no
- * line in the trace, because the selection's roster already says why they do not run.
+ * Drops the hooks whose index key the event lacks or whose screen it fails, and keeps the order of the rest. Those that
+ * are dropped need no line in the trace, because the selection's roster already says why they do not run.
  */
-export function prefilter(hooks: readonly CompiledHook[], payload: JsonDocument): readonly CompiledHook[] {
+export function prefilter(hooks: readonly CompiledHook[], payload: JsonDocument, facts: SessionFacts): CompiledHook[] {
+  return withKeyIn(hooks, payload).filter(({ screen }) => screen?.passes(payload, facts) ?? true);
+}
+
+function withKeyIn(hooks: readonly CompiledHook[], payload: JsonDocument): readonly CompiledHook[] {
   const { unkeyed, keyed } = cached(indexes, hooks, () => buildIndex(hooks));
   if (keyed.size === 0) return hooks;
 

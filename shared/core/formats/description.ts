@@ -24,7 +24,9 @@ const ACCESS_BY_VERB: [RegExp, Access[]][] = [
 /** For a tool that no format knows. Its arguments' names tell which are paths, and its own name what it does to them. */
 export function filesOfUnknownTool(tool: string, input: unknown): FileUse[] {
   if (!isObject(input)) return [];
-  const paths = Object.entries(input).flatMap(([name, value]) => (PATH_ARGUMENT.test(name) ? stringsIn(value) : []));
+  const paths = Object.entries(input).flatMap(([name, value]) =>
+    PATH_ARGUMENT.test(name) ? [value].flat().filter((path) => typeof path === "string") : [],
+  );
   if (paths.length === 0) return [];
 
   const words = tool.split(/[^a-zA-Z]+|(?<=[a-z])(?=[A-Z])/).map((word) => word.toLowerCase());
@@ -42,10 +44,29 @@ export function commandIn(input: unknown): string | undefined {
   return command.map((word) => `'${String(word).replaceAll("'", "'\\''")}'`).join(" ");
 }
 
-/** Every string in a JSON value. Whole numbers count too, as one may be a card's. */
-export function stringsIn(value: unknown, found: string[] = []): string[] {
+/** The texts of a JSON value, collected on first use. */
+export function textsOnce(content: () => unknown): Description["texts"] {
+  let texts: string[] | undefined;
+  return () => {
+    texts ??= textsIn(content());
+    return texts;
+  };
+}
+
+/** A member as `name: value`, if its name may be all that shows the value to be a secret. */
+export function labelled(key: string, value: string): string | undefined {
+  return /key$|token$|password$|secret$/i.test(key) ? `${key}: ${value}` : undefined;
+}
+
+/** Whole numbers count too, as one may be a card's. */
+function textsIn(value: unknown, found: string[] = []): string[] {
   if (typeof value === "string") found.push(value);
   else if (Number.isSafeInteger(value)) found.push(String(value));
-  else if (typeof value === "object" && value !== null) for (const item of Object.values(value)) stringsIn(item, found);
+  else if (typeof value === "object" && value !== null) {
+    for (const [key, member] of Object.entries(value)) {
+      textsIn(member, found);
+      if (typeof member === "string") textsIn(labelled(key, member), found);
+    }
+  }
   return found;
 }

@@ -5,6 +5,7 @@ import type { HandlerType } from "../../protocol/handler.ts";
 import type { DialectName, Hook, HookDefinition, Mode, OnFailure } from "../../protocol/hook.ts";
 import type { Decision, Failure, Reply, Skip } from "../../protocol/outcome.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
+import type { Description } from "./description.ts";
 import type { Effect, EffectName } from "./effects.ts";
 
 export type Family = "tool" | "turn" | "team" | "session" | "operations";
@@ -131,6 +132,7 @@ export interface HookFormat {
   accept(payload: JsonDocument, row: EventRow, nowMs: number): JsonDocument;
   /** One line that tells a person what the event was about. */
   excerpt(payload: JsonDocument): string | undefined;
+  describe(payload: JsonDocument, row: EventRow): Description;
 
   read(reply: Reply, hook: Hook, row: EventRow, payload: JsonDocument): Reading | Failure;
   /** The block that a failure turns into, if any. */

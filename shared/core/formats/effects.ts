@@ -13,6 +13,8 @@ export interface EffectSpec<Value = unknown> {
   isText?: true;
   /** The payload field that it replaces, for later stages and for the agent. */
   rewrites?: string;
+  /** That field is what a tool or the model produced. */
+  isOutput?: true;
   /** It makes sense only if the action goes ahead. */
   voidOnBlock?: true;
   /** It counts only as long as its hook's `allow` does. */
@@ -91,7 +93,7 @@ export const EFFECTS = {
   updatedInput: raw(FieldsSchema, { rewrites: "tool_input", voidOnBlock: true }),
   updatedMCPToolOutput: raw(z.unknown(), { rewrites: "tool_response" }),
   updatedPermissions: value(z.array(PermissionUpdateSchema), { merge: union, voidOnBlock: true, needsAllow: true }),
-  updatedToolOutput: raw(z.unknown(), { rewrites: "tool_response" }),
+  updatedToolOutput: raw(z.unknown(), { rewrites: "tool_response", isOutput: true }),
   watchPaths: value(z.array(z.string()), { merge: union }),
   worktreePath: value(z.string()),
 
@@ -103,9 +105,9 @@ export const EFFECTS = {
   inbound: value<object>(z.never()),
   messages_append: raw<RawJson>(MessagesSchema, { merge: joinLists, voidOnBlock: true }),
   messages_override: raw<RawJson>(MessagesSchema, { rewrites: "messages", voidOnBlock: true }),
-  response_override: value(z.string(), { rewrites: "agent_response", voidOnBlock: true }),
+  response_override: value(z.string(), { rewrites: "agent_response", isOutput: true, voidOnBlock: true }),
   result_override: raw(z.unknown(), { rewrites: "result_override", voidOnBlock: true }),
-  result_transform: raw(z.unknown(), { rewrites: "result", voidOnBlock: true }),
+  result_transform: raw(z.unknown(), { rewrites: "result", isOutput: true, voidOnBlock: true }),
   system_prompt_override: value(z.string(), { rewrites: "system_prompt", voidOnBlock: true }),
   ui_message: TEXT,
 };
@@ -141,6 +143,11 @@ export function rewrittenFields(effects: readonly Effect[]): Record<string, unkn
     if (field !== undefined) fields[field] = value;
   }
   return fields;
+}
+
+/** Of an event's effects, the one that replaces its output. */
+export function outputEffectOf(names: readonly EffectName[]): EffectName | undefined {
+  return names.find((name) => EFFECTS[name].isOutput);
 }
 
 export function isRewrite({ name }: Effect): boolean {

@@ -3,8 +3,10 @@ import { JsonDocument, JsonError } from "../../protocol/document.ts";
 import { describeFinding, findingsOf } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import { BLOCKING_EXIT_CODE, type Failure, failed, type Reply } from "../../protocol/outcome.ts";
+import { RawJson } from "../../util/json/raw.ts";
 import { clip } from "../../util/text.ts";
 import type { EventRow, Opinion, Reading } from "./dialect.ts";
+import { EFFECTS, type Effect, outputEffectOf } from "./effects.ts";
 
 export type Ruling = Extract<Reply, { kind: "ruling" }>;
 type ProcessReply = Extract<Reply, { kind: "process" }>;
@@ -56,11 +58,21 @@ export function readReply(reply: Reply, hook: Hook, row: EventRow, reader: Reply
   }
 }
 
-/** An `ask` must not pass just because the event has nobody to ask. */
-function readVerdict({ decision, reason }: Extract<Reply, { kind: "verdict" }>, row: EventRow): Reading {
-  if (decision === undefined || row.decisions.includes(decision)) return reading({ decision, reason });
-  if (!row.decisions.includes("block")) return reading({ reason }, `${row.name} cannot be blocked.`);
-  return reading({ decision: "block", reason }, `${row.name} cannot ask, so it is blocked.`);
+function readVerdict({ decision, reason, output }: Extract<Reply, { kind: "verdict" }>, row: EventRow): Reading {
+  const effects: Effect[] = [];
+  const name = outputEffectOf(row.effects);
+  if (name && output !== undefined) {
+    effects.push({ name, value: EFFECTS[name].raw ? new RawJson(output) : JSON.parse(output) } as Effect);
+  }
+  if (decision === undefined) return reading({ reason, effects });
+  if (!row.decisions.includes("block")) return reading({ reason, effects }, `${row.name} cannot be blocked.`);
+
+  // Where a reason is for the trace alone, this is what the agent is told.
+  if (reason !== undefined && row.effects.includes("block_message"))
+    effects.push({ name: "block_message", value: reason });
+  if (row.decisions.includes(decision)) return reading({ decision, reason, effects });
+  // An `ask` must not pass just because the event has nobody to ask.
+  return reading({ decision: "block", reason, effects }, `${row.name} cannot ask, so it is blocked.`);
 }
 
 function readProcess({ exitCode, stdout, stderr }: ProcessReply, hook: Hook, reader: ReplyReader): Reading | Failure {

@@ -1,14 +1,16 @@
 import type { AgentName } from "../../protocol/agent.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
 import type { CallAnswer, DeviceCall } from "../../protocol/device-call.ts";
+import type { Finding } from "../../protocol/errors.ts";
 import type { HandlerOf, HandlerType } from "../../protocol/handler.ts";
-import type { Hook } from "../../protocol/hook.ts";
+import type { Hook, HookDefinition } from "../../protocol/hook.ts";
 import type { ModelSlotsApi } from "../../protocol/model-slots.ts";
 import type { SessionRef } from "../../protocol/session.ts";
 import type { TraceContext } from "../../protocol/trace-context.ts";
 import type { Clock } from "../../util/clock.ts";
 import type { Limiter } from "../../util/limiter.ts";
 import type { HandlerResult, HookCall } from "../engine/call.ts";
+import type { Screen } from "../engine/plan.ts";
 import type { EventRow } from "../formats/dialect.ts";
 import type { Network } from "../network/saved-urls.ts";
 import type { Scrub } from "../privacy/scrub.ts";
@@ -71,6 +73,12 @@ export interface HandlerKind<T extends HandlerType> {
   /** Where its hooks can run. The first is where they do, unless `pickPlace` says otherwise. */
   places: readonly [Place, ...Place[]];
   pickPlace?(hook: PlacedHook<T>, allowNetwork: string | undefined): Place;
+  /** Its hooks have `onFailure: "block"` by default, wherever a failure can block. */
+  failsClosed?: true;
+  /** What is wrong with a hook of this type whose fields have the right types. */
+  check?(hook: HookDefinition & { handler: HandlerOf<T> }, row: EventRow): Finding[];
+  /** For a handler that can tell at once that it has nothing to say. Expects one that passed `check`. */
+  screen?(handler: HandlerOf<T>, row: EventRow): Screen;
   /** What looks like a mistake in a handler that is valid. */
   warn?(handler: HandlerOf<T>): string[];
   run: RunHandler<T>;

@@ -7,6 +7,7 @@ import { mcpTool } from "./mcp-tool/index.ts";
 import { agent } from "./model/agent.ts";
 import { prompt } from "./model/prompt.ts";
 import { missingCredential } from "./needs.ts";
+import { rule } from "./rule/index.ts";
 
 export const HANDLERS: { readonly [T in HandlerType]: HandlerKind<T> } = {
   command,
@@ -14,6 +15,7 @@ export const HANDLERS: { readonly [T in HandlerType]: HandlerKind<T> } = {
   mcp_tool: mcpTool,
   prompt,
   agent,
+  rule,
   callback,
 };
 

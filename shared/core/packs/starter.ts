@@ -100,6 +100,7 @@ const GIT: PackRule[] = [
       "git gc --prune={now,all}",
       "git update-ref -d",
       "gh {repo,release} delete",
+      "gh api DELETE",
     ],
     except: { runs: ["git push --dry-run", "git filter-repo --analyze"] },
     decision: "ask",
@@ -112,7 +113,7 @@ const SECRETS: PackRule[] = [
   {
     name: "secret-files",
     reads: [
-      "{.env,.env.*,.dev.vars,.netrc,.pgpass,.pypirc,.git-credentials,.vault-token}",
+      "{.env,.env.*,.dev.vars,.netrc,.pgpass,.pypirc,.git-credentials,.vault-token,service[-_]account*.json}",
       "{id_rsa,id_dsa,id_ecdsa,id_ed25519,*.p12,*.pfx,*{priv,private,-,_,.}key.pem}",
       "**/{.ssh,.gnupg}/**",
       "**/.aws/{credentials,sso/cache/**}",
@@ -153,7 +154,7 @@ const DOWNLOADS: PackRule[] = [
 ];
 
 const SQL =
-  '\\b(?:drop\\s+(?:table|database|schema|keyspace|owned)\\b|truncate\\s+[\\w"`]|delete\\s+from\\s+[\\w."`]+\\s*(?:;|$|where\\s+(?:true|1\\s*=\\s*1)\\s*(?:;|$))|drop(?:Database)?\\(\\)|deleteMany\\(\\s*\\{\\s*\\}\\s*\\)|flush(?:all|db)\\b)';
+  '\\b(?:drop\\s+(?:table|column|database|schema|keyspace|owned)\\b|truncate\\s+[\\w"`]|delete\\s+from\\s+[\\w."`]+\\s*(?:;|$|where\\s+(?:true|1\\s*=\\s*1)\\s*(?:;|$))|drop(?:Database)?\\(\\)|deleteMany\\(\\s*\\{\\s*\\}\\s*\\)|flush(?:all|db)\\b)';
 const LOSES_DATA =
   "This destroys data for good. Delete only the rows that you mean, or take a backup and ask the user.";
 
@@ -164,10 +165,10 @@ const INFRASTRUCTURE: PackRule[] = [
       "{terraform,tofu,terragrunt} {destroy,apply -destroy,state rm,workspace delete}",
       "{pulumi,cdk,cdktf} destroy",
       "pulumi stack rm",
-      "{serverless,sls,sst} remove",
+      "{serverless,sls,sst,vercel} remove",
       "{kubectl,oc} {delete,drain}",
-      "helm {uninstall,delete}",
-      "aws {delete-*,terminate-*,purge-*,schedule-key-deletion,s3 rb,s3 rm,s3 sync --delete}",
+      "helm {uninstall,delete,del}",
+      "aws {delete-*,batch-delete-*,terminate-*,purge-*,schedule-key-deletion,s3 rb,s3 rm,s3 sync --delete}",
       "{gcloud,az,doctl,eksctl,wrangler,sam} delete",
       "{gsutil,gcloud storage} {rm,rb}",
       "{fly,flyctl} destroy",

@@ -25,7 +25,7 @@ export async function enqueue(
 
   let stored: Stored;
   try {
-    for (const { hook, matches } of prefilter(candidates, payload)) {
+    for (const { hook, matches } of prefilter(candidates, payload, facts)) {
       const match = matches(payload, facts);
       if (match.kind === "unsure") doubts.set(hook.id, [match.message]);
       if (match.kind === "skipped") skipped.push(skippedRun(hook, match));

@@ -19,6 +19,7 @@ export function checkHook(hook: HookDefinition): Finding[] {
   const { project } = hook;
   return [
     ...handlerFaults(hook, row),
+    ...(kindOf(hook).check?.(hook, row) ?? []),
     ...modeFaults(hook, row),
     ...filterFaults(hook, row),
     ...patternFaults("project", () => project && compileProjectGlob(project)),
@@ -36,7 +37,8 @@ export function resolveHook(hook: StoredHook): Hook {
     enabled: hook.enabled ?? true,
     mode: modeOf(hook, row) ?? "blocking",
     timeoutMs: hook.timeoutMs ?? format.defaultTimeoutMs(hook.handler.type, row),
-    onFailure: hook.onFailure ?? format.defaultOnFailure,
+    onFailure:
+      hook.onFailure ?? (kindOf(hook).failsClosed && row.failureBlocks !== "never" ? "block" : format.defaultOnFailure),
   };
 }
 

@@ -2,10 +2,11 @@ import type { TenantConfig } from "../../protocol/config.ts";
 import type { Hook, StoredHook } from "../../protocol/hook.ts";
 import { type Skip, skipped } from "../../protocol/outcome.ts";
 import { cached } from "../../util/cached.ts";
-import { type CompiledHook, compileHook, Plan } from "../engine/plan.ts";
+import { type CompiledHook, compileHook, Plan, withScreen } from "../engine/plan.ts";
 import type { EventRow } from "../formats/dialect.ts";
 import { rowOf } from "../formats/events.ts";
 import { FORMATS } from "../formats/index.ts";
+import { kindOf } from "../handlers/index.ts";
 import { preprocessorHook } from "../inbound/preprocessor.ts";
 import { resolveHook } from "./hooks.ts";
 
@@ -54,9 +55,11 @@ export class Policy<Config extends PolicyConfig = PolicyConfig> {
   }
 
   #compile(stored: StoredHook, row: EventRow): CompiledHook {
-    return cached(this.#compiled, stored, () =>
-      compileHook(resolveHook(stored), FORMATS[row.dialect], row, this.whyOff(stored)),
-    );
+    return cached(this.#compiled, stored, () => {
+      const compiled = compileHook(resolveHook(stored), FORMATS[row.dialect], row, this.whyOff(stored));
+      const screen = kindOf(stored).screen?.(stored.handler, row);
+      return screen ? withScreen(compiled, screen) : compiled;
+    });
   }
 }
 

@@ -28,7 +28,8 @@ function walk(text: string, visit: (code: number, index: number, depth: number) 
   }
 }
 
-function closingQuote(text: string, opening: number): number {
+/** Where the string ends that starts at this quote. */
+export function closingQuote(text: string, opening: number): number {
   for (let index = text.indexOf('"', opening + 1); index !== -1; index = text.indexOf('"', index + 1)) {
     let before = index - 1;
     while (text.charCodeAt(before) === BACKSLASH) before--;

@@ -1,12 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { scripts } from "../../../package.json";
 import { ROOT } from "../../../scripts/wrangler-config.ts";
 import { startServe } from "../../support/gateway.ts";
-import { reservePort } from "../../support/ports.ts";
 import { scratchDir } from "../../support/scratch.ts";
 
 const blocks = readFileSync(join(ROOT, "README.md"), "utf8").matchAll(/^```\w*\n(.*?)\n```$/gms);
@@ -20,15 +19,6 @@ function checkout() {
   return dir;
 }
 
-/** Moves the example policy to a free port. */
-async function movePolicy(cwd: string) {
-  const port = String(await reservePort());
-  const file = join(cwd, "examples/policy/hooks.json");
-  const usual = /PORT \?\? (\d+)/.exec(readFileSync(join(cwd, "examples/policy/server.js"), "utf8"))?.[1];
-  writeFileSync(file, readFileSync(file, "utf8").replace(`:${usual}`, `:${port}`));
-  return port;
-}
-
 it("reaches the README's first denial with the README's commands", async () => {
   // This run has installed and built already, and a second build would pull the files from under other tests.
   expect(start).toBe("npm ci && npm start");
@@ -39,8 +29,8 @@ it("reaches the README's first denial with the README's commands", async () => {
   const cwd = checkout();
   const { PATH, TMPDIR } = process.env;
   const npm = { npm_config_offline: "true", npm_config_ignore_scripts: "true" };
-  const env = { PATH, TMPDIR, HOME: gateway.home, PORT: await movePolicy(cwd), ...npm };
-  const shell = spawn("sh", ["-ec", `trap 'kill $!' EXIT\n${firstSteps}\n${connect}`], { cwd, env });
+  const env = { PATH, TMPDIR, HOME: gateway.home, ...npm };
+  const shell = spawn("sh", ["-ec", `${firstSteps}\n${connect}`], { cwd, env });
   let output = "";
   for (const stream of [shell.stdout, shell.stderr]) {
     stream.on("data", (text) => {

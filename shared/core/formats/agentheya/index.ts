@@ -7,6 +7,7 @@ import { compileRegex } from "../../match/regex.ts";
 import type { Filter, HookFormat, Match, Opinion } from "../dialect.ts";
 import { firstString, payloadChecker } from "../payloads.ts";
 import { boundContext, type Turn } from "./context.ts";
+import { describe } from "./describe.ts";
 import { read } from "./read.ts";
 import { rewrite } from "./rewrite.ts";
 
@@ -62,6 +63,7 @@ export const agentheya: HookFormat = {
 
   excerpt: ({ value }) => firstString(value, ["agent_response", "query", "message", "body", "error"]),
 
+  describe,
   read,
 
   blockFor(failure, hook): Opinion | undefined {

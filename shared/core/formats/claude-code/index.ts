@@ -5,6 +5,7 @@ import type { Filter, HookFormat, Opinion } from "../dialect.ts";
 import { rewrittenFields } from "../effects.ts";
 import { firstString, payloadChecker } from "../payloads.ts";
 import { background } from "./async-result.ts";
+import { describe } from "./describe.ts";
 import { duplicateKey } from "./duplicate-key.ts";
 import { compileIfRule } from "./if-rule/index.ts";
 import { compileMatcher, matcherWarnings } from "./matcher.ts";
@@ -53,6 +54,7 @@ export const claudeCode: HookFormat = {
     firstString(value.tool_input, ["command", "file_path", "url", "pattern", "query", "description"]) ??
     firstString(value, ["prompt", "message", "file_path", "task_subject", "last_assistant_message"]),
 
+  describe,
   read,
 
   blockFor(failure, hook, row, payload): Opinion | undefined {

@@ -12,7 +12,7 @@ const ACCESSES = {
   writes: ["write", "delete"],
   deletes: ["delete"],
 } as const satisfies Record<string, Access[]>;
-export const PATH_FIELDS = Object.keys(ACCESSES) as (keyof typeof ACCESSES)[];
+const PATH_FIELDS = Object.keys(ACCESSES) as (keyof typeof ACCESSES)[];
 
 /** The conditions of a rule or of one exception, by what they look at. Those that were not given are missing. */
 export interface Tests {

@@ -1,9 +1,24 @@
+import type { JsonDocument } from "../../../protocol/document.ts";
 import type { SessionFacts } from "../../../protocol/session.ts";
 import { cached } from "../../../util/cached.ts";
 import type { Description } from "../../formats/description.ts";
+import type { EventRow } from "../../formats/dialect.ts";
+import { FORMATS } from "../../formats/index.ts";
 import { type Command, readShell, type ShellLine } from "../../match/shell/index.ts";
 import { expandTilde, resolvePath } from "../../match/shell/paths.ts";
 import { type Anchors, anchorsOf } from "./anchors.ts";
+
+const scenes = new WeakMap<JsonDocument, Scene>();
+
+/** The same scene for every hook that is shown this payload, so that its line is read once. */
+export function sceneOf(payload: JsonDocument, row: EventRow, facts: SessionFacts): Scene {
+  const known = scenes.get(payload);
+  if (known?.facts === facts) return known;
+
+  const scene = new Scene(FORMATS[row.dialect].describe(payload, row), facts);
+  scenes.set(payload, scene);
+  return scene;
+}
 
 /** What rules know of one event. It is worked out once, and only as far as some rule looks. */
 export class Scene {

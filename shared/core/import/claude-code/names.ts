@@ -1,4 +1,5 @@
 import type { Handler, HandlerOf } from "../../../protocol/handler.ts";
+import { listOf } from "../../../protocol/rule.ts";
 import { clip } from "../../../util/text.ts";
 import { isScript } from "../../match/shell-words.ts";
 import { commandsOf } from "./command.ts";
@@ -47,6 +48,8 @@ function labelOf(handler: Handler): string {
     case "prompt":
     case "agent":
       return handler.prompt.trim().split(/\s+/, 8).join(" ");
+    case "rule":
+      return ["rule", ...plainStart(listOf(handler.runs ?? handler.detects)[0]?.split(" ") ?? [])].join(" ");
     case "callback":
       return handler.type;
   }

@@ -24,7 +24,7 @@ interface Syntax {
   subcommands?: string;
   /** Long options that may be cut short, each with its short forms after a `/`. */
   long?: string;
-  /** `-destroy` is one option. */
+  /** `-destroy` is one option, and the same as `--destroy`. */
   unbundled?: true;
 }
 
@@ -42,7 +42,7 @@ const SYNTAX: Record<string, Syntax> = {
   "git add": { long: "--force/f" },
   "git branch": { long: "--force/f --delete/d" },
   "git checkout": { valued: "-b -B", long: "--force/f" },
-  "git clean": { prose: "-e --exclude", long: "--force/f --dry-run/n" },
+  "git clean": { prose: "-e", long: "--force/f --dry-run/n" },
   "git commit": { valued: "-F", prose: "-m --message", long: "--no-verify/n --all/a --amend" },
   "git grep": { prose: "-e" },
   "git log": { prose: "-S -G --grep --author --format --pretty" },
@@ -60,12 +60,12 @@ const SYNTAX: Record<string, Syntax> = {
   "cp mv ln install": { valued: "-t --target-directory -m", long: "--recursive/r/R --archive/a" },
   "chmod chown chgrp": { long: "--recursive/R" },
   "truncate shred": { valued: "-s --size -n -r" },
-  rsync: { valued: "-e --rsh", prose: "--exclude --include --filter", long: "--dry-run/n" },
-  tar: { valued: "-f --file -C", prose: "--exclude" },
+  rsync: { valued: "-e --rsh", prose: "--include --filter", long: "--dry-run/n" },
+  tar: { valued: "-f --file -C" },
   zip: { prose: "-x" },
   "grep egrep fgrep zgrep": {
     valued: "-f -A -B -C -m",
-    prose: "-e --regexp --exclude --exclude-dir",
+    prose: "-e --regexp --exclude-dir",
     long: "--recursive/r/R",
   },
   "rg ag ack": { valued: "-f -A -B -C -m -t -T --type", prose: "-e --regexp -g --glob --iglob -r --replace" },
@@ -82,7 +82,7 @@ const SYNTAX: Record<string, Syntax> = {
   helm: {
     valued: "-n --namespace --kube-context",
     subcommands:
-      "delete get help history install lint list plugin repo rollback search status template uninstall upgrade",
+      "del delete get help history install lint list plugin repo rollback search status template uninstall upgrade",
   },
   "docker podman nerdctl": {
     valued: "--context -H --host",
@@ -92,7 +92,8 @@ const SYNTAX: Record<string, Syntax> = {
     unbundled: true,
     subcommands: "apply destroy fmt import init output plan show state validate workspace",
   },
-  "find go java openssl xcodebuild ffmpeg": { unbundled: true },
+  openssl: { unbundled: true, valued: "-out -keyout" },
+  "find go java xcodebuild ffmpeg": { unbundled: true },
 };
 
 interface Grammar {
@@ -103,6 +104,9 @@ interface Grammar {
   spellings: Map<string, string>;
   unbundled: boolean;
 }
+
+/** In any program, these give a pattern for what is left alone. */
+const EXCLUDING = "--exclude --ignore --ignore-pattern --ignore-glob";
 
 const PLAIN = grammarOf({});
 const GRAMMARS = new Map<string, Grammar>();
@@ -122,8 +126,8 @@ function grammarOf({ valued = "", prose = "", subcommands = "", long = "", unbun
     spellings.set(name, name);
   }
   return {
-    valued: wordSet(`${valued} ${prose}`),
-    prose: wordSet(prose),
+    valued: wordSet(`${valued} ${prose} ${EXCLUDING}`),
+    prose: wordSet(`${prose} ${EXCLUDING}`),
     subcommands: wordSet(subcommands),
     spellings,
     unbundled: !!unbundled,
@@ -152,9 +156,10 @@ export function readArguments(program: string, args: readonly string[]): Argumen
         grammar = GRAMMARS.get(`${program} ${word}`) ?? grammar;
       }
     } else if (word.startsWith("--") || grammar.unbundled) {
-      const equals = word.indexOf("=");
-      if (equals === -1) add(word);
-      else add(word.slice(0, equals), word.slice(equals + 1));
+      const option = grammar.unbundled ? word.replace(/^--(?=.)/, "-") : word;
+      const equals = option.indexOf("=");
+      if (equals === -1) add(option);
+      else add(option.slice(0, equals), option.slice(equals + 1));
       optionsEnded = word === "--";
     } else {
       for (let index = 1; index < word.length; index++) {

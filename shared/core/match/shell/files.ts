@@ -128,6 +128,7 @@ const USAGES = byProgram<Usage>({
     const read = readsAll(parsed, args).filter(({ path }) => !saved.includes(path));
     return [...read, ...uses("write", saved), ...uses("write", named).map((use) => ({ ...use, unsure: true }))];
   },
+  openssl: (parsed) => [...uses("read", parsed.operands), ...uses("write", optionValues(parsed, "-out", "-keyout"))],
   find: (_, args) => {
     const { deletes, found } = readSearch(args);
     return deletes ? uses("delete", found, true) : [];

@@ -65,7 +65,11 @@ const PRINTERS = byProgram<Printer>({
   git: ({ args, cwd }, { projectRoot }) => {
     if (args.includes("--show-toplevel")) return projectRoot ?? cwd;
     if (args.includes("--git-dir")) return `${projectRoot ?? cwd}/.git`;
-    return args[0] === "ls-files" && args.length === 1 ? "*" : args[0] === "config" ? undefined : SOME_NAME;
+    return args[0] === "ls-files" && args.slice(1).every((arg) => arg === "-z")
+      ? "*"
+      : args[0] === "config"
+        ? undefined
+        : SOME_NAME;
   },
   "docker podman kubectl": ({ args }) =>
     args.some((arg) => /^(?:ps|ls|images|get)$/.test(arg)) ? SOME_NAME : undefined,

@@ -157,6 +157,8 @@ const wrapper: Runner = ({ program, args, input }) => {
 const RUNNERS = byProgram<Runner>({
   "sh bash zsh dash ksh ash fish": shell,
   "python python2 python3 node ruby perl php deno": interpreter,
+  tmux: ({ args }) =>
+    /^(?:new|split)/.test(args[0] ?? "") ? line(args.at(-1)?.includes(" ") ? args.at(-1) : undefined) : [],
   "su runuser": ({ args }) => [{ kind: "shell", text: valueAfter(args, /^(?:-[a-z]*c$|--command)/) }],
   "npx bunx pnpx uvx busybox caffeinate cross-env dotenv shx xcrun arch chronic unbuffer": launcher(),
   "npm pnpm yarn bun": launcher("exec dlx x"),

@@ -4,7 +4,7 @@ import { headersOf, listOf, objectOf, type Pair, textOf } from "../lib/typed.ts"
 export type FormHandlerType = Exclude<HandlerType, "callback">;
 
 /** In the order that the form offers them. A callback can only be registered through the SDK. */
-export const FORM_HANDLER_TYPES: FormHandlerType[] = ["http", "command", "mcp_tool", "prompt", "agent"];
+export const FORM_HANDLER_TYPES: FormHandlerType[] = ["http", "command", "mcp_tool", "prompt", "agent", "rule"];
 
 /** The fields of every type at once, so that trying another type loses nothing. */
 export interface HandlerDraft {
@@ -26,6 +26,8 @@ export interface HandlerDraft {
   prompt: string;
   model: string;
   continueOnBlock: boolean;
+  /** A rule's fields, as JSON. */
+  rule: string;
   /** These come from settings files. The form has no field for them, and hands them back as they were. */
   cloud?: string;
   rewakeMessage?: string;
@@ -59,6 +61,7 @@ export function handlerDraftOf(handler?: Handler): HandlerDraft {
     prompt: fields.prompt ?? "",
     model: fields.model ?? "",
     continueOnBlock: fields.continueOnBlock ?? false,
+    rule: handler?.type === "rule" ? JSON.stringify({ ...handler, type: undefined }, null, 2) : "",
     cloud: fields.cloud,
     rewakeMessage: fields.rewakeMessage,
     rewakeSummary: fields.rewakeSummary,
@@ -105,6 +108,8 @@ export function handlerOf(draft: HandlerDraft, path: string): HandlerOf<FormHand
         model: textOf(draft.model),
         continueOnBlock: draft.continueOnBlock || undefined,
       };
+    case "rule":
+      return { ...objectOf(draft.rule, path), type };
     case "agent":
       return { type, prompt: draft.prompt, model: textOf(draft.model) };
   }

@@ -27,6 +27,7 @@ const KINDS: Record<FormHandlerType, { hint: string; Fields(props: FieldsProps):
   mcp_tool: { hint: "Calls a tool on one of the MCP servers in Settings.", Fields: McpToolFields },
   prompt: { hint: "Asks the model in Settings for a yes or no.", Fields: ModelFields },
   agent: { hint: "Lets the model in Settings look into the project before it decides.", Fields: ModelFields },
+  rule: { hint: "Judges commands, files and text by itself.", Fields: RuleFields },
 };
 
 export function HandlerFields({ types, ...props }: FieldsProps & { types: readonly HandlerType[] }): VNode {
@@ -45,6 +46,20 @@ export function HandlerFields({ types, ...props }: FieldsProps & { types: readon
       />
       <Fields {...props} />
     </>
+  );
+}
+
+function RuleFields({ draft: { bind }, path }: FieldsProps): VNode {
+  return (
+    <TextField
+      label="Rule"
+      path={path}
+      required
+      mono
+      rows={8}
+      placeholder='{"runs": "git push --force"}'
+      {...bind("rule")}
+    />
   );
 }
 

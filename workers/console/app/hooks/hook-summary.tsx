@@ -78,6 +78,8 @@ function targetOf(handler: Handler): string {
     case "prompt":
     case "agent":
       return handler.prompt;
+    case "rule":
+      return handler.reason ?? "";
     case "callback":
       return "";
   }

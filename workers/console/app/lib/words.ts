@@ -20,10 +20,12 @@ export const HANDLER_NAMES: Record<HandlerType, string> = {
   mcp_tool: "MCP tool",
   prompt: "Prompt",
   agent: "Agent",
+  rule: "Rule",
   callback: "Callback",
 };
 
 export function describeOrigin(origin: Origin): string | undefined {
+  if (origin.kind === "pack") return `From the pack ${origin.pack}`;
   if (origin.kind === "import") return `Imported as ${origin.source}`;
   return origin.kind === "device" ? `From the device ${origin.device}` : undefined;
 }
