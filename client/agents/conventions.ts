@@ -2,6 +2,7 @@ import type { HookPolicy } from "../../shared/protocol/config.ts";
 import type { Finding } from "../../shared/protocol/errors.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
+import type { UserConfig } from "../../shared/protocol/import.ts";
 import type { Environment, System } from "../base/find-program.ts";
 
 /** What a command hook may expect of its machine, whichever agent's event it runs for. */
@@ -25,6 +26,8 @@ export interface HookConventions {
     /** Its first group is the option's key. */
     placeholder: RegExp;
     variable(key: string): string;
+    /** The options that a plugin declares, if this hooks file is a plugin's. */
+    declaredBeside(file: string): UserConfig | undefined;
     /** Those that the command needs, and that have no value. */
     unset(handler: HandlerOf<"command">, given?: Record<string, string>): string[];
     /** Why the command may not run at all, if a value would be read as code. */

@@ -7,6 +7,7 @@ import {
 import type { HookConventions, RunFacts } from "../conventions.ts";
 import { findGitBash } from "./git-bash.ts";
 import { identityOf, readHookFile } from "./hook-files.ts";
+import { userConfigBeside } from "./plugin-manifest.ts";
 import { localSettingsFile, userSettingsFile } from "./settings.ts";
 
 const ASYNC_LINE = /^\s*\{\s*"async"\s*:\s*true\s*(?:,\s*"asyncTimeout"\s*:\s*(\d{1,9})\s*)?\}\s*$/;
@@ -27,7 +28,13 @@ export const claudeCodeConventions: HookConventions = {
   pluginRootVariable: "CLAUDE_PLUGIN_ROOT",
   projectVariable: "CLAUDE_PROJECT_DIR",
   projectFolder: /^(?:\.\/)?\.claude\//,
-  options: { placeholder: OPTION_PLACEHOLDER, variable: optionVariable, unset: unsetOptions, asCode: optionAsCode },
+  options: {
+    placeholder: OPTION_PLACEHOLDER,
+    variable: optionVariable,
+    unset: unsetOptions,
+    asCode: optionAsCode,
+    declaredBeside: userConfigBeside,
+  },
   placeholder: /\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}/g,
   findGitBash,
 

@@ -5,6 +5,7 @@ import type { MarkdownKind } from "../../../shared/protocol/import.ts";
 import { Api } from "../../base/api.ts";
 import { count, findingLine, JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
 import { collect, readInput } from "../input.ts";
+import { optionValues } from "../plugin-options.ts";
 
 interface ImportOptions extends OutputOptions {
   source?: string;
@@ -35,7 +36,7 @@ export function register(program: Command): void {
 async function importFile(file: string, options: ImportOptions): Promise<void> {
   const body = await readInput(file);
   const { source = await sourceOf(file), kind = kindOf(file), partial, project, overwrite, dryRun } = options;
-  const { optionValues, userConfigBeside } = await import("../plugin-options.ts");
+  const { CONVENTIONS } = await import("../../agents/index.ts");
   const query = {
     source,
     kind,
@@ -44,7 +45,7 @@ async function importFile(file: string, options: ImportOptions): Promise<void> {
     overwrite: overwrite?.toString(),
     dryRun: dryRun?.toString(),
     options: options.option && JSON.stringify(optionValues(options.option)),
-    userConfig: file === "-" ? undefined : JSON.stringify(userConfigBeside(file)),
+    userConfig: file === "-" ? undefined : JSON.stringify(CONVENTIONS.options.declaredBeside(file)),
   };
   const result = await new Api().post("/v1/hooks/import", { query, body });
 

@@ -134,6 +134,7 @@ it("calls a localhost URL through the device when the gateway may not reach it",
   const receiver = await startReceiver({ decision: "block", reason: "local policy" });
   const tenant = await gateway.tenant();
   await tenant.api.put("/v1/secrets/TOKEN", { value: "the-tenants" });
+  await tenant.api.put("/v1/secrets/OWN", { value: "also-the-tenants" });
   const signed = { headers: { "x-token": "$TOKEN/$OWN" }, allowedEnvVars: ["TOKEN", "OWN"], secret: "signing-secret" };
   const { id } = await tenant.hook({ event: "Stop", handler: { ...receiver.handler, ...signed } });
   const device = await startDevice(tenant, { env: { OWN: "the-owners" } });
@@ -145,14 +146,14 @@ it("calls a localhost URL through the device when the gateway may not reach it",
   expect((await device.cli(["trust"], "y\n")).stdout).not.toContain("signing-secret");
   expect((await device.send("Stop")).json.reason).toBe("local policy");
   expect(receiver.requests[0]?.headers).toMatchObject({
-    "x-token": "the-tenants/",
+    "x-token": "the-tenants/also-the-tenants",
     "webhook-signature": expect.stringMatching(/^v1,/),
   });
 
   // Until an edit is approved, the approved headers go on being sent.
   await tenant.api.patch(`/v1/hooks/${id}`, { handler: { headers: { "x-token": "edited" } } });
   expect((await device.send("Stop")).json.reason).toBe("local policy");
-  expect(receiver.requests[1]?.headers).toMatchObject({ "x-token": "the-tenants/" });
+  expect(receiver.requests[1]?.headers).toMatchObject({ "x-token": "the-tenants/also-the-tenants" });
 });
 
 it("names an approved hook's missing script before any event, unless it depends on the project", async (context) => {
