@@ -50,9 +50,6 @@ export interface RetiredSecret {
 /** The parts that have a history. Rolling back must not revive an old secret or quota. */
 export const VERSIONED_PARTS = ["settings", "hooks", "sources", "mcpServers", "model", "inbound"] as const;
 
-/** The code with which the gateway closes a watcher's WebSocket when the policy has a new version. */
-export const CONFIG_CHANGED_CLOSE = 4002;
-
 /** Replaces the item with the same id where it stands, or adds it at the end. */
 export function upsert<T extends { id: string }>(items: readonly T[], item: T): T[] {
   const index = items.findIndex(({ id }) => id === item.id);

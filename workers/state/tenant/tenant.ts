@@ -25,7 +25,8 @@ import {
 } from "../../../shared/platform/tenancy/entries.ts";
 import { bearerOf, hashKey } from "../../../shared/platform/tenancy/keys.ts";
 import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
-import { CONFIG_CHANGED_CLOSE, type TenantConfig } from "../../../shared/protocol/config.ts";
+import type { TenantConfig } from "../../../shared/protocol/config.ts";
+import { CONFIG_CHANGED_CLOSE } from "../../../shared/protocol/config-changes.ts";
 import type { DeviceEntry } from "../../../shared/protocol/device.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";

@@ -1,4 +1,4 @@
-import { CONFIG_CHANGED_CLOSE } from "../../../protocol/config.ts";
+import { CONFIG_CHANGED_CLOSE } from "../../../protocol/config-changes.ts";
 import { HEADER } from "../../../protocol/headers.ts";
 import type { SessionFacts } from "../../../protocol/session.ts";
 
