@@ -123,8 +123,7 @@ function firstSteps(): string[] {
   return [
     "",
     "To see a first denial, run these in another terminal:",
-    `  node ${example("server.js")} &`,
-    `  ${hookyard} import ${example("hooks.json")}`,
+    `  ${hookyard} packs add starter`,
     `  ${hookyard} send ${example("force-push.json")}`,
   ];
 }

@@ -1,4 +1,5 @@
 import type { SessionFacts } from "../../../protocol/session.ts";
+import { Lru } from "../../../util/lru.ts";
 import { normalizePath, pathWithin } from "../../match/glob.ts";
 import type { Places } from "../../match/shell/index.ts";
 import { type Truth, UNSURE, YES } from "./truth.ts";
@@ -25,7 +26,20 @@ const SOME_HOME = "/home/user";
 const SOME_PROJECT = "/project";
 const MAX_PROJECT_DEPTH = 16;
 
+/** A session sends the same directories with every event. Counted in their characters. */
+const recent = new Lru<string, Anchors>(100_000);
+
 export function anchorsOf(facts: SessionFacts, eventCwd: string | undefined): Anchors {
+  const key = JSON.stringify([facts.projectRoot, facts.home, eventCwd]);
+  const known = recent.get(key);
+  if (known) return known;
+
+  const anchors = findAnchors(facts, eventCwd);
+  recent.set(key, anchors, key.length * anchors.projects.length);
+  return anchors;
+}
+
+function findAnchors(facts: SessionFacts, eventCwd: string | undefined): Anchors {
   const projectRoot = facts.projectRoot === undefined ? undefined : normalizePath(facts.projectRoot);
   const cwd = eventCwd ? normalizePath(eventCwd) : (projectRoot ?? SOME_PROJECT);
   const home = facts.home ? normalizePath(facts.home) : (HOME_DIRECTORY.exec(cwd)?.[0] ?? SOME_HOME);

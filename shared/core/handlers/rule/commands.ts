@@ -16,16 +16,14 @@ interface CommandPattern {
 }
 
 /** A command's arguments, read once for all rules. */
-interface Given extends Arguments {
+export interface Given extends Omit<Arguments, "options"> {
   names: Set<string>;
   /** Operands and the values of options. */
   words: string[];
 }
 
-const given = new WeakMap<Command, Given>();
-
-/** Tests a command against the items of `runs`. Throws a `PatternError`. */
-export function compileCommands(texts: readonly string[]): (command: Command) => Truth {
+/** Tests a command against the items of `runs`. `known` is shared by the rules of one event. Throws a `PatternError`. */
+export function compileCommands(texts: readonly string[]): (command: Command, known: Map<Command, Given>) => Truth {
   const all = texts.flatMap(expandChoices).map(patternOf);
   const byProgram = new Map<string, CommandPattern[]>();
   const starred = all.filter(({ program }) => program.length > 1);
@@ -35,21 +33,18 @@ export function compileCommands(texts: readonly string[]): (command: Command) =>
     if (afterStar === undefined) cached(byProgram, name, () => starredFor(name)).push(pattern);
   }
 
-  return (command) => {
-    const { program } = command;
+  return (command, known) => {
+    const { program, args } = command;
     if (!isKnown(program))
       return both(
         UNSURE,
         some(all, (pattern) => unknownProgramMatches(pattern, command)),
       );
 
-    const patterns = byProgram.get(program) ?? starredFor(program);
-    return some(patterns, (pattern) =>
-      argumentsMatch(
-        pattern,
-        cached(given, command, () => givenTo(program, command.args)),
-      ),
-    );
+    const patterns = byProgram.get(program) ?? (starred.length > 0 ? starredFor(program) : starred);
+    if (patterns.length === 0) return NO;
+    const given = cached(known, command, () => givenTo(program, args));
+    return some(patterns, (pattern) => argumentsMatch(pattern, given));
   };
 }
 
@@ -82,9 +77,13 @@ function patternOf(text: string): CommandPattern {
 }
 
 function givenTo(program: string, args: readonly string[]): Given {
-  const parsed = readArguments(program, args);
-  const values = parsed.options.flatMap(({ value }) => value ?? []);
-  return { ...parsed, names: new Set(parsed.options.map(({ name }) => name)), words: [...parsed.operands, ...values] };
+  const { options, operands, subcommand } = readArguments(program, args);
+  const given: Given = { operands, subcommand, names: new Set(), words: [...operands] };
+  for (const { name, value } of options) {
+    given.names.add(name);
+    if (value !== undefined) given.words.push(value);
+  }
+  return given;
 }
 
 /** Any command could be a program that is not known, so there must be arguments, and they must match. */
@@ -107,7 +106,7 @@ function argumentsMatch({ subcommand, options, words }: CommandPattern, given: G
   const hasOptions = every(options, (name) => {
     if (given.names.has(name)) return YES;
     const mayHold = given.operands.includes(ANY_WORDS) && name !== "--" && !given.names.has("--");
-    return mayHold || [...given.names].some((other) => !isKnown(other)) ? UNSURE : NO;
+    return mayHold || given.names.has(`-${UNKNOWN}`) || given.names.has(`--${UNKNOWN}`) ? UNSURE : NO;
   });
   if (hasOptions === NO) return NO;
 

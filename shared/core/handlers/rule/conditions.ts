@@ -28,13 +28,13 @@ export function compileConditions(conditions: Conditions, role: "rule" | "except
 
 function commandTest({ runs, runsOutputOf }: Conditions): Tests["command"] {
   const isRun = runs === undefined ? undefined : compileCommands(listOf(runs));
-  if (runsOutputOf === undefined) return isRun;
+  if (runsOutputOf === undefined) return isRun && ((command, { given }) => isRun(command, given));
 
   const isSource = compileCommands(listOf(runsOutputOf));
-  return (command, { line }) =>
+  return (command, { line, given }) =>
     both(
-      some(command.codeFrom, (place) => isSource(line.commands[place] as Command)),
-      isRun?.(command) ?? YES,
+      some(command.codeFrom, (place) => isSource(line.commands[place] as Command, given)),
+      isRun?.(command, given) ?? YES,
     );
 }
 
@@ -48,7 +48,7 @@ function fileTest(conditions: Conditions, role: "rule" | "exception"): Tests["fi
 
   return (file, scene) => {
     const truth = every(tests, ({ accesses, matches }) =>
-      accesses.includes(file.access) ? matches(file, scene.anchors) : NO,
+      accesses.includes(file.access) ? matches(file, scene.anchors, scene.paths) : NO,
     );
     return file.unsure && role === "rule" ? both(truth, UNSURE) : truth;
   };

@@ -1,4 +1,5 @@
 import { cached } from "../../../util/cached.ts";
+import { escapeRegex } from "../../../util/text.ts";
 import { fromWindows, globSource, isWindowsPath, MAX_PATH_CHARS } from "../../match/glob.ts";
 import { compileRegex, PatternError } from "../../match/regex.ts";
 import { type FileUse, SOME_NAME, UNKNOWN } from "../../match/shell/command.ts";
@@ -18,7 +19,7 @@ interface PathPattern {
 }
 
 /** A file's path in lower case, as on macOS `.ENV` opens `.env`. */
-interface Path {
+export interface Path {
   text: string;
   names: string[];
   /** It has a glob or an unknown part. */
@@ -27,21 +28,27 @@ interface Path {
 
 const MAX_SEGMENTS = 32;
 const VAGUE = /[*?[]|\0/;
-const paths = new WeakMap<FileUse, Path>();
 
 /**
  * Tests a file against the globs of a condition. With `reaches`, a directory that is used with all that is in it also
  * matches if it holds such a file. Throws a `PatternError`.
  */
-export function compilePaths(globs: readonly string[], reaches: boolean): (file: FileUse, anchors: Anchors) => Truth {
+export function compilePaths(
+  globs: readonly string[],
+  reaches: boolean,
+): (file: FileUse, anchors: Anchors, known: Map<FileUse, Path>) => Truth {
   const patterns = globs.flatMap(expandChoices).map(patternOf);
-  return (file, anchors) => {
+  // Most paths hold none of the cues, which one search shows. It is for plain text alone, and cannot backtrack.
+  const anyCue = new RegExp(patterns.map(({ cue }) => escapeRegex(cue)).join("|"));
+
+  return (file, anchors, known) => {
     if (file.path.length > MAX_PATH_CHARS) return NO;
-    const path = cached(paths, file, () => {
+    const path = cached(known, file, () => {
       const text = file.path.toLowerCase();
       return { text, names: text.split("/").filter(Boolean), isVague: VAGUE.test(text) };
     });
     const reach = reaches && file.recursive ? (file.access === "delete" ? "all" : "near") : "none";
+    if (!path.isVague && reach !== "all" && !anyCue.test(path.text)) return NO;
     return some(patterns, (pattern) => matches(pattern, path, reach, anchors));
   };
 }

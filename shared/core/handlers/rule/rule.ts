@@ -37,6 +37,7 @@ export class Rule {
 
     let hit: Hit | undefined;
     for (const command of scene.line.commands) {
+      if (this.#tests.file && command.files.length === 0) continue;
       const runs = this.#tests.command?.(command, scene) ?? YES;
       if (runs === NO) continue;
 

@@ -7,6 +7,8 @@ import { FORMATS } from "../../formats/index.ts";
 import { type Command, readShell, type ShellLine } from "../../match/shell/index.ts";
 import { expandTilde, resolvePath } from "../../match/shell/paths.ts";
 import { type Anchors, anchorsOf } from "./anchors.ts";
+import type { Given } from "./commands.ts";
+import type { Path } from "./paths.ts";
 
 const scenes = new WeakMap<JsonDocument, Scene>();
 
@@ -22,6 +24,9 @@ export function sceneOf(payload: JsonDocument, row: EventRow, facts: SessionFact
 
 /** What rules know of one event. It is worked out once, and only as far as some rule looks. */
 export class Scene {
+  /** Commands and paths in the form in which rules compare them. */
+  readonly given = new Map<Command, Given>();
+  readonly paths = new Map<FileUse, Path>();
   readonly #texts = new Map<Command, string[]>();
   #anchors: Anchors | undefined;
   #line: ShellLine | undefined;

@@ -63,6 +63,7 @@ export function baseName(path: string): string {
 }
 
 export function programName(word: string): string {
+  // In zsh, `=rm` stands for the path of `rm`.
   return baseName(word)
     .toLowerCase()
     .replace(/^=|\.exe$/g, "");

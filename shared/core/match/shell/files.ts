@@ -11,16 +11,14 @@ function uses(access: Access, paths: readonly string[], recursive = false): File
   return paths.map((path) => ({ path, access, recursive }));
 }
 
+const usesNone: Usage = () => [];
+
 /** A program that the table does not know is taken to read whatever it is given, as in `-F file=@notes.txt`. */
 const readsAll: Usage = ({ operands, options }) => {
-  const words = [...operands, ...options.flatMap(({ value }) => value ?? [])];
-  return uses(
-    "read",
-    words.flatMap((word) => {
-      const inner = /^(?:[\w-]*=[@<]?|@|fileb?:\/\/)([^;]+)/.exec(word)?.[1];
-      return inner ?? (word.includes("://") ? [] : word);
-    }),
-  );
+  const words = [...operands, ...options.map(({ value }) => value ?? "")];
+  const pathIn = (word: string): string =>
+    /^(?:[\w-]*=[@<]?|@|fileb?:\/\/)([^;]+)/.exec(word)?.[1] ?? (word.includes("://") ? "" : word);
+  return uses("read", words.map(pathIn));
 };
 
 /** The first operand is a pattern or a program, unless an option gave one. */
@@ -75,7 +73,7 @@ const git: Usage = (parsed) => {
 const USAGES = byProgram<Usage>({
   [`: [ [[ alias basename cd command declare df dirname du echo eval exit export false fd file help kill local ls lsblk lsof man
     popd printf pushd pwd read readlink readonly realpath return set sleep ssh stat test tr trap tree true type unset wc whereis
-    which`]: () => [],
+    which`]: usesNone,
   "rm rmdir unlink": (parsed, args) =>
     uses(
       "delete",
@@ -142,23 +140,29 @@ export function filesOf(program: string, args: readonly string[], cwd: string, h
   // `$RM -rf x` is most likely what it looks like.
   const looksLikeRm = !isKnown(program) && args.some((arg) => /^-(?:[rR]f|f[rR])$/.test(arg));
   const name = looksLikeRm ? "rm" : program;
+  const usage = USAGES.get(name) ?? readsAll;
+  if (usage === usesNone) return [];
+
   const parsed = readArguments(name, args);
   const directory = name === "git" ? optionValues(parsed, "-C").reduce(resolvePath, cwd) : cwd;
 
-  return (USAGES.get(name) ?? readsAll)(parsed, args).flatMap((use) => {
-    if (use.path === "" || use.path.length > MAX_PATH_CHARS) return [];
+  const files: FileUse[] = [];
+  for (const use of usage(parsed, args)) {
+    if (use.path === "" || use.path.length > MAX_PATH_CHARS) continue;
     // The shell leaves the `~` of `of=~/x` to the program. One that is a whole argument was quoted.
     const word = use.path.startsWith("~") && !args.includes(use.path) ? expandTilde(use.path, home) : use.path;
-    const path = resolvePath(directory, word === ANY_WORDS ? UNKNOWN : word);
-    const resolved = looksLikeRm ? { ...use, path, unsure: true } : { ...use, path };
-    return use.access === "delete" ? withEmptied(resolved) : resolved;
-  });
+    use.path = resolvePath(directory, word === ANY_WORDS ? UNKNOWN : word);
+    if (looksLikeRm) use.unsure = true;
+    files.push(use);
+    if (use.access === "delete") files.push(...emptiedBy(use));
+  }
+  return files;
 }
 
 /** To delete `dir/*` is to lose `dir`, and so is `dir/$NAME` if the name turns out empty. */
-function withEmptied(use: FileUse): FileUse[] {
+function emptiedBy(use: FileUse): FileUse[] {
   const emptied = use.path.replace(/(?:\/(?:\*{1,2}|\*\.\*))+$/, "");
-  if (emptied !== use.path) return [use, { ...use, path: emptied || "/", recursive: true }];
-  if (!use.recursive || !use.path.endsWith(`/${UNKNOWN}`)) return [use];
-  return [use, { ...use, path: parentOf(use.path), unsure: true }];
+  if (emptied !== use.path) return [{ ...use, path: emptied || "/", recursive: true }];
+  if (!use.recursive || !use.path.endsWith(`/${UNKNOWN}`)) return [];
+  return [{ ...use, path: parentOf(use.path), unsure: true }];
 }

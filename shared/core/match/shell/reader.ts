@@ -37,6 +37,8 @@ interface Frame {
   scope: Scope;
   input?: Stream | undefined;
   elsewhere?: Inner["elsewhere"];
+  /** Its output goes on to a pipe, a file or a substitution. No other output is worked out. */
+  isCaptured?: boolean;
 }
 
 interface Expansion extends Surroundings {
@@ -100,7 +102,7 @@ export class Reader {
   }
 
   #joined(streams: readonly Stream[]): Stream {
-    if (streams.length < 2) return streams[0] ?? NOTHING;
+    if (streams.length < 2 || streams.every((stream) => stream === NOTHING)) return streams[0] ?? NOTHING;
     const from = [...new Set(streams.flatMap((stream) => stream.from))];
     const text = streams.map((stream) => stream.text).join("");
     this.#spend(text.length + from.length);
@@ -117,7 +119,12 @@ export class Reader {
       case "Pipeline": {
         if (node.commands.length < 2) return this.#all(node.commands, frame);
         let { input } = frame;
-        for (const part of node.commands) input = this.#node(part, { ...this.#fork(frame), input });
+        for (const part of node.commands)
+          input = this.#node(part, {
+            ...this.#fork(frame),
+            input,
+            isCaptured: frame.isCaptured || part !== node.commands.at(-1),
+          });
         return input ?? NOTHING;
       }
       case "AndOr":
@@ -223,7 +230,7 @@ export class Reader {
     const outputs: Stream[] = [];
     for (const node of descend(root, (node) => !("script" in node))) {
       this.#spend(10);
-      if ("script" in node) outputs.push(this.#script(node.script, this.#fork(frame)));
+      if ("script" in node) outputs.push(this.#script(node.script, { ...this.#fork(frame), isCaptured: true }));
     }
     return this.#joined(outputs);
   }
@@ -283,7 +290,7 @@ export class Reader {
 
     const { commands } = this.#line;
     const first = commands.length;
-    const output = run({ ...frame, input });
+    const output = run({ ...frame, input, isCaptured: frame.isCaptured || saved !== undefined });
     if (commands.length === first) this.#add("", [], { ...frame, input });
 
     // `> file`, with nothing to put in it, wipes the file.
@@ -333,6 +340,8 @@ export class Reader {
     const printed =
       this.#builtIn(command, from, frame) ??
       (inner.length > 0 ? this.#joined(inner.map((one) => this.#inner(one, command, from, frame))) : undefined);
+    if (!frame.isCaptured && !command.files.some(({ access }) => access === "write")) return NOTHING;
+
     const [read] = command.program === "cat" ? command.files : [];
     const known = printed ?? (read && this.#written.get(read.path));
     const output = {

@@ -182,6 +182,7 @@ const RUNNERS = byProgram<Runner>({
     return withItems(itemsOf(command.join(" ")), items, "{}");
   },
   git: ({ args }) => {
+    if (!args.some((arg) => /alias\.|^(?:foreach|rebase)$/.test(arg))) return [];
     const parsed = readArguments("git", args);
     const aliases = optionValues(parsed, "-c").flatMap((setting) => /^alias\.[\w-]+=(.*)/s.exec(setting)?.[1] ?? []);
     const foreach = parsed.subcommand === "submodule" ? args.indexOf("foreach") : -1;
