@@ -64,6 +64,20 @@ const wrapped = (lines: string[]) =>
     .tuple(fc.constantFrom(...lines), fc.array(fc.tuple(fc.constantFrom(...WRAPPINGS), quoting), { maxLength: 3 }))
     .map(([line, layers]) => layers.reduce((inner, [wrap, quote], depth) => wrap(inner, quote, `w${depth}`), line));
 
+it("judges any jumble of shell syntax without a fault", () => {
+  const pieces = [...new Set([...HARMFUL, ...HARMLESS].flatMap((line) => line.split(/\b/)))];
+  const syntax = fc.constantFrom(..."$ ${ } { , ( ) $( ` ' \" << <( | ; \\ [ ] = : ! @ % # \0".split(" "), " ", "\n");
+  const jumble = fc
+    .array(fc.oneof(fc.constantFrom(...pieces), syntax), { maxLength: 12 })
+    .map((parts) => parts.join(""));
+  fc.assert(
+    fc.property(fc.constantFrom(...HARMFUL), fc.nat(40), jumble, (line, at, inserted) => {
+      expect(() => stoppedBy(line.slice(0, at) + inserted + line.slice(at))).not.toThrow();
+    }),
+    RUNS,
+  );
+});
+
 describe("however a line is written", () => {
   it("wrapping a harmful one never lets it pass", () => {
     fc.assert(

@@ -40,7 +40,13 @@ describe("conditions", () => {
     [
       { runs: ["rm -rf", "npm {publish,unpublish}"], except: { runs: "npm --dry-run" }, decision: "ask" },
       {
-        ask: ["rm -fr a", "rm --force -R a", "npm publish", "npm publish --dry-run; npm publish"],
+        ask: [
+          "rm -fr a",
+          "rm --force -R a",
+          "npm publish",
+          "npm publish --dry-run; npm publish",
+          "npm publish --dry-run=false",
+        ],
         pass: ["rm -r a", "mkdir -p src/{a,b}", "npm publish --dry-run"],
       },
     ],

@@ -80,7 +80,8 @@ function givenTo(program: string, args: readonly string[]): Given {
   const { options, operands, subcommand } = readArguments(program, args);
   const given: Given = { operands, subcommand, names: new Set(), words: [...operands] };
   for (const { name, value } of options) {
-    given.names.add(name);
+    // `--dry-run=false` is no dry run.
+    if (value !== "false" && value !== "none") given.names.add(name);
     if (value !== undefined) given.words.push(value);
   }
   return given;
