@@ -39,6 +39,7 @@ it.each([
   ["sudo grep -e a b", ["read /p/b"]],
   ["git -C /a add b", ["read /a/b"]],
   ["dd if=a of=~/b", ["read /p/a", "write /h/me/b"]],
+  ["curl -sso out -vvd@in example.com/", ["read /p/example.com", "read /p/in", "write /p/out"]],
   ["echo a; ls b", []],
 ])("finds the files of %j", (line, expected) => expect(files(line)).toEqual(expected));
 

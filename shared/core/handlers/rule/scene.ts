@@ -4,7 +4,7 @@ import { cached } from "../../../util/cached.ts";
 import type { Description } from "../../formats/description.ts";
 import type { EventRow } from "../../formats/dialect.ts";
 import { FORMATS } from "../../formats/index.ts";
-import { type Command, readShell, type ShellLine } from "../../match/shell/index.ts";
+import { type Command, type FileUse, readShell, type ShellLine } from "../../match/shell/index.ts";
 import { expandTilde, resolvePath } from "../../match/shell/paths.ts";
 import { type Anchors, anchorsOf } from "./anchors.ts";
 import type { Given } from "./commands.ts";

@@ -162,9 +162,10 @@ export function readArguments(program: string, args: readonly string[]): Argumen
       else add(option.slice(0, equals), option.slice(equals + 1));
       optionsEnded = word === "--";
     } else {
-      for (let index = 1; index < word.length; index++) {
-        const name = `-${word[index]}`;
-        const rest = word.slice(index + 1);
+      const bundle = word.slice(1);
+      for (const letter of new Set(bundle)) {
+        const name = `-${letter}`;
+        const rest = bundle.slice(bundle.indexOf(letter) + letter.length);
         // In `-ofile` and `-n5`, what follows the letter is its value.
         const isLast = grammar.valued.has(name) || !/^[a-z]/i.test(rest);
         add(name, isLast && rest ? rest.replace(/^=/, "") : undefined);
