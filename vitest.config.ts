@@ -1,4 +1,7 @@
+import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
+
+const ENGINE_TESTS = "test/contract/engine.test.ts";
 
 /** A project whose tests run against the built product. */
 function built(name: string, testTimeout: number): TestProjectInlineConfiguration {
@@ -6,6 +9,7 @@ function built(name: string, testTimeout: number): TestProjectInlineConfiguratio
     test: {
       name,
       include: [`test/${name}/**/*.test.ts`],
+      exclude: [ENGINE_TESTS, "**/node_modules/**"],
       globalSetup: "test/support/global-setup.ts",
       testTimeout,
       hookTimeout: 240_000,
@@ -19,7 +23,16 @@ export default defineConfig({
     // Most tests wait on other processes, so even a small machine gains from running a few files at once.
     maxWorkers: 3,
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 180_000 } },
+      { test: { name: "unit", include: ["test/unit/**/*.test.ts", ENGINE_TESTS], testTimeout: 180_000 } },
+      {
+        plugins: [
+          cloudflareTest({
+            miniflare: { compatibilityDate: "2026-04-01", compatibilityFlags: ["nodejs_compat"], cf: false },
+          }),
+        ],
+        test: { name: "workerd", include: [ENGINE_TESTS], testTimeout: 180_000 },
+      },
+      built("contract", 180_000),
       built("gateway", 180_000),
       built("agents", 300_000),
       built("browser", 240_000),

@@ -10,7 +10,10 @@ import { resolveHook } from "../../shared/core/policy/hooks.ts";
 import { JsonDocument } from "../../shared/protocol/document.ts";
 import { systemClock } from "../../shared/util/clock.ts";
 import { blockOf, expectValidAnswer, specific } from "../support/answers.ts";
-import { payload } from "../support/payloads.ts";
+
+// These run on Node and in workerd, which has no files to read the payloads from.
+const PAYLOADS = import.meta.glob("../support/payloads/*.json", { eager: true, import: "default" });
+const payload = (event) => PAYLOADS[`../support/payloads/${event}.json`];
 
 const SETTINGS = { seed: 20_270_102, numRuns: 400 };
 const { "claude-code": claudeCode, agentheya } = FORMATS;
