@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import type { EventRow } from "../../shared/core/formats/dialect.ts";
 import { findEvent, unknownEventMessage } from "../../shared/core/formats/events.ts";
+import type { EventRow } from "../../shared/core/formats/format.ts";
 import { MAX_JSON_DEPTH } from "../../shared/protocol/limits.ts";
 import { readJsoncFile } from "../../shared/util/json/jsonc.ts";
 import { isObject } from "../../shared/util/json/raw.ts";

@@ -17,13 +17,3 @@ export const ForwardingPlanSchema = z.object({
     .describe("Hooks that get no events, because forwarding them would break the client's worktrees."),
 });
 export type ForwardingPlan = z.infer<typeof ForwardingPlanSchema>;
-
-/** What a background hook said after its event had been answered. */
-export interface HeldResult {
-  /** For the model. Empty once a waiter has delivered it. */
-  text: string;
-  /** Whether it should wake an idle session. */
-  wakes: boolean;
-  /** For the user. */
-  summary?: string | undefined;
-}

@@ -37,3 +37,13 @@ export interface ClaimLimits {
   /** A run that is not settled within this time counts as failed. */
   holdMs: number;
 }
+
+/** What a background hook said after its event had been answered. */
+export interface HeldResult {
+  /** For the model. Empty once a waiter has delivered it. */
+  text: string;
+  /** Whether it should wake an idle session. */
+  wakes: boolean;
+  /** For the user. */
+  summary?: string | undefined;
+}

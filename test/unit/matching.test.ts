@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { compileIfRule } from "../../shared/core/formats/claude-code/if-rule/index.ts";
 import { compileMatcher, matcherWarnings } from "../../shared/core/formats/claude-code/matcher.ts";
-import type { EventRow } from "../../shared/core/formats/dialect.ts";
 import { findEvent } from "../../shared/core/formats/events.ts";
+import type { EventRow } from "../../shared/core/formats/format.ts";
 import { PatternError } from "../../shared/core/match/regex.ts";
 import { JsonDocument } from "../../shared/protocol/document.ts";
 

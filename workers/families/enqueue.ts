@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Verdict } from "../../shared/core/formats/dialect.ts";
+import type { Verdict } from "../../shared/core/formats/format.ts";
 import type { Stored } from "../../shared/core/pipeline/ports.ts";
 import { enqueue } from "../../shared/platform/delivery/enqueue.ts";
 import type { Envelope } from "../../shared/platform/objects/outbox.ts";

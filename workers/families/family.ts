@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { eventInUrl } from "../../shared/core/agents/index.ts";
-import type { Family } from "../../shared/core/formats/dialect.ts";
+import type { Family } from "../../shared/core/formats/format.ts";
 import { acceptPayload, deadlinesOf, type Judgement } from "../../shared/core/pipeline/event.ts";
 import { judge } from "../../shared/core/pipeline/judge.ts";
 import { missesFeed, refuse } from "../../shared/core/pipeline/refuse.ts";

@@ -1,7 +1,7 @@
 import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import * as z from "zod";
-import type { EventRow } from "../../shared/core/formats/dialect.ts";
 import { EVENTS } from "../../shared/core/formats/events.ts";
+import type { EventRow } from "../../shared/core/formats/format.ts";
 import { ErrorBodySchema } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import { json } from "./route.ts";

@@ -1,9 +1,10 @@
 import { callObject } from "../../shared/platform/call-object.ts";
 import { deviceObject } from "../../shared/platform/objects/device.ts";
 import { directoryOf, rootDirectory } from "../../shared/platform/objects/directory.ts";
-import { type Env, objectName, partsOfName } from "../../shared/platform/objects/env.ts";
+import type { Env } from "../../shared/platform/objects/env.ts";
 import { inboxOf } from "../../shared/platform/objects/inbox.ts";
 import { logOf } from "../../shared/platform/objects/log.ts";
+import { objectName, partsOfName } from "../../shared/platform/objects/object.ts";
 import { outboxesOf } from "../../shared/platform/objects/outbox.ts";
 import { tenantOf } from "../../shared/platform/objects/tenant.ts";
 import { readDeadline } from "../../shared/platform/tenancy/cache.ts";

@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import type { AgentEvent } from "../../shared/core/agents/agent.ts";
 import { blockForError } from "../../shared/core/agents/block-for-error.ts";
 import { eventInUrl } from "../../shared/core/agents/index.ts";
-import type { Family } from "../../shared/core/formats/dialect.ts";
+import type { Family } from "../../shared/core/formats/format.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 
 type RouterEnv = Record<`${Uppercase<Family>}_FAMILY` | "MANAGEMENT" | "CONSOLE", Fetcher>;

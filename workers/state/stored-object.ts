@@ -5,7 +5,8 @@ import {
   type ObjectKind,
   rootDirectory,
 } from "../../shared/platform/objects/directory.ts";
-import { type Env, type Erasable, partsOfName, type Stub } from "../../shared/platform/objects/env.ts";
+import type { Env } from "../../shared/platform/objects/env.ts";
+import { type Erasable, partsOfName, type Stub } from "../../shared/platform/objects/object.ts";
 
 export interface StateEnv extends Env {
   DELIVERY_QUEUE: Queue;

@@ -3,8 +3,8 @@ import type { JsonDocument } from "../../protocol/document.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import type { Decision, Notice } from "../../protocol/outcome.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
-import type { EventRow, Verdict } from "../formats/dialect.ts";
 import type { Effect, EffectName } from "../formats/effects.ts";
+import type { EventRow, Verdict } from "../formats/format.ts";
 
 /** An event as one agent sends it. */
 export interface AgentEvent {

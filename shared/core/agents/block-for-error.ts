@@ -1,5 +1,5 @@
 import type { GatewayError } from "../../protocol/errors.ts";
-import type { Verdict } from "../formats/dialect.ts";
+import type { Verdict } from "../formats/format.ts";
 import { FORMATS } from "../formats/index.ts";
 import type { AgentEvent } from "./agent.ts";
 import { answerWith } from "./index.ts";

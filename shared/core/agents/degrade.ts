@@ -1,6 +1,6 @@
 import type { Decision } from "../../protocol/outcome.ts";
-import type { Verdict } from "../formats/dialect.ts";
 import { EFFECTS, isRewrite, isStop } from "../formats/effects.ts";
+import type { Verdict } from "../formats/format.ts";
 import type { Capabilities } from "./agent.ts";
 
 export interface Degraded {

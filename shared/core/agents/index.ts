@@ -1,8 +1,8 @@
 import type { AgentName } from "../../protocol/agent.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
-import type { Verdict } from "../formats/dialect.ts";
 import { unknownEventMessage } from "../formats/events.ts";
+import type { Verdict } from "../formats/format.ts";
 import type { Agent, AgentEvent, Answer } from "./agent.ts";
 import { agentheya } from "./agentheya/index.ts";
 import { claudeCode } from "./claude-code/index.ts";

@@ -2,8 +2,8 @@ import type { JsonDocument } from "../../protocol/document.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import { DECISIONS } from "../../protocol/outcome.ts";
 import { compact } from "../../util/json/scan.ts";
-import type { HookFormat, Opinion, Verdict } from "../formats/dialect.ts";
 import { EFFECTS, type Effect } from "../formats/effects.ts";
+import type { HookFormat, Opinion, Verdict } from "../formats/format.ts";
 
 /** One hook's opinion, and the effects that had been applied to the payload that it saw. */
 export interface Vote {

@@ -5,7 +5,7 @@ import { type Skip, skipped } from "../../protocol/outcome.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
 import type { Roster } from "../../protocol/trace.ts";
 import { Lru } from "../../util/lru.ts";
-import type { EventRow, Filter, HookFormat, Match } from "../formats/dialect.ts";
+import type { EventRow, Filter, HookFormat, Match } from "../formats/format.ts";
 import { compileProjectGlob } from "../match/project.ts";
 
 /** A hook with its patterns compiled. `off` is why it is skipped whatever an event holds. */

@@ -1,7 +1,7 @@
 import type { JsonDocument } from "../../protocol/document.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
 import { cached } from "../../util/cached.ts";
-import type { IndexKey } from "../formats/dialect.ts";
+import type { IndexKey } from "../formats/format.ts";
 import type { CompiledHook } from "./plan.ts";
 
 /** Positions in a list of hooks. */

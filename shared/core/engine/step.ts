@@ -4,8 +4,8 @@ import { type Failure, type Notice, type Skip, skipped } from "../../protocol/ou
 import type { SessionFacts } from "../../protocol/session.ts";
 import type { HookRun } from "../../protocol/trace.ts";
 import { clip } from "../../util/text.ts";
-import type { HookFormat, Opinion, Reading } from "../formats/dialect.ts";
 import { isRewrite, isStop, valuesOf } from "../formats/effects.ts";
+import type { HookFormat, Opinion, Reading } from "../formats/format.ts";
 import { blocksOrStops } from "../formats/recorded.ts";
 import { type CallLimits, callHook, type HandlerResult, type Invoke } from "./call.ts";
 import type { CompiledHook, Plan } from "./plan.ts";

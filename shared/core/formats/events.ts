@@ -1,6 +1,6 @@
 import { CONVERSATION_EVENTS } from "./agentheya/events.ts";
 import { CLAUDE_CODE_EVENTS } from "./claude-code/events.ts";
-import type { EventRow } from "./dialect.ts";
+import type { EventRow } from "./format.ts";
 
 // The tables alone, so that the console and the CLI load none of the code that reads replies.
 export const EVENTS: readonly EventRow[] = [...CLAUDE_CODE_EVENTS.values(), ...CONVERSATION_EVENTS.values()];

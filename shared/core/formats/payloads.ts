@@ -4,7 +4,7 @@ import { describeFinding, findingsOf, GatewayError } from "../../protocol/errors
 import { cached } from "../../util/cached.ts";
 import { isObject } from "../../util/json/raw.ts";
 import { MAX_PATH_CHARS } from "../match/glob.ts";
-import type { EventRow } from "./dialect.ts";
+import type { EventRow } from "./format.ts";
 
 /** The id goes into its object's name as JSON, and Cloudflare tells an object no name that is over 1,024 bytes. */
 const MAX_SESSION_ID_BYTES = 800;

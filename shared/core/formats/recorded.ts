@@ -1,5 +1,5 @@
-import type { Opinion, Verdict } from "./dialect.ts";
 import { isStop, valuesOf } from "./effects.ts";
+import type { Opinion, Verdict } from "./format.ts";
 
 /** Whether it blocks the action or ends the turn. An agent is told which, but for people both are a block. */
 export function blocksOrStops({ decision, effects }: Pick<Opinion, "decision" | "effects">): boolean {

@@ -5,8 +5,8 @@ import type { Hook } from "../../protocol/hook.ts";
 import { BLOCKING_EXIT_CODE, type Failure, failed, type Reply } from "../../protocol/outcome.ts";
 import { RawJson } from "../../util/json/raw.ts";
 import { clip } from "../../util/text.ts";
-import type { EventRow, Opinion, Reading } from "./dialect.ts";
 import { EFFECTS, type Effect, outputEffectOf } from "./effects.ts";
+import type { EventRow, Opinion, Reading } from "./format.ts";
 
 export type Ruling = Extract<Reply, { kind: "ruling" }>;
 type ProcessReply = Extract<Reply, { kind: "process" }>;

@@ -11,7 +11,7 @@ import type { Clock } from "../../util/clock.ts";
 import type { Limiter } from "../../util/limiter.ts";
 import type { HandlerResult, HookCall } from "../engine/call.ts";
 import type { Screen } from "../engine/plan.ts";
-import type { EventRow } from "../formats/dialect.ts";
+import type { EventRow } from "../formats/format.ts";
 import type { Network } from "../network/saved-urls.ts";
 import type { Scrub } from "../privacy/scrub.ts";
 

@@ -5,7 +5,7 @@ import type { HookRun } from "../../protocol/trace.ts";
 import type { CompiledHook } from "../engine/plan.ts";
 import { prefilter } from "../engine/prefilter.ts";
 import { RAN_ONCE, type RunContext, skippedRun } from "../engine/step.ts";
-import type { Verdict } from "../formats/dialect.ts";
+import type { Verdict } from "../formats/format.ts";
 import type { JudgePorts, Stored } from "./ports.ts";
 
 const NOTHING_STORED: Stored = { runs: [] };

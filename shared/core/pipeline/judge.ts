@@ -6,7 +6,7 @@ import type { Answer } from "../agents/agent.ts";
 import { AGENTS, answerWith } from "../agents/index.ts";
 import { type ChainResult, runChain, runShadows } from "../engine/chain.ts";
 import type { RunContext } from "../engine/step.ts";
-import type { EventRow } from "../formats/dialect.ts";
+import type { EventRow } from "../formats/format.ts";
 import { asRecorded } from "../formats/recorded.ts";
 import { enqueue } from "./enqueue.ts";
 import type { AcceptedEvent, Judgement } from "./event.ts";

@@ -1,13 +1,12 @@
-import type { HeldResult } from "../../protocol/claude-code.ts";
 import type { JsonDocument } from "../../protocol/document.ts";
 import type { GatewayError } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import type { StoredMessage } from "../../protocol/inbound.ts";
-import type { ClaimLimits, SessionFacts } from "../../protocol/session.ts";
+import type { ClaimLimits, HeldResult, SessionFacts } from "../../protocol/session.ts";
 import type { HookRun } from "../../protocol/trace.ts";
 import type { Clock } from "../../util/clock.ts";
 import type { Invoke } from "../engine/call.ts";
-import type { Verdict } from "../formats/dialect.ts";
+import type { Verdict } from "../formats/format.ts";
 import type { Scrub } from "../privacy/scrub.ts";
 
 /** All that judging one event needs from outside. Each judge has its own way to provide it. */

@@ -1,8 +1,8 @@
 import type { Finding } from "../../protocol/errors.ts";
 import { HANDLER_TYPES, isAsync } from "../../protocol/handler.ts";
 import type { Hook, HookDefinition, Mode, StoredHook } from "../../protocol/hook.ts";
-import type { EventRow } from "../formats/dialect.ts";
 import { findEvent, rowOf, unknownEventMessage } from "../formats/events.ts";
+import type { EventRow } from "../formats/format.ts";
 import { FORMATS } from "../formats/index.ts";
 import { kindOf } from "../handlers/index.ts";
 import { patternFaults } from "../match/faults.ts";

@@ -2,12 +2,16 @@ import type { ApprovalRequest, Device } from "../../protocol/device.ts";
 import type { CallAnswer, DeviceCall } from "../../protocol/device-call.ts";
 import type { HookDefinition, StoredHook } from "../../protocol/hook.ts";
 import type { SessionSelector } from "../../protocol/session.ts";
-import { type Env, type Erasable, objectName } from "./env.ts";
+import { type Erasable, type Namespace, objectName } from "./object.ts";
 
 /** Tells the object which key opened a socket, so that revoking the key can close it. */
 export const KEY_ID_HEADER = "hookyard-key-id";
 
 export type DeviceStatus = Omit<Device, "name" | "pendingApprovals">;
+
+export interface DeviceBinding {
+  DEVICE: Namespace<DeviceApi>;
+}
 
 export interface DeviceApi extends Erasable {
   /** Takes a WebSocket upgrade whose key has been checked. */
@@ -29,7 +33,7 @@ export interface DeviceApi extends Erasable {
   eraseSession(session: SessionSelector): Promise<void>;
 }
 
-export function deviceObject(env: Env, tenantId: string, device: string): DeviceApi {
+export function deviceObject(env: DeviceBinding, tenantId: string, device: string): DeviceApi {
   // The RPC types cannot express `unknown`, which hooks hold, so the stub is used through the interface itself.
   return env.DEVICE.getByName(objectName(tenantId, device)) as unknown as DeviceApi;
 }

@@ -1,6 +1,10 @@
-import { type Env, type Erasable, objectName, type Stub } from "./env.ts";
+import { type Erasable, type Namespace, objectName, type Stub } from "./object.ts";
 
 export type ObjectKind = "TENANT" | "SESSION" | "LOG" | "OUTBOX" | "DEVICE" | "INBOX";
+
+export interface DirectoryBinding {
+  DIRECTORY: Namespace<DirectoryApi>;
+}
 
 /** Cloudflare cannot list a namespace from inside a Worker, so objects enrol here when they first store something. */
 export interface DirectoryApi extends Erasable {
@@ -24,11 +28,11 @@ export interface DirectoryApi extends Erasable {
 }
 
 /** Lists one tenant's objects. */
-export function directoryOf(env: Env, tenantId: string): Stub<DirectoryApi> {
+export function directoryOf(env: DirectoryBinding, tenantId: string): Stub<DirectoryApi> {
   return env.DIRECTORY.getByName(objectName(tenantId));
 }
 
 /** Lists the tenants. */
-export function rootDirectory(env: Env): Stub<DirectoryApi> {
+export function rootDirectory(env: DirectoryBinding): Stub<DirectoryApi> {
   return env.DIRECTORY.getByName(objectName("root"));
 }

@@ -1,7 +1,11 @@
 import type { StoredMessage, StoredMessageQuery, StoredMessageSummary } from "../../protocol/inbound.ts";
 import type { Page } from "../../protocol/page.ts";
 import type { SessionSelector } from "../../protocol/session.ts";
-import { type Env, type Erasable, objectName, type Stub } from "./env.ts";
+import { type Erasable, type Namespace, objectName, type Stub } from "./object.ts";
+
+export interface InboxBinding {
+  INBOX: Namespace<InboxApi>;
+}
 
 /** The inbound messages that a tenant's pre-processor chose to store. They stay until they are deleted. */
 export interface InboxApi extends Erasable {
@@ -15,6 +19,6 @@ export interface InboxApi extends Erasable {
   eraseSession(session: SessionSelector): Promise<void>;
 }
 
-export function inboxOf(env: Env, tenantId: string): Stub<InboxApi> {
+export function inboxOf(env: InboxBinding, tenantId: string): Stub<InboxApi> {
   return env.INBOX.getByName(objectName(tenantId));
 }

@@ -6,7 +6,7 @@ import { DEFAULT_TRACE_BYTES } from "../../protocol/tenant.ts";
 import type { Roster, Trace } from "../../protocol/trace.ts";
 import type { Chunk } from "../traces/chunk.ts";
 import type { Tally } from "../traces/tally.ts";
-import { type Env, type Erasable, objectName } from "./env.ts";
+import { type Erasable, type Namespace, objectName } from "./object.ts";
 
 /** The longest that a Worker holds a trace back to send it with others. */
 export const MAX_BATCH_DELAY_MS = 3000;
@@ -31,6 +31,10 @@ export interface Totals {
   events: Tally;
   hooks: { hookId: string; name: string; tally: Tally }[];
   storedBytes: number;
+}
+
+export interface LogBinding {
+  LOG: Namespace<LogApi>;
 }
 
 export interface LogApi extends Erasable {
@@ -59,7 +63,7 @@ export interface LogApi extends Erasable {
   eraseSession(session: SessionSelector): Promise<void>;
 }
 
-export function logOf(env: Env, tenantId: string): LogApi {
+export function logOf(env: LogBinding, tenantId: string): LogApi {
   return env.LOG.getByName(objectName(tenantId));
 }
 

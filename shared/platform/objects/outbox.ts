@@ -14,7 +14,7 @@ import type { DialectName, Hook } from "../../protocol/hook.ts";
 import type { SessionRef, SessionSelector } from "../../protocol/session.ts";
 import type { TraceContext } from "../../protocol/trace-context.ts";
 import { fnv1a } from "../../util/fnv.ts";
-import { type Env, type Erasable, objectName } from "./env.ts";
+import { type Erasable, type Namespace, objectName } from "./object.ts";
 
 /** Enough for a tenant's event rate on Cloudflare. A delivery's id has one digit for its shard. */
 const HOSTED_SHARDS = 4;
@@ -123,6 +123,12 @@ export interface Deliverer {
 
 export type ResendResult = DeliverySummary | "missing" | "command" | "no_payload";
 
+export interface OutboxBinding {
+  OUTBOX: Namespace<OutboxApi>;
+  /** How many outboxes a tenant has, if not four. Only `serve` sets it. */
+  OUTBOX_SHARDS?: number;
+}
+
 /** The record of non-blocking deliveries for a share of one tenant's sessions. */
 export interface OutboxApi extends Erasable {
   /** Returns once the events are on disk. */
@@ -162,7 +168,7 @@ export interface OutboxApi extends Erasable {
  * How many outboxes a tenant's sessions are spread over. Under `serve` all objects share one thread, and more than
  * one would only split commits. Changing the number would strand stored deliveries.
  */
-export function shardCount(env: Env): number {
+export function shardCount(env: OutboxBinding): number {
   return env.OUTBOX_SHARDS ?? HOSTED_SHARDS;
 }
 
@@ -172,7 +178,7 @@ export function hookRefOf({ id, name, handler, event }: Hook, sealed?: string): 
 
 /** Names an outbox. Unlike a stub, it can be used in a later request. */
 export interface OutboxRef {
-  env: Env;
+  env: OutboxBinding;
   tenantId: string;
   shard: number;
 }
@@ -181,21 +187,21 @@ export function outboxKey({ tenantId, shard }: OutboxRef): string {
   return `${tenantId}/${shard}`;
 }
 
-export function outboxAt(env: Env, tenantId: string, shard: number): OutboxApi {
+export function outboxAt(env: OutboxBinding, tenantId: string, shard: number): OutboxApi {
   // The RPC types turn a function parameter into a stub of their own, so the stub is used through the interface.
   return env.OUTBOX.getByName(objectName(tenantId, shard)) as unknown as OutboxApi;
 }
 
-export function outboxesOf(env: Env, tenantId: string): OutboxApi[] {
+export function outboxesOf(env: OutboxBinding, tenantId: string): OutboxApi[] {
   return Array.from({ length: shardCount(env) }, (_, shard) => outboxAt(env, tenantId, shard));
 }
 
 /** A delivery's id ends in its shard. */
-export function outboxOfDelivery(env: Env, tenantId: string, deliveryId: string): OutboxApi {
+export function outboxOfDelivery(env: OutboxBinding, tenantId: string, deliveryId: string): OutboxApi {
   return outboxAt(env, tenantId, (Number(deliveryId.at(-1)) || 0) % shardCount(env));
 }
 
-export function shardOf(env: Env, session: Omit<SessionRef, "tenantId">): number {
+export function shardOf(env: OutboxBinding, session: Omit<SessionRef, "tenantId">): number {
   // FNV mixes its high bits best.
   return Math.floor((sessionHash(session) / 2 ** 32) * shardCount(env));
 }

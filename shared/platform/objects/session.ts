@@ -1,11 +1,14 @@
 import { FORMATS } from "../../core/formats/index.ts";
 import type { SessionStore } from "../../core/pipeline/ports.ts";
-import type { HeldResult } from "../../protocol/claude-code.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import type { ModelSlotsApi } from "../../protocol/model-slots.ts";
 import type { Failure, Reply, Skip } from "../../protocol/outcome.ts";
-import type { SessionRef } from "../../protocol/session.ts";
-import { type Env, type Erasable, objectName, type Stub } from "./env.ts";
+import type { HeldResult, SessionRef } from "../../protocol/session.ts";
+import { type Erasable, type Namespace, objectName, type Stub } from "./object.ts";
+
+export interface SessionBinding {
+  SESSION: Namespace<SessionApi>;
+}
 
 export interface SessionApi extends SessionStore, ModelSlotsApi, Erasable {
   /** Takes back the success of a command that went to the background, and has now failed. */
@@ -14,13 +17,13 @@ export interface SessionApi extends SessionStore, ModelSlotsApi, Erasable {
   hold(id: string, result: HeldResult): Promise<void>;
 }
 
-export function sessionOf(env: Env, { tenantId, sender, sessionId }: SessionRef): Stub<SessionApi> {
+export function sessionOf(env: SessionBinding, { tenantId, sender, sessionId }: SessionRef): Stub<SessionApi> {
   return env.SESSION.getByName(objectName(tenantId, sender, sessionId));
 }
 
 /** Passes on whatever an async command had to say. Calling it again with the same id does no harm. */
 export async function reportAsyncResult(
-  env: Env,
+  env: SessionBinding,
   session: SessionRef,
   hook: Hook,
   result: Reply | Failure | Skip,

@@ -3,7 +3,7 @@ import type { DeviceEntry } from "../../protocol/device.ts";
 import type { HookDefinition } from "../../protocol/hook.ts";
 import type { StoredKey } from "../../protocol/key.ts";
 import type { Tenant } from "../../protocol/tenant.ts";
-import { type Env, type Erasable, objectName } from "./env.ts";
+import { type Erasable, type Namespace, objectName } from "./object.ts";
 
 export interface Snapshot {
   /** Rises with every write to the policy. Keys and devices do not count. */
@@ -90,6 +90,10 @@ export type CommitResult =
 
 export type KeyRemoval = { kind: "removed"; key: StoredKey } | { kind: "missing" } | { kind: "last_admin" };
 
+export interface TenantBinding {
+  TENANT: Namespace<TenantApi>;
+}
+
 /** Every write returns only once the next event, in any isolate, will see it. */
 export interface TenantApi extends Erasable {
   create(tenant: Tenant, adminKey: StoredKey): Promise<void>;
@@ -136,7 +140,7 @@ export interface TenantApi extends Erasable {
   configAt(version: number): Promise<TenantConfig | undefined>;
 }
 
-export function tenantOf(env: Env, tenantId: string): TenantApi {
+export function tenantOf(env: TenantBinding, tenantId: string): TenantApi {
   // The RPC types cannot express `unknown`, which hooks hold, so the stub is used through the interface itself.
   return env.TENANT.getByName(objectName(tenantId)) as unknown as TenantApi;
 }

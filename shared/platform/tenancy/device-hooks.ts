@@ -3,7 +3,8 @@ import type { StoredHook } from "../../protocol/hook.ts";
 import { Lru } from "../../util/lru.ts";
 import { callObject } from "../call-object.ts";
 import { deviceObject } from "../objects/device.ts";
-import { type Env, objectName } from "../objects/env.ts";
+import type { Env } from "../objects/env.ts";
+import { objectName } from "../objects/object.ts";
 import { type LookupContext, readDeadline, readDevice } from "./cache.ts";
 
 const CACHE_CHARS = 8_000_000;

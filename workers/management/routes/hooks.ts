@@ -1,8 +1,8 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
-import type { EventRow } from "../../../shared/core/formats/dialect.ts";
 import { EFFECTS } from "../../../shared/core/formats/effects.ts";
 import { EVENTS } from "../../../shared/core/formats/events.ts";
+import type { EventRow } from "../../../shared/core/formats/format.ts";
 import { hookHealth, needsOf } from "../../../shared/core/handlers/needs.ts";
 import type { TenantView } from "../../../shared/platform/tenancy/view.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";

@@ -1,7 +1,7 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { rootDirectory } from "../../../shared/platform/objects/directory.ts";
-import { objectName, partsOfName } from "../../../shared/platform/objects/env.ts";
+import { objectName, partsOfName } from "../../../shared/platform/objects/object.ts";
 import { outboxesOf } from "../../../shared/platform/objects/outbox.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { pageSchema } from "../../../shared/protocol/page.ts";

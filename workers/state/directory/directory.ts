@@ -1,5 +1,5 @@
 import { type DirectoryApi, type ObjectKind, rootDirectory } from "../../../shared/platform/objects/directory.ts";
-import { type Erasable, objectName } from "../../../shared/platform/objects/env.ts";
+import { type Erasable, objectName } from "../../../shared/platform/objects/object.ts";
 import { logFailure } from "../../../shared/util/log.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { StoredObject } from "../stored-object.ts";

@@ -1,4 +1,4 @@
-import type { HeldResult } from "../../../shared/protocol/claude-code.ts";
+import type { HeldResult } from "../../../shared/protocol/session.ts";
 
 /** A session that takes no more turns must not grow without end. The oldest results go first. */
 const MAX_HELD = 200;

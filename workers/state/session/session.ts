@@ -1,9 +1,8 @@
 import type { SessionApi } from "../../../shared/platform/objects/session.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { bearerOf, hashKey } from "../../../shared/platform/tenancy/keys.ts";
-import type { HeldResult } from "../../../shared/protocol/claude-code.ts";
 import type { ModelSlotsApi, SlotClaim } from "../../../shared/protocol/model-slots.ts";
-import type { ClaimLimits, SessionFacts } from "../../../shared/protocol/session.ts";
+import type { ClaimLimits, HeldResult, SessionFacts } from "../../../shared/protocol/session.ts";
 import { WAKE } from "../../../shared/protocol/wake.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { StoredObject } from "../stored-object.ts";

@@ -2,8 +2,8 @@ import type { Decision } from "../../../protocol/outcome.ts";
 import { writeJson } from "../../../util/json/raw.ts";
 import { type ClaudeCodeRow, TOP_LEVEL_EFFECTS } from "../../formats/claude-code/events.ts";
 import { joinWithinCap, MAX_TEXT_CHARS } from "../../formats/claude-code/join.ts";
-import type { Verdict } from "../../formats/dialect.ts";
 import { EFFECTS, type Effect, type EffectName, mergeEffects, valuesOf } from "../../formats/effects.ts";
+import type { Verdict } from "../../formats/format.ts";
 import type { Answer } from "../agent.ts";
 
 type Fields = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import type { JsonDocument } from "../../../protocol/document.ts";
 import { isObject } from "../../../util/json/raw.ts";
 import { commandIn, type Description, filesOfUnknownTool, textsOnce } from "../description.ts";
-import type { EventRow } from "../dialect.ts";
+import type { EventRow } from "../format.ts";
 
 /** What is new in each event. The history is left out, or one bad message would block all that follow. */
 const CONTENT: Record<string, string[]> = {

@@ -1,4 +1,4 @@
-import type { EventRow, Family } from "../dialect.ts";
+import type { EventRow, Family } from "../format.ts";
 
 type Spec = Partial<EventRow> & Pick<EventRow, "summary">;
 

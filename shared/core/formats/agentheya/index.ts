@@ -4,10 +4,11 @@ import { type Hook, SEVERITIES } from "../../../protocol/hook.ts";
 import { skipped } from "../../../protocol/outcome.ts";
 import { patternFaults } from "../../match/faults.ts";
 import { compileRegex } from "../../match/regex.ts";
-import type { Filter, HookFormat, Match, Opinion } from "../dialect.ts";
+import type { Filter, HookFormat, Match, Opinion } from "../format.ts";
 import { firstString, payloadChecker } from "../payloads.ts";
 import { boundContext, type Turn } from "./context.ts";
 import { describe } from "./describe.ts";
+import { conversationGuide } from "./guide.ts";
 import { read } from "./read.ts";
 import { rewrite } from "./rewrite.ts";
 
@@ -24,7 +25,7 @@ const checkPayload = payloadChecker("event", {
 export const agentheya: HookFormat = {
   name: "agentheya",
   defaultStaging: "in-order",
-  defaultOnFailure: "block",
+  defaultOnFailure: conversationGuide.defaultOnFailure,
   defaultTimeoutMs: () => 5000,
   ignoresIdleMatcher: false,
 

@@ -2,8 +2,8 @@ import * as z from "zod";
 import type { JsonDocument } from "../../../protocol/document.ts";
 import type { Hook } from "../../../protocol/hook.ts";
 import { type Failure, failed, type Reply } from "../../../protocol/outcome.ts";
-import type { EventRow, Reading } from "../dialect.ts";
 import { EFFECTS, type Effect } from "../effects.ts";
+import type { EventRow, Reading } from "../format.ts";
 import { badReply, meaninglessReply, reading, readReply, unknownMemberNotes } from "../replies.ts";
 import { CONVERSATION_EVENTS } from "./events.ts";
 

@@ -1,11 +1,11 @@
 import * as z from "zod";
-import type { HeldResult } from "../../../protocol/claude-code.ts";
 import type { Hook } from "../../../protocol/hook.ts";
 import type { Failure, Reply, Skip } from "../../../protocol/outcome.ts";
 import { BLOCKING_EXIT_CODE } from "../../../protocol/outcome.ts";
+import type { HeldResult } from "../../../protocol/session.ts";
 import { clip, tryParseJson } from "../../../util/text.ts";
-import type { BackgroundResults } from "../dialect.ts";
 import { type Effect, valuesOf } from "../effects.ts";
+import type { BackgroundResults } from "../format.ts";
 import { MAX_TEXT_CHARS } from "./join.ts";
 
 /** Under the client's 10,000 for one hook's context, with room for a blocking hook's beside it. */

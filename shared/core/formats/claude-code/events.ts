@@ -1,5 +1,5 @@
-import type { EventRow, Family } from "../dialect.ts";
 import type { EffectName } from "../effects.ts";
+import type { EventRow, Family } from "../format.ts";
 
 /** How an event's decision is written in JSON. */
 export type DecisionForm = "decision" | "permissionDecision" | "behavior" | "action";

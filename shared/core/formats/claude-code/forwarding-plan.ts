@@ -1,7 +1,7 @@
 import type { ForwardedEvent, ForwardingPlan } from "../../../protocol/claude-code.ts";
 import { digestOf } from "../../../protocol/device-digest.ts";
 import type { Hook } from "../../../protocol/hook.ts";
-import type { EventRow } from "../dialect.ts";
+import type { EventRow } from "../format.ts";
 import { CLAUDE_CODE_EVENTS } from "./events.ts";
 
 /** The gateway answers a little before the forwarder gives up, and that must not come out of a hook's own time. */

@@ -1,12 +1,13 @@
 import type { JsonDocument } from "../../../protocol/document.ts";
 import type { Hook } from "../../../protocol/hook.ts";
 import { patternFaults } from "../../match/faults.ts";
-import type { Filter, HookFormat, Opinion } from "../dialect.ts";
 import { rewrittenFields } from "../effects.ts";
+import type { Filter, HookFormat, Opinion } from "../format.ts";
 import { firstString, payloadChecker } from "../payloads.ts";
 import { background } from "./async-result.ts";
 import { describe } from "./describe.ts";
 import { duplicateKey } from "./duplicate-key.ts";
+import { claudeCodeGuide } from "./guide.ts";
 import { compileIfRule } from "./if-rule/index.ts";
 import { compileMatcher, matcherWarnings } from "./matcher.ts";
 import { guardMonitor } from "./monitor.ts";
@@ -22,7 +23,7 @@ const checkPayload = payloadChecker("hook_event_name");
 export const claudeCode: HookFormat = {
   name: "claude-code",
   defaultStaging: "together",
-  defaultOnFailure: "continue",
+  defaultOnFailure: claudeCodeGuide.defaultOnFailure,
   // SessionEnd's 1.5 s is how long the client waits at exit. Its hooks are delivered after that, and may take longer.
   defaultTimeoutMs: (type, row) => MODEL_TIMEOUTS_MS[type] ?? (row.endsSession ? 60_000 : row.callerTimeoutMs),
   // The client ignores it too, and real files rely on that.

@@ -1,5 +1,5 @@
 import { compileRegex } from "../../match/regex.ts";
-import type { EventRow } from "../dialect.ts";
+import type { EventRow } from "../format.ts";
 import { isMcpServerName, miscasedTool, namesOfTool } from "./tool-names.ts";
 
 const NAME_LIST = /^[\w ,|-]+$/;

@@ -1,7 +1,7 @@
 import type { JsonDocument } from "../../../protocol/document.ts";
 import { skipped } from "../../../protocol/outcome.ts";
 import { isObject } from "../../../util/json/raw.ts";
-import type { EventRow, Filter } from "../dialect.ts";
+import type { EventRow, Filter } from "../format.ts";
 
 /** This tool watches a socket, or else runs a shell command, which the client first puts to the hooks for Bash. */
 export const MONITOR = "Monitor";

@@ -1,5 +1,5 @@
 import { skipped } from "../../../protocol/outcome.ts";
-import type { Filter } from "../dialect.ts";
+import type { Filter } from "../format.ts";
 
 /** Narrows a filter to the events of one subagent, or of a session that was started as that agent. */
 export function withinSubagent(name: string | undefined, filter: Filter): Filter {

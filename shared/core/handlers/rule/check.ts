@@ -1,8 +1,8 @@
 import { type Finding, jsonPath } from "../../../protocol/errors.ts";
 import type { HookDefinition } from "../../../protocol/hook.ts";
 import { type Conditions, ConditionsSchema, listOf, type RuleHandler } from "../../../protocol/rule.ts";
-import type { EventRow } from "../../formats/dialect.ts";
 import { outputEffectOf } from "../../formats/effects.ts";
+import type { EventRow } from "../../formats/format.ts";
 import { patternFaults } from "../../match/faults.ts";
 import { compileConditions } from "./conditions.ts";
 

@@ -2,7 +2,7 @@ import type { JsonDocument } from "../../../protocol/document.ts";
 import type { SessionFacts } from "../../../protocol/session.ts";
 import { cached } from "../../../util/cached.ts";
 import type { Description } from "../../formats/description.ts";
-import type { EventRow } from "../../formats/dialect.ts";
+import type { EventRow } from "../../formats/format.ts";
 import { FORMATS } from "../../formats/index.ts";
 import { type Command, type FileUse, readShell, type ShellLine } from "../../match/shell/index.ts";
 import { expandTilde, resolvePath } from "../../match/shell/paths.ts";

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { GUIDES } from "../../../../shared/core/formats/guides.ts";
 import type { Mode } from "../../../../shared/protocol/hook.ts";
 import type { Draft } from "../lib/use-draft.ts";
 import { MODE_NAMES } from "../lib/words.ts";
@@ -32,11 +33,11 @@ const ADVANCED_FIELDS = [
 
 export function ModeFields({ draft: { values, bind } }: { draft: Draft<HookDraft> }): VNode {
   const { row, mode } = values;
-  const isConversation = row.dialect === "agentheya";
+  const failsClosed = GUIDES[row.dialect].defaultOnFailure === "block";
   const failureHint =
     row.failureBlocks === "never"
       ? `A failure never blocks ${row.name}.`
-      : `A timeout, an error or a bad reply. By default it ${isConversation ? "blocks" : "is let through"}.`;
+      : `A timeout, an error or a bad reply. By default it ${failsClosed ? "blocks" : "is let through"}.`;
 
   return (
     <>
@@ -52,8 +53,8 @@ export function ModeFields({ draft: { values, bind } }: { draft: Draft<HookDraft
         <TextField
           label="Timeout (ms)"
           path="timeoutMs"
-          placeholder={isConversation ? "5000" : "As in Claude Code"}
-          hint={isConversation && "From 500 to 60000."}
+          placeholder={failsClosed ? "5000" : "As in Claude Code"}
+          hint={failsClosed && "From 500 to 60000."}
           {...bind("timeoutMs")}
         />
         {mode !== "non-blocking" && (

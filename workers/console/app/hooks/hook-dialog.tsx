@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
 import { findEvent } from "../../../../shared/core/formats/events.ts";
+import type { EventRow } from "../../../../shared/core/formats/format.ts";
 import { HANDLER_TYPES } from "../../../../shared/protocol/handler.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";

@@ -1,5 +1,5 @@
-import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
 import { findEvent } from "../../../../shared/core/formats/events.ts";
+import type { EventRow } from "../../../../shared/core/formats/format.ts";
 import type { HookDefinition, Mode, OnFailure } from "../../../../shared/protocol/hook.ts";
 import type { HookInput } from "../../../../shared/protocol/hook-input.ts";
 import { patchBetween } from "../lib/patch.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
+import type { EventRow } from "../../../../shared/core/formats/format.ts";
 import type { LastSeen } from "../../../../shared/protocol/activity.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";

@@ -1,22 +1,13 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { TOP_LEVEL_EFFECTS } from "../../../../shared/core/formats/claude-code/events.ts";
-import type { EventRow } from "../../../../shared/core/formats/dialect.ts";
 import { findEvent } from "../../../../shared/core/formats/events.ts";
-import type { DialectName } from "../../../../shared/protocol/hook.ts";
+import type { EventRow } from "../../../../shared/core/formats/format.ts";
+import { GUIDES } from "../../../../shared/core/formats/guides.ts";
 import { MODE_NAMES } from "../lib/words.ts";
 import { Code } from "../ui/code.tsx";
 import { EventOptions } from "../ui/event-options.tsx";
 import { Facts, Panel } from "../ui/layout.tsx";
 import { exampleBlock, examplePayload } from "./examples.ts";
-
-const CHAINS: Record<DialectName, string> = {
-  "claude-code":
-    "Hooks run together, unless they have different stages. The strongest decision wins: deny, defer, ask, then allow. " +
-    "The last rewrite wins.",
-  agentheya:
-    "Hooks run one after another, and the first block ends the chain. The last override wins, and appends add up.",
-};
 
 const FAILURES: Record<EventRow["failureBlocks"], string> = {
   gate: "Blocks if the hook fails closed",
@@ -47,8 +38,7 @@ export function Protocol({ initialEvent }: { initialEvent: string }): VNode {
 
 function Contract({ row }: { row: EventRow }): VNode {
   const block = exampleBlock(row);
-  const isNested = (name: string): boolean =>
-    row.dialect === "claude-code" && !TOP_LEVEL_EFFECTS.some((effect) => effect === name);
+  const { nests, chain } = GUIDES[row.dialect];
   const names = (list: readonly string[]): VNode | false => list.length > 0 && <code>{list.join(", ")}</code>;
 
   return (
@@ -75,11 +65,11 @@ function Contract({ row }: { row: EventRow }): VNode {
             Modes: row.modes.map((mode) => MODE_NAMES[mode]).join(", "),
             Decisions: row.decisions.join(", ") || "None",
             "A failure": FAILURES[row.failureBlocks],
-            "Fields of a reply": names(row.effects.filter((name) => !isNested(name))),
-            "Inside hookSpecificOutput": names(row.effects.filter(isNested)),
+            "Fields of a reply": names(row.effects.filter((name) => !nests(name))),
+            "Inside hookSpecificOutput": names(row.effects.filter(nests)),
           }}
         />
-        {row.modes.includes("blocking") && <p>{CHAINS[row.dialect]}</p>}
+        {row.modes.includes("blocking") && <p>{chain}</p>}
       </div>
     </div>
   );

@@ -1,7 +1,7 @@
 import { skipped } from "../../../../protocol/outcome.ts";
 import { isObject } from "../../../../util/json/raw.ts";
 import { PatternError } from "../../../match/regex.ts";
-import type { Filter, Match } from "../../dialect.ts";
+import type { Filter, Match } from "../../format.ts";
 import { isMonitoredCommand, MONITOR } from "../monitor.ts";
 import { isMcpServerName, miscasedTool, namesOfTool } from "../tool-names.ts";
 import { compileCommandRule } from "./command-rule.ts";

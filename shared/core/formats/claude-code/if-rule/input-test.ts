@@ -1,5 +1,5 @@
 import type { SessionFacts } from "../../../../protocol/session.ts";
-import type { IndexKey } from "../../dialect.ts";
+import type { IndexKey } from "../../format.ts";
 
 /** A tool call's input. It is the same object for every hook of a stage, so it serves as a key for shared work. */
 export type ToolInput = Readonly<Record<string, unknown>>;

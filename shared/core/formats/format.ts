@@ -1,10 +1,9 @@
-import type { HeldResult } from "../../protocol/claude-code.ts";
 import type { JsonDocument } from "../../protocol/document.ts";
 import type { Finding } from "../../protocol/errors.ts";
 import type { HandlerType } from "../../protocol/handler.ts";
 import type { DialectName, Hook, HookDefinition, Mode, OnFailure } from "../../protocol/hook.ts";
 import type { Decision, Failure, Reply, Skip } from "../../protocol/outcome.ts";
-import type { SessionFacts } from "../../protocol/session.ts";
+import type { HeldResult, SessionFacts } from "../../protocol/session.ts";
 import type { Description } from "./description.ts";
 import type { Effect, EffectName } from "./effects.ts";
 
