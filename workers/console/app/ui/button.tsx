@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { done, type Outcome } from "../lib/outcome.ts";
+import { useAction } from "./action.ts";
 import { Icon, type IconName } from "./icon.tsx";
-import { toast, toastError } from "./toast.tsx";
 
 interface ButtonProps {
   icon?: IconName;
@@ -11,22 +11,15 @@ interface ButtonProps {
   type?: "button" | "submit";
   busy?: boolean;
   expanded?: boolean;
-  /** The button is busy until a returned promise settles, and a rejection becomes a toast. */
+  /** The button is busy until a returned promise settles. An `Outcome` or a rejection becomes a toast. */
   onClick?(): unknown;
   children?: ComponentChildren;
 }
 
 export function Button(props: ButtonProps): VNode {
   const { icon, label, look, type = "button", expanded, onClick, children } = props;
-  const [running, setRunning] = useState(false);
-  const busy = props.busy || running;
-
-  function click(): void {
-    const result = busy ? undefined : onClick?.();
-    if (!(result instanceof Promise)) return;
-    setRunning(true);
-    result.catch(toastError).finally(() => setRunning(false));
-  }
+  const { isPending, run } = useAction();
+  const busy = props.busy || isPending;
 
   // `disabled` would drop the keyboard's focus.
   return (
@@ -37,8 +30,9 @@ export function Button(props: ButtonProps): VNode {
       aria-label={label}
       title={children ? undefined : label}
       aria-disabled={busy}
+      aria-busy={busy}
       aria-expanded={expanded}
-      onClick={click}
+      onClick={() => !busy && onClick && run(onClick)}
     >
       {icon && <Icon name={icon} />}
       {children}
@@ -47,10 +41,10 @@ export function Button(props: ButtonProps): VNode {
 }
 
 export function CopyButton({ text, what }: { text: string; what: string }): VNode {
-  async function copy(): Promise<void> {
+  async function copy(): Promise<Outcome> {
     if (!isSecureContext) throw new Error("Browsers let a page copy only over https. Select the text and copy it.");
     await navigator.clipboard.writeText(text);
-    toast("Copied");
+    return done("Copied");
   }
   return <Button look="quiet" icon="copy" label={`Copy ${what}`} onClick={copy} />;
 }

@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useContext, useId } from "preact/hooks";
 import { selectMask } from "../lib/mask.ts";
 import type { Bound } from "../lib/use-draft.ts";
+import { useAction } from "./action.ts";
 import { Faults } from "./form.tsx";
 
 interface Labelled {
@@ -152,7 +153,9 @@ export function Choice<T extends string>(props: ChoiceProps<T>): VNode {
   );
 }
 
+/** `onChange` is an action, as a button's `onClick` is. */
 export function Switch({ label, value, onChange }: Labelled & Bound<boolean>): VNode {
+  const { isPending, run } = useAction();
   return (
     <button
       type="button"
@@ -160,7 +163,8 @@ export function Switch({ label, value, onChange }: Labelled & Bound<boolean>): V
       role="switch"
       aria-checked={value}
       aria-label={label}
-      onClick={() => onChange(!value)}
+      aria-busy={isPending}
+      onClick={() => run(() => onChange(!value))}
     >
       <span aria-hidden="true">{value ? "ON" : "OFF"}</span>
     </button>

@@ -3,9 +3,11 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { Finding } from "../../../../shared/protocol/errors.ts";
 import type { Version } from "../../../../shared/protocol/version.ts";
 import { ApiError, afterOwnSteps, get, isConflict } from "../lib/api.ts";
+import { Outcome } from "../lib/outcome.ts";
 import { Button } from "./button.tsx";
 import { ErrorNotice, Notice } from "./notice.tsx";
 import { RelativeTime } from "./time.tsx";
+import { toast } from "./toast.tsx";
 
 const MISSED_VERSIONS_SHOWN = 5;
 
@@ -30,7 +32,12 @@ interface FormProps {
 export function Form(props: FormProps): VNode {
   const { verb = "Save", danger, isReview, version, onSubmit, onClose, actions, children } = props;
   const [base, setBase] = useState(version);
-  const [{ busy, error, missed }, setState] = useState<{ busy?: boolean; error?: Error; missed?: Version[] }>({});
+  const [{ busy, error, missed, outcome }, setState] = useState<{
+    busy?: boolean;
+    error?: Error;
+    missed?: Version[];
+    outcome?: Outcome;
+  }>({});
 
   const element = useRef<HTMLFormElement>(null);
   useEffect(() => {
@@ -41,7 +48,9 @@ export function Form(props: FormProps): VNode {
 
   async function attempt(): Promise<void> {
     try {
-      await onSubmit(base);
+      const outcome = await onSubmit(base);
+      if (outcome instanceof Outcome && outcome.kind !== "done") return setState({ outcome });
+      if (outcome instanceof Outcome) toast(outcome);
       setState({});
       onClose?.();
     } catch (error) {
@@ -70,6 +79,7 @@ export function Form(props: FormProps): VNode {
       </Faults>
       <div class="form-footer stack">
         {error && <ErrorNotice error={error} />}
+        {outcome && <Notice tone="warn">{outcome.text}</Notice>}
         {missed && <Conflict missed={missed} />}
         <div class="row end">
           {onClose && <Button onClick={onClose}>Cancel</Button>}
