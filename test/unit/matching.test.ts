@@ -197,7 +197,7 @@ it("compiles any rule or refuses it with a reason", () => {
   fc.assert(property, SEEDED);
 });
 
-it("passes over by its cue only a rule that would not have matched", () => {
+it("passes over by its indexKey only a rule that would not have matched", () => {
   const words = fc.array(
     fc.constantFrom("git", "gitk", "rm", "push", "sudo", "A=1", "&&", "|", '"git"', "$X", "'", "\\rm"),
     { maxLength: 6 },
@@ -205,13 +205,13 @@ it("passes over by its cue only a rule that would not have matched", () => {
   const content = fc.array(fc.constantFrom("git", "rm", "push", " ", "*", ":*", "\\*"), { minLength: 1, maxLength: 4 });
   let passedOver = 0;
   const property = fc.property(content, words, (pieces, command) => {
-    const { cue, matches } = compileIfRule(`Bash(${pieces.join("")})`);
+    const { indexKey, matches } = compileIfRule(`Bash(${pieces.join("")})`);
     const payload = JsonDocument.parse(
       JSON.stringify({ tool_name: "Bash", tool_input: { command: command.join(" ") } }),
     );
-    if (cue?.wordsOf(payload)?.includes(cue.word) !== false) return;
+    if (indexKey?.wordsOf(payload)?.includes(indexKey.word) !== false) return;
     passedOver++;
-    expect(matches(payload, {})).toEqual(cue.otherwise);
+    expect(matches(payload, {})).toEqual(indexKey.otherwise);
   });
   fc.assert(property, { ...SEEDED, numRuns: 3000 });
   expect(passedOver).toBeGreaterThan(100);

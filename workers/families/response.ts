@@ -3,7 +3,7 @@ import { HEADER } from "../../shared/protocol/headers.ts";
 import type { EventRequest } from "./event.ts";
 
 /** Time for a connection that was closed to refuse the bytes that it was sent. */
-const RECEIPT_WAIT_MS = 100;
+const RECEIPT_WAIT_MS = 50;
 
 export function toResponse(judgement: Judgement, event: EventRequest, isTraced: boolean): Response {
   const { error, body, onUndelivered } = judgement;
@@ -17,16 +17,19 @@ export function toResponse(judgement: Judgement, event: EventRequest, isTraced: 
 
 /**
  * A body that reports if the agent has gone. workerd notices a connection that was closed cleanly only by writing to
- * it, so the text is sent and its end is held back for a moment.
+ * it, so the text goes in parts: the first draws a reset, the second fails, and the last is then not taken.
  */
 function watchedBody(body: string, { request, ctx }: EventRequest, onUndelivered: () => Promise<void>): ReadableStream {
   const { readable, writable } = new IdentityTransformStream();
   const send = async (): Promise<void> => {
     const writer = writable.getWriter();
+    const bytes = Buffer.from(body);
+    for (const part of [bytes.subarray(0, 1), bytes.subarray(1, -1)]) {
+      await writer.write(part);
+      await scheduler.wait(RECEIPT_WAIT_MS);
+    }
     request.signal.throwIfAborted();
-    await writer.write(Buffer.from(body));
-    await scheduler.wait(RECEIPT_WAIT_MS);
-    request.signal.throwIfAborted();
+    await writer.write(bytes.subarray(-1));
     await writer.close();
   };
   ctx.waitUntil(send().catch(onUndelivered));

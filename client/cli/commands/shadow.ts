@@ -24,7 +24,7 @@ async function shadow(options: OutputOptions & { range: StatsRange }): Promise<v
 }
 
 function reportLines(report: ShadowReport): string[] {
-  const { hookId, name, event, wouldBlock, failures, p95Ms, recent } = report;
+  const { hookId, name, event, wouldBlock, wouldAsk, wouldDefer, wouldRewrite, failures, p95Ms, recent } = report;
   const speed = p95Ms === undefined ? "" : `, p95 ${duration(p95Ms)}`;
   const reasonOf = ({ ran }: ListedTrace): string | undefined => ran.find((run) => run.hookId === hookId)?.message;
   const table = tableLines(recent, {
@@ -34,8 +34,13 @@ function reportLines(report: ShadowReport): string[] {
     reason: reasonOf,
   });
 
+  const others = Object.entries({ "asked about": wouldAsk, deferred: wouldDefer, rewritten: wouldRewrite })
+    .filter(([, times]) => times > 0)
+    .map(([verb, times]) => `${verb} ${times}`);
+
   return [
     `${name} on ${event} would have blocked ${wouldBlock} of ${count(report.shadowRuns, "event")} (${count(failures, "failure")}${speed}).`,
+    ...(others.length === 0 ? [] : [`It would also have ${others.join(", ")}.`]),
     ...(recent.length === 0 ? [] : table.map((line) => `  ${line}`)),
   ];
 }

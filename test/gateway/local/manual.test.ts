@@ -34,7 +34,7 @@ it("lists the events as the gateway has them", async () => {
           row.defaultMode ?? "must be given",
           code([...row.decisions, ...row.effects]),
           row.failureBlocks === "never" ? "" : "yes",
-          ["prompt", "agent"].filter((type) => !row.refusesHandlers.includes(type)).join(", "),
+          row.handlers.filter((type) => type === "prompt" || type === "agent").join(", "),
           ...(timed ? [`${row.callerTimeoutMs / 1000} s`] : []),
         ]),
     );

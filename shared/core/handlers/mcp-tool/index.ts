@@ -1,4 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
+import { missingMessage } from "../../../protocol/health.ts";
 import { BACKGROUND_TIMEOUT_MS } from "../../../protocol/limits.ts";
 import { MCP_CONNECT_TIMEOUT_MS, type McpServer } from "../../../protocol/model.ts";
 import { failed, skipped } from "../../../protocol/outcome.ts";
@@ -30,7 +31,7 @@ async function run(call: McpCall, context: HandlerContext): Promise<HandlerResul
 
   const name = call.hook.handler.server;
   const server = config.mcpServers.find(({ id }) => id === name);
-  if (!server) return failed("not_configured", `There is no MCP server "${name}". Add it: PUT /v1/mcp-servers/${name}`);
+  if (!server) return failed("not_configured", missingMessage(`mcp_server:${name}`));
 
   const network = networkFor(mcpOwner(name), context);
   const fault = addressFault(server.url, network.allowNetwork);

@@ -1,4 +1,5 @@
 import type Anthropic from "@anthropic-ai/sdk";
+import { missingMessage } from "../../../protocol/health.ts";
 import type { ModelSettings } from "../../../protocol/model.ts";
 import { failed, type Reply, type Usage } from "../../../protocol/outcome.ts";
 import { TRANSCRIPT_TOOL } from "../../../protocol/project-tools.ts";
@@ -51,7 +52,7 @@ async function runInSlot(
   decide: (model: ModelCall) => Promise<Reply>,
 ): Promise<HandlerResult> {
   const settings = context.config.model;
-  if (!settings) return failed("not_configured", "No model is set up. Give Hookyard an API key with PUT /v1/model.");
+  if (!settings) return failed("not_configured", missingMessage("model"));
 
   const fault = settings.baseUrl && addressFault(settings.baseUrl, networkFor(MODEL_OWNER, context).allowNetwork);
   if (fault) return failed("url_refused", fault);
