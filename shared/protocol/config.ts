@@ -15,6 +15,10 @@ export const HookPolicySchema = z.strictObject({
 export type HookPolicy = z.infer<typeof HookPolicySchema>;
 
 export const SettingsSchema = HookPolicySchema.extend({
+  judge: z
+    .enum(["device", "gateway"])
+    .optional()
+    .describe("Who judges the sessions of a machine that has a device. The default is `device`."),
   retention: z
     .strictObject({
       days: z.number().positive().max(MAX_RETENTION_DAYS).optional(),
