@@ -9,6 +9,8 @@ export interface DeviceEntry {
   /** Changes whenever its hooks do, so that they can be cached. */
   revision: string;
   projectTools: boolean;
+  /** The same for devices whose owners have approved the same things. Format 1 stored none. */
+  approvalsDigest?: string | undefined;
 }
 
 const MAX_PATH_CHARS = 1000;

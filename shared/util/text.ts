@@ -5,6 +5,11 @@ export function clip(text: string, max: number): string {
   return text.slice(0, Math.max(0, splitsPair ? max - 1 : max));
 }
 
+/** Like `clip`, for text that people read: if anything is left out, it ends in an ellipsis. */
+export function ellipsize(text: string, max: number): string {
+  return text.length <= max ? text : `${clip(text, max - 1)}…`;
+}
+
 /** The source of a regular expression that matches just this text. */
 export function escapeRegex(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");

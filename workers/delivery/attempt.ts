@@ -3,6 +3,7 @@ import { rowOf } from "../../shared/core/formats/events.ts";
 import { FORMATS } from "../../shared/core/formats/index.ts";
 import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
 import { runHandler } from "../../shared/core/handlers/index.ts";
+import { scrubbedExcerpt } from "../../shared/core/privacy/scrub.ts";
 import { callObject } from "../../shared/platform/call-object.ts";
 import { handlerPorts } from "../../shared/platform/handler-ports.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
@@ -98,7 +99,7 @@ function outcomeOf({ kind, httpStatus = 0 }: HandlerResult): Attempt["outcome"] 
 function describe(result: HandlerResult, { scrub, config }: TenantView): Omit<Attempt, "at" | "durationMs"> {
   const outcome = outcomeOf(result);
   const excerpt = (text: string | undefined): string | undefined =>
-    text ? scrub(text, RESPONSE_EXCERPT_CHARS) : undefined;
+    text ? scrubbedExcerpt(text, RESPONSE_EXCERPT_CHARS, scrub) : undefined;
   return {
     outcome,
     cause: result.kind === "failed" && outcome === "failed" ? result.cause : undefined,

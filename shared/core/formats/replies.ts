@@ -4,7 +4,7 @@ import { describeFinding, findingsOf } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import { BLOCKING_EXIT_CODE, type Failure, failed, type Reply } from "../../protocol/outcome.ts";
 import { RawJson } from "../../util/json/raw.ts";
-import { clip } from "../../util/text.ts";
+import { ellipsize } from "../../util/text.ts";
 import { EFFECTS, type Effect, outputEffectOf } from "./effects.ts";
 import type { EventRow, Opinion, Reading } from "./format.ts";
 
@@ -42,7 +42,7 @@ export function meaninglessReply(hook: Hook, notes: readonly string[]): Reading 
 
 /** Notes on the members that the format does not have. */
 export function unknownMemberNotes(names: readonly string[]): string[] {
-  return names.slice(0, 10).map((name) => `${JSON.stringify(clip(name, 100))} is unknown, and was ignored.`);
+  return names.slice(0, 10).map((name) => `${JSON.stringify(ellipsize(name, 100))} is unknown, and was ignored.`);
 }
 
 export function readReply(reply: Reply, hook: Hook, row: EventRow, reader: ReplyReader): Reading | Failure {
@@ -87,7 +87,7 @@ function readProcess({ exitCode, stdout, stderr }: ProcessReply, hook: Hook, rea
   }
   return blocks
     ? output
-    : failed("exit_code", `The command exited with ${exitCode}. ${clip(stderr.trim(), 500)}`.trim());
+    : failed("exit_code", `The command exited with ${exitCode}. ${ellipsize(stderr.trim(), 500)}`.trim());
 }
 
 function readStdout(stdout: string, reader: ReplyReader): Reading | Failure {

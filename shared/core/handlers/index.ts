@@ -1,5 +1,6 @@
 import type { HandlerType } from "../../protocol/handler.ts";
 import type { HookDefinition } from "../../protocol/hook.ts";
+import { scrubbedExcerpt } from "../privacy/scrub.ts";
 import { callback, command } from "./device/index.ts";
 import type { HandlerKind, Place, PlacedHook, RunHandler } from "./handler.ts";
 import { http } from "./http/index.ts";
@@ -33,5 +34,7 @@ export function placeOf(hook: PlacedHook, allowNetwork: string | undefined): Pla
 export const runHandler: RunHandler<HandlerType> = async (call, context) => {
   const result = missingCredential(call.hook, context.config) ?? (await kindOf(call.hook).run(call, context));
   // A failure can quote a server that echoed our credentials, and its message can end up in the answer.
-  return result.kind === "failed" ? { ...result, message: context.scrub(result.message, FAILURE_CHARS) } : result;
+  return result.kind === "failed"
+    ? { ...result, message: scrubbedExcerpt(result.message, FAILURE_CHARS, context.scrub) }
+    : result;
 };

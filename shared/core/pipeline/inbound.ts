@@ -11,6 +11,7 @@ import type { Effect } from "../formats/effects.ts";
 import type { Reading } from "../formats/format.ts";
 import { interpret } from "../inbound/interpreters.ts";
 import { PREPROCESSOR_ID, type PreprocessorReply, readPreprocessorReply } from "../inbound/preprocessor.ts";
+import { scrubbedExcerpt } from "../privacy/scrub.ts";
 import type { AcceptedEvent } from "./event.ts";
 import type { JudgePorts } from "./ports.ts";
 
@@ -82,7 +83,7 @@ async function store(
 ): Promise<string | Failure> {
   const { session, payload, receivedAtMs } = event;
   const notStored = (cause: string): Failure => failed("not_stored", `${cause} The message went on to the agent.`);
-  const label = (text: string | undefined): string | undefined => text && scrub(text, LABEL_CHARS);
+  const label = (text: string | undefined): string | undefined => text && scrubbedExcerpt(text, LABEL_CHARS, scrub);
 
   const payloadBytes = payload.bytes.length;
   if (payloadBytes > MAX_STORED_MESSAGE_BYTES) {

@@ -1,7 +1,7 @@
 import type { JsonDocument } from "../../protocol/document.ts";
 import { TRACE_PAYLOAD_CHARS, TRACE_REPLY_CHARS } from "../../protocol/limits.ts";
 import type { HookRun, TraceRecord } from "../../protocol/trace.ts";
-import type { Scrub } from "../privacy/scrub.ts";
+import { type Scrub, scrubbedExcerpt } from "../privacy/scrub.ts";
 import type { AcceptedEvent, Judgement } from "./event.ts";
 
 /** An event that was refused may have no payload and no session. */
@@ -39,7 +39,7 @@ export function traceRecord(event: TracedEvent, judgement: Judgement, details: T
     event: row.name,
     sender,
     sessionId: event.session?.sessionId ?? "",
-    target: target && scrub(target, LINE_CHARS),
+    target: target && scrubbedExcerpt(target, LINE_CHARS, scrub),
     verdict: judgement.verdict,
     byFailure: judgement.byFailure,
     reason: judgement.verdict === "error" ? judgement.reason : undefined,
@@ -60,25 +60,31 @@ function contentOf({ plan, payload }: TracedEvent, judgement: Judgement, scrub: 
   const excerpt = payload && plan.format.excerpt(payload);
   const textOf = ({ text }: JsonDocument): string => scrub(text, TRACE_PAYLOAD_CHARS);
   return {
-    excerpt: excerpt && scrub(excerpt, LINE_CHARS),
-    reason: reason && scrub(reason, MESSAGE_CHARS),
+    excerpt: excerpt && scrubbedExcerpt(excerpt, LINE_CHARS, scrub),
+    reason: reason && scrubbedExcerpt(reason, MESSAGE_CHARS, scrub),
     payload: payload && textOf(payload),
     payloadTruncated: (payload && payload.text.length > TRACE_PAYLOAD_CHARS) || undefined,
     rewrittenPayload: rewritten && rewritten !== payload ? textOf(rewritten) : undefined,
-    answer: scrub(body, TRACE_PAYLOAD_CHARS),
+    answer: scrubbedExcerpt(body, TRACE_PAYLOAD_CHARS, scrub),
   };
 }
 
 function scrubbedRun(run: HookRun, scrub: Scrub, maxChars: number): HookRun {
   const cut = (text: string | undefined, limit: number): string | undefined =>
-    text && scrub(text, Math.min(limit, Math.max(maxChars, LINE_CHARS)));
+    text && scrubbedExcerpt(text, Math.min(limit, Math.max(maxChars, LINE_CHARS)), scrub);
   return {
     ...run,
     message: cut(run.message, MESSAGE_CHARS),
     reply: cut(run.reply, TRACE_REPLY_CHARS),
     stderr: cut(run.stderr, TRACE_REPLY_CHARS),
-    notes: run.notes?.slice(0, 10).map((note) => scrub(note, 2 * LINE_CHARS)),
+    notes: run.notes?.slice(0, 10).map((note) => scrubbedExcerpt(note, 2 * LINE_CHARS, scrub)),
   };
+}
+
+/** A stored trace as it would have been if its tenant had kept only metadata. */
+export function withoutContent(record: TraceRecord): TraceRecord {
+  const { excerpt: _e, reason, payload: _p, payloadTruncated: _t, rewrittenPayload: _r, answer: _a, ...rest } = record;
+  return { ...rest, reason: rest.verdict === "error" ? reason : undefined, runs: rest.runs.map(metadataOf) };
 }
 
 function metadataOf({ message: _, reply: __, stderr: ___, notes: ____, ...metadata }: HookRun): HookRun {

@@ -30,6 +30,13 @@ export function scrubberOf(secrets: readonly string[]): Scrub {
   };
 }
 
+/** Masked text for people to read: if anything is left out, it ends in an ellipsis. */
+export function scrubbedExcerpt(text: string, maxChars: number, scrub: Scrub): string {
+  // A mask may be longer or shorter than what it hides.
+  const shown = scrub(text, maxChars + 1);
+  return Math.max(text.length, shown.length) > maxChars ? `${clip(shown, maxChars - 1)}…` : shown;
+}
+
 interface Mask extends Span {
   replacement?: string;
 }

@@ -54,6 +54,16 @@ export interface IdentityChanges {
   changed: { kind: IdentityKind; id: string }[];
 }
 
+/** Devices that hold a lease and have the same approvals, so that one of them can answer for all. */
+export type ApprovalGroup = { approvalsDigest: string; devices: number; example: string };
+
+export interface ApprovalGroups {
+  /** Largest first. */
+  groups: ApprovalGroup[];
+  /** For each device that was named and holds a lease, a group of that device alone. */
+  named: ApprovalGroup[];
+}
+
 export interface PageRange {
   after?: string | undefined;
   limit: number;
@@ -126,6 +136,7 @@ export interface TenantApi extends Erasable {
   /** Each name that has a device key or a lease, in order. A lease outlives its key, until someone releases it. */
   deviceNames(range: PageRange): Promise<string[]>;
   hasDevice(name: string): Promise<boolean>;
+  approvalGroups(query: { named: string[]; limit: number }): Promise<ApprovalGroups>;
 
   /** Newest first. */
   versions(query: { before?: number | undefined; limit: number }): Promise<VersionInfo[]>;

@@ -1,6 +1,7 @@
 import type { ListedRun } from "../../protocol/activity.ts";
 import { timeOfId } from "../../protocol/ids.ts";
 import type { HookRun, TraceRecord, TraceSummary } from "../../protocol/trace.ts";
+import { ellipsize } from "../../util/text.ts";
 
 /**
  * Traces travel and rest in chunks, as lines of JSON. A row, with its index entries and its share of a sync, costs
@@ -142,6 +143,6 @@ function brief({
     cause,
     blocked,
     durationMs,
-    message: message?.slice(0, LISTED_MESSAGE_CHARS),
+    message: message && ellipsize(message, LISTED_MESSAGE_CHARS),
   };
 }

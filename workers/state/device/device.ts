@@ -113,7 +113,11 @@ export class Device extends StoredObject implements DeviceApi {
   async status(): Promise<DeviceStatus> {
     const online = this.#liveSocket() !== undefined;
     const { lease, hooks, missingScripts } = this.#registry;
-    if (!lease) return { online, projectTools: false, hooks: [], missingScripts: [] };
+    if (!lease) {
+      const seenAtMs = this.#registry.seenBeforeReleaseMs;
+      const lastSeenAt = seenAtMs === undefined ? undefined : new Date(seenAtMs).toISOString();
+      return { online, lastSeenAt, projectTools: false, hooks: [], missingScripts: [] };
+    }
 
     const { seconds, lapsed, client, projectTools } = lease;
     return {
@@ -128,8 +132,9 @@ export class Device extends StoredObject implements DeviceApi {
   }
 
   async release(): Promise<void> {
+    const seenAtMs = this.#seenAtMs;
     for (const socket of this.#sockets.all) this.#drop(socket, FINAL_CLOSE.released, "The device was released.");
-    await this.#registry.release();
+    await this.#registry.release(seenAtMs);
     await this.#background.reportOrphans();
     await this.#sessions.tidy();
   }

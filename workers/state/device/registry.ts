@@ -2,6 +2,7 @@ import { callObject } from "../../../shared/platform/call-object.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import type { MissingScript } from "../../../shared/protocol/device.ts";
+import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import type { RegisterFrame, Registration } from "../../../shared/protocol/device-frames.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
@@ -17,11 +18,12 @@ export interface DeviceLease {
   lastSeenAtMs: number;
   /** When we noticed that its socket was gone, if it has not returned since. */
   leftAtMs?: number | undefined;
-  /** Changes whenever the hooks that apply do. */
+  /** Changes whenever the hooks that apply do, or the approvals. */
   revision: string;
   /** The revision that the Tenant object is known to hold. */
   publishedRevision?: string | undefined;
   projectTools: boolean;
+  approvalsDigest?: string | undefined;
   client: Registration["client"];
 }
 
@@ -50,23 +52,30 @@ export class Registry {
     return this.#lease ? hooksInForce(this.storage.kv.get("hooks") ?? [], this.#lease) : [];
   }
 
+  get seenBeforeReleaseMs(): number | undefined {
+    return this.storage.kv.get("seenBeforeRelease");
+  }
+
   get missingScripts(): MissingScript[] {
     return this.storage.kv.get("missingScripts") ?? [];
   }
 
   /** Returns when the lease will lapse. */
-  register({ instance, leaseSeconds: seconds, hooks, missingScripts, projectTools, client }: RegisterFrame): number {
+  register(frame: RegisterFrame): number {
+    const { instance, leaseSeconds: seconds, hooks, missingScripts, projectTools, client } = frame;
+    const approvalsDigest = digestOf(frame.approvals.toSorted());
     const before = this.#lease;
     const stored = hooks.map((hook) => storedForm(hook, this.identity().name));
     const isSame =
       before?.lapsed === false &&
       before.projectTools === projectTools &&
+      before.approvalsDigest === approvalsDigest &&
       JSON.stringify(stored) === JSON.stringify(this.hooks);
 
     const now = Date.now();
     const expiresAtMs = now + seconds * 1000;
     const { revision, publishedRevision } = isSame ? before : { revision: newId("rev"), publishedRevision: undefined };
-    const terms = { instance, seconds, projectTools, client };
+    const terms = { instance, seconds, projectTools, approvalsDigest, client };
     this.#save({ ...terms, expiresAtMs, lapsed: false, lastSeenAtMs: now, revision, publishedRevision });
     this.storage.kv.put("missingScripts", missingScripts);
     if (!isSame) this.storage.kv.put("hooks", stored);
@@ -98,7 +107,8 @@ export class Registry {
   }
 
   /** The approvals stay, since they are still on the device. */
-  async release(): Promise<void> {
+  async release(lastSeenAtMs: number): Promise<void> {
+    if (this.#lease) this.storage.kv.put("seenBeforeRelease", lastSeenAtMs);
     this.forget();
     this.storage.kv.delete("lease");
     this.storage.kv.delete("hooks");
@@ -130,7 +140,12 @@ export class Registry {
       const { tenantId, name } = this.identity();
       const retryAtMs = Date.now() + PUBLISH_RETRY_MS;
       await setAlarmAhead(this.storage, retryAtMs);
-      const entry = lease && { name, revision: lease.revision, projectTools: lease.projectTools };
+      const entry = lease && {
+        name,
+        revision: lease.revision,
+        projectTools: lease.projectTools,
+        approvalsDigest: lease.approvalsDigest,
+      };
       await callObject(() => tenantOf(this.env, tenantId).setDevice(name, entry), { deadlineAtMs: retryAtMs });
       this.#update({ publishedRevision: lease?.revision });
     }

@@ -1,3 +1,4 @@
+import { scrubbedExcerpt } from "../../../shared/core/privacy/scrub.ts";
 import type {
   Deliverer,
   GapReport,
@@ -73,7 +74,7 @@ export class Outbox extends StoredObject implements OutboxApi {
 
     const keepsOutput = tenant.config.settings.retention?.payloads !== false;
     const excerpt = (text: string | undefined): string | undefined =>
-      text ? tenant.scrub(text, RESPONSE_EXCERPT_CHARS) : undefined;
+      text ? scrubbedExcerpt(text, RESPONSE_EXCERPT_CHARS, tenant.scrub) : undefined;
     const kept: CommandResult = {
       ...result,
       message: excerpt(result.message),

@@ -1,4 +1,11 @@
-import type { IdentityChanges, IdentityKind, KeyRemoval, PageRange } from "../../../shared/platform/objects/tenant.ts";
+import type {
+  ApprovalGroup,
+  ApprovalGroups,
+  IdentityChanges,
+  IdentityKind,
+  KeyRemoval,
+  PageRange,
+} from "../../../shared/platform/objects/tenant.ts";
 import type { DeviceEntry } from "../../../shared/protocol/device.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
 import { MAX_KEYS } from "../../../shared/protocol/limits.ts";
@@ -6,7 +13,7 @@ import { MAX_KEYS } from "../../../shared/protocol/limits.ts";
 /** An isolate that is further behind than this forgets all the tenant's keys and devices, and asks again. */
 const KEPT_CHANGES = 1000;
 
-/** A tenant's keys and devices, one row each. Nothing here reads more rows than it returns. */
+/** A tenant's keys and devices, one row each. Only `approvalGroups` reads more rows than it returns. */
 export class IdentityStore {
   constructor(private readonly sql: SqlStorage) {}
 
@@ -60,6 +67,18 @@ export class IdentityStore {
     const query = `SELECT name FROM devices WHERE name > ?1
       UNION SELECT device FROM keys WHERE scope = 'device' AND device > ?1 ORDER BY 1 LIMIT ?2`;
     return Array.from(this.sql.exec<{ name: string }>(query, after, limit), ({ name }) => name);
+  }
+
+  approvalGroups(names: string[], limit: number): ApprovalGroups {
+    const digest = "coalesce(json ->> 'approvalsDigest', name) AS approvalsDigest";
+    const groups = `SELECT ${digest}, count(*) AS devices, min(name) AS example FROM devices
+      GROUP BY 1 ORDER BY 2 DESC, 3 LIMIT ?`;
+    const named = `SELECT ${digest}, 1 AS devices, name AS example FROM devices
+      WHERE name IN (SELECT value FROM json_each(?))`;
+    return {
+      groups: this.sql.exec<ApprovalGroup>(groups, limit).toArray(),
+      named: this.sql.exec<ApprovalGroup>(named, JSON.stringify(names)).toArray(),
+    };
   }
 
   setDevice(name: string, entry: DeviceEntry | undefined): void {

@@ -1,4 +1,5 @@
 import type {
+  ApprovalGroups,
   Author,
   Change,
   CommitResult,
@@ -139,6 +140,10 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async deviceNames(range: PageRange): Promise<string[]> {
     return this.isEmpty ? [] : this.#identities.deviceNames(range);
+  }
+
+  async approvalGroups({ named, limit }: Parameters<TenantApi["approvalGroups"]>[0]): Promise<ApprovalGroups> {
+    return this.isEmpty ? { groups: [], named: [] } : this.#identities.approvalGroups(named, limit);
   }
 
   async hasDevice(name: string): Promise<boolean> {

@@ -4,7 +4,7 @@ import { BACKGROUND_TIMEOUT_MS } from "../../../protocol/limits.ts";
 import { MCP_CONNECT_TIMEOUT_MS, type McpServer } from "../../../protocol/model.ts";
 import { failed, skipped } from "../../../protocol/outcome.ts";
 import type { Clock } from "../../../util/clock.ts";
-import { clip } from "../../../util/text.ts";
+import { ellipsize } from "../../../util/text.ts";
 import type { HandlerResult, HookCall } from "../../engine/call.ts";
 import { addressFault } from "../../network/address.ts";
 import { mcpOwner, networkFor } from "../../network/saved-urls.ts";
@@ -120,12 +120,12 @@ function isPlainText(text: string): boolean {
 
 function readResult(result: CallToolResult, { hook }: McpCall, { row }: HandlerContext): HandlerResult {
   const text = textOf(result);
-  if (result.isError) return failed("tool_error", `The tool ${hook.handler.tool} failed: ${clip(text, 500)}`);
+  if (result.isError) return failed("tool_error", `The tool ${hook.handler.tool} failed: ${ellipsize(text, 500)}`);
 
   // Unlike a command's, a tool's plain text is a failure for a hook that fails closed, unless the event has a use for it.
   if (hook.onFailure === "block" && !row.stdoutIs && isPlainText(text.trim())) {
     const message = "The tool returned plain text. A hook that blocks on failure needs a JSON object, or no text.";
-    return { ...failed("bad_reply", message), excerpt: clip(text, 2000) };
+    return { ...failed("bad_reply", message), excerpt: ellipsize(text, 2000) };
   }
   return { kind: "process", exitCode: 0, stdout: text, stderr: "" };
 }

@@ -3,7 +3,7 @@ import { missingMessage } from "../../../protocol/health.ts";
 import type { ModelSettings } from "../../../protocol/model.ts";
 import { failed, type Reply, type Usage } from "../../../protocol/outcome.ts";
 import { TRANSCRIPT_TOOL } from "../../../protocol/project-tools.ts";
-import { clip } from "../../../util/text.ts";
+import { ellipsize } from "../../../util/text.ts";
 import type { CallDetails, HandlerResult, HookCall } from "../../engine/call.ts";
 import { addressFault } from "../../network/address.ts";
 import { MODEL_OWNER, networkFor } from "../../network/saved-urls.ts";
@@ -140,7 +140,7 @@ export class ModelCall {
     const ruling = readRuling(text);
     if (ruling) return ruling;
 
-    this.task.details.excerpt = clip(text, 2000);
+    this.task.details.excerpt = ellipsize(text, 2000);
     throw new HandlerError("bad_reply", 'The model gave no verdict: its reply is not a JSON object with "ok" in it.');
   }
 

@@ -2,7 +2,7 @@ import type { JsonDocument } from "../../../protocol/document.ts";
 import { type Reply, skipped } from "../../../protocol/outcome.ts";
 import type { RuleHandler } from "../../../protocol/rule.ts";
 import { cached } from "../../../util/cached.ts";
-import { clip } from "../../../util/text.ts";
+import { ellipsize } from "../../../util/text.ts";
 import { EFFECTS, outputEffectOf } from "../../formats/effects.ts";
 import type { EventRow } from "../../formats/format.ts";
 import { UNKNOWN } from "../../match/shell/command.ts";
@@ -73,5 +73,5 @@ function notesOn({ command, file }: Hit): string[] {
     ...(command?.program ? [`The command: ${[command.program, ...command.args].join(" ")}`] : []),
     ...(file ? [`The file to ${file.access}: ${file.path}`] : []),
   ];
-  return notes.map((note) => clip(note.replaceAll(UNKNOWN, "(unknown)"), NOTE_CHARS));
+  return notes.map((note) => ellipsize(note.replaceAll(UNKNOWN, "(unknown)"), NOTE_CHARS));
 }

@@ -9,7 +9,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { messageOf } from "../../../protocol/errors.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "../../../protocol/limits.ts";
-import { clip } from "../../../util/text.ts";
+import { ellipsize } from "../../../util/text.ts";
 import { type Endpoint, type Handshake, HookTransport } from "./mcp-transport.ts";
 import { HandlerError, type RequestGuard } from "./requests.ts";
 
@@ -59,7 +59,7 @@ function explain(error: unknown, { name }: Endpoint): HandlerError {
     return new HandlerError("http_status", `${server} answered ${error.status}.`, error.status);
   }
   if (error instanceof ProtocolError) {
-    return new HandlerError("tool_error", `${server} failed: ${clip(messageOf(error), 500)}`);
+    return new HandlerError("tool_error", `${server} failed: ${ellipsize(messageOf(error), 500)}`);
   }
 
   const code = error instanceof SdkError ? error.code : undefined;

@@ -4,7 +4,7 @@ import type { ModelSettings } from "../../../protocol/model.ts";
 import { REDACTED } from "../../../protocol/redacted.ts";
 import { cached } from "../../../util/cached.ts";
 import { type Clock, pause } from "../../../util/clock.ts";
-import { clip } from "../../../util/text.ts";
+import { ellipsize } from "../../../util/text.ts";
 import { HandlerError, type RequestGuard } from "./requests.ts";
 
 const ANTHROPIC_URL = "https://api.anthropic.com";
@@ -126,7 +126,7 @@ function explain(error: unknown, origin: string, apiKey: string): HandlerError {
 
   const { status } = error;
   // Proxies quote the key that they refuse.
-  const detail = clip(String(error.error?.error?.message ?? messageOf(error)).replaceAll(apiKey, REDACTED), 500);
+  const detail = ellipsize(String(error.error?.error?.message ?? messageOf(error)).replaceAll(apiKey, REDACTED), 500);
   const isTooLarge = status === 413 || (status === 400 && /too long|context (?:window|limit)/i.test(detail));
   const fault = isTooLarge ? "The event is too large for the model" : `The model API answered ${status ?? "an error"}`;
   return new HandlerError("model_error", `${fault}: ${detail}`, status);
