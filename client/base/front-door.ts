@@ -1,0 +1,101 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { type IncomingMessage, request } from "node:http";
+import { text } from "node:stream/consumers";
+import type { Connection } from "./connections.ts";
+
+// How the programs of a machine talk to its installed device. The device answers on its port and, except on Windows, on
+// the Unix socket in its connection's folder.
+
+export const LOOPBACK = "127.0.0.1";
+
+/**
+ * Run as `node hookyard-device.js HOME CONNECTION_ID [FD]`. Given a descriptor it listens on that, else it binds its
+ * port. On SIGTERM it answers the events in hand. It exits with 0 only if it should stay stopped.
+ */
+export const DEVICE_PROGRAM = "hookyard-device.js";
+
+/** On the port, all but `proof` need `Authorization: Bearer` and the local token. Only its owner can open the socket. */
+export const ROUTES = {
+  /** POST, followed by `{agent}/{event}`. The headers and the answer are those of the gateway's route. */
+  events: "/v1/events/",
+  /** GET with `?nonce=`. */
+  proof: "/v1/proof",
+  /** GET. */
+  status: "/v1/status",
+  /** GET with `?session=`. It is answered with the text for the model, once a hook wakes that session. */
+  wake: "/v1/wake",
+  /** POST with `?session=` and a held result, from another process that ran a hook. 409 if the gateway should have it. */
+  results: "/v1/results",
+  /** POST, once the connection's record has another `paused`. */
+  pause: "/v1/pause",
+  /** POST. The device exits with 0. */
+  stop: "/v1/stop",
+} as const;
+
+export interface DeviceStatus {
+  pid: number;
+  /** The file that it runs, and when that was written. After an upgrade one of them differs. */
+  program: { path: string; modifiedAtMs: number };
+  judge: "device" | "gateway";
+  link: "connecting" | "connected" | "down" | "stalled" | "revoked";
+  policy: { kind: "held"; version: number } | { kind: "missing" | "corrupt" };
+}
+
+type Door = Pick<Connection, "port" | "token">;
+
+const CALL_TIMEOUT_MS = 5000;
+
+export function doorUrl({ port }: Pick<Connection, "port">): string {
+  return `http://${LOOPBACK}:${port}`;
+}
+
+/** It covers the port, so that whoever holds that cannot pass the question on to a device that listens elsewhere. */
+export function proofOf({ port, token }: Door, nonce: string): string {
+  return createHmac("sha256", token).update(`${port} ${nonce}`).digest("hex");
+}
+
+/** Who holds the port. The token is not sent. */
+export async function portHolder(door: Door, timeoutMs = CALL_TIMEOUT_MS): Promise<"device" | "nobody" | "other"> {
+  const nonce = randomBytes(16).toString("hex");
+  try {
+    const { body } = await send(door, `${ROUTES.proof}?nonce=${nonce}`, { signal: AbortSignal.timeout(timeoutMs) });
+    return body === proofOf(door, nonce) ? "device" : "other";
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ECONNREFUSED" ? "nobody" : "other";
+  }
+}
+
+export interface DoorRequest {
+  method?: "GET" | "POST";
+  headers?: Record<string, string>;
+  body?: string | Uint8Array;
+  /** Left out, the call gets five seconds. */
+  signal?: AbortSignal;
+}
+
+export interface DoorResponse {
+  status: number;
+  body: string;
+}
+
+/** Sends the token, so ask `portHolder` first. Rejects if no answer comes. */
+export function callDevice(door: Door, path: string, options: DoorRequest = {}): Promise<DoorResponse> {
+  return send(door, path, { ...options, headers: { ...options.headers, authorization: `Bearer ${door.token}` } });
+}
+
+/** Nothing if the device is not running. */
+export async function deviceStatus(door: Door): Promise<DeviceStatus | undefined> {
+  if ((await portHolder(door)) !== "device") return undefined;
+  return JSON.parse((await callDevice(door, ROUTES.status)).body);
+}
+
+/** With an agent of its own, so that no proxy in the environment can apply. */
+async function send({ port }: Door, path: string, options: DoorRequest): Promise<DoorResponse> {
+  const { body, signal = AbortSignal.timeout(CALL_TIMEOUT_MS), ...rest } = options;
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    request({ host: LOOPBACK, port, path, agent: false, signal, ...rest }, resolve)
+      .on("error", reject)
+      .end(body);
+  });
+  return { status: response.statusCode ?? 0, body: await text(response) };
+}
