@@ -2,10 +2,13 @@ import type { ListedTrace } from "../../shared/protocol/activity.ts";
 import type { Health } from "../../shared/protocol/health.ts";
 import { HEALTH_LABELS } from "../../shared/protocol/health-labels.ts";
 import type { Origin } from "../../shared/protocol/hook.ts";
+import { type Label, traceLabels } from "../../shared/protocol/labels.ts";
 import type { TraceSummary } from "../../shared/protocol/trace.ts";
 import type { Columns } from "../base/output.ts";
 
 const CELL_CHARS = 60;
+/** Enough to tell sessions apart, and to give to `--session-prefix`. */
+const SESSION_CHARS = 9;
 
 /** In the user's time zone, as `2026-04-01 09:30:00`. */
 export function localTime(at: string): string {
@@ -30,12 +33,13 @@ export function originText(origin: Origin): string {
   return origin.kind === "import" ? `source ${origin.source}` : `device ${origin.device}`;
 }
 
-/** A failure is never shown as a denial, nor as a pass. */
-export function verdictText({ verdict, byFailure, flags = [] }: TraceSummary & Partial<ListedTrace>): string {
-  if (byFailure) return "block (failure)";
-  if (flags.includes("let_through")) return `${verdict} (failed open)`;
-  if (verdict !== "block" && flags.includes("would_block")) return `${verdict} (would block)`;
-  return verdict;
+/** As `Blocked (Failed closed)`. */
+export function labelsText(labels: Label[]): string {
+  return labels.map(({ text }, index) => (index === 0 ? text : `(${text})`)).join(" ");
+}
+
+export function verdictText(trace: TraceSummary & Partial<ListedTrace>): string {
+  return labelsText(traceLabels(trace));
 }
 
 export function subjectText({ target, excerpt }: TraceSummary): string {
@@ -47,6 +51,8 @@ export const TRACE_COLUMNS: Columns<ListedTrace> = {
   time: ({ at }) => localTime(at),
   event: ({ event }) => event,
   verdict: verdictText,
+  sender: ({ sender }) => sender,
+  session: ({ sessionId }) => shorten(sessionId, SESSION_CHARS) || undefined,
   took: ({ durationMs }) => duration(durationMs),
   subject: (trace) => shorten(subjectText(trace)),
 };
@@ -66,5 +72,10 @@ export function blockLines(heading: string, text: string | undefined, indent = "
 }
 
 export function healthLines(health: Health | undefined): string[] {
-  return health?.problems.map(({ state, message }) => `${HEALTH_LABELS[state]}: ${message}`) ?? [];
+  return (
+    health?.problems.map(
+      ({ state, message, traceId }) =>
+        `${HEALTH_LABELS[state]}: ${message}${traceId ? ` See: hookyard traces ${traceId}` : ""}`,
+    ) ?? []
+  );
 }

@@ -32,6 +32,7 @@ export function withTraceFilters(command: Command): Command {
   const verdicts = ["block", "ask", "defer", "allow", "none", "error"];
   return command
     .option("--session <id>", "only this session")
+    .option("--session-prefix <text>", "only sessions whose id starts so")
     .option("--sender <name>", "only events from this device, or from key/KEY_ID")
     .option("--event <name>", "only this event")
     .option("--hook <hook>", "only events on which this hook ran, by name or id")

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { HealthSchema } from "./health.ts";
 import { PageQuerySchema } from "./page.ts";
 import { HookRunSchema, TracedHookSchema, TraceSummarySchema, TraceVerdictSchema } from "./trace.ts";
 
@@ -21,6 +22,7 @@ const Time = z.iso.datetime({ offset: true, error: "Expected a time such as 2026
 /** A trace must pass every filter that is given. */
 export const TraceFilterSchema = z.object({
   session: Term.optional().describe("The agent's session id."),
+  sessionPrefix: Term.optional().describe("The start of a session id. Slower than `session`."),
   sender: Term.optional().describe("A device's name, or `key/` and a key's id."),
   event: Term.optional(),
   hook: Term.optional().describe("The id or name of a hook that ran, failed or was queued."),
@@ -88,9 +90,10 @@ export const StatsQuerySchema = z.strictObject({ range: StatsRangeSchema.default
 export const CountsSchema = z.object({
   count: z.int().describe("Events, or a hook's runs."),
   blocks: z.int(),
-  failures: z.int(),
-  letThrough: z.int().describe("Failures of blocking hooks after which the action went on."),
+  failures: z.int().describe("Those of `count` that failed, or had a hook that did."),
+  letThrough: z.int().describe("Those of `failures` in which a blocking hook failed and the action went on."),
   shadowRuns: z.int().describe("Those of `count` that were in shadow mode, or had a hook that was."),
+  shadowFailures: z.int().describe("Those of `shadowRuns` that failed in shadow mode."),
   wouldBlock: z.int().describe("Blocks and stops in shadow mode."),
   wouldAsk: z.int(),
   wouldDefer: z.int(),
@@ -112,6 +115,10 @@ export const StatsSchema = z.object({
 });
 export type Stats = z.infer<typeof StatsSchema>;
 
+const HookStatsViewSchema = HookStatsSchema.extend({ health: HealthSchema });
+export type HookStatsView = z.infer<typeof HookStatsViewSchema>;
+export const StatsViewSchema = StatsSchema.extend({ hooks: z.array(HookStatsViewSchema).describe("Busiest first.") });
+
 export const LastSeenSchema = z.object({
   name: z.string(),
   at: z.iso.datetime(),
@@ -129,8 +136,8 @@ export const SeenSchema = z.object({
 });
 export type Seen = z.infer<typeof SeenSchema>;
 
-/** `GET /v1/shadow`: each hook that is in shadow mode now. */
-export const ShadowReportSchema = HookStatsSchema.extend({
+/** `GET /v1/shadow`: each hook that is in shadow mode now. Its `failures` are those in shadow mode. */
+export const ShadowReportSchema = HookStatsViewSchema.extend({
   event: z.string(),
   recent: z.array(ListedTraceSchema).describe("The last events that it would have blocked."),
 });

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { AgentNameSchema } from "./agent.ts";
 import { HandlerTypeSchema } from "./handler.ts";
+import { HealthSchema } from "./health.ts";
 import { DialectNameSchema } from "./hook.ts";
 import { FailureCauseSchema } from "./outcome.ts";
 import { PageQuerySchema } from "./page.ts";
@@ -13,6 +14,10 @@ const Time = z.iso.datetime({ offset: true, error: "Expected a time such as 2026
 /** `skipped` is a handler that found it had nothing to do. `dead` waits for a resend. */
 export const DeliveryStatusSchema = z.enum(["pending", "succeeded", "skipped", "dead"]);
 export type DeliveryStatus = z.infer<typeof DeliveryStatusSchema>;
+
+/** What keeps a pending delivery from going out. `earlier` is a failed delivery of its session, on an `ordered` hook. */
+export const HoldSchema = z.enum(["deleted", "off", "paused", "backoff", "earlier"]);
+export type Hold = z.infer<typeof HoldSchema>;
 
 export const AttemptSchema = z.object({
   at: z.iso.datetime(),
@@ -39,6 +44,7 @@ export type CommandResult = z.infer<typeof CommandResultSchema>;
 export const DeliverySummarySchema = z.object({
   id: z.string().describe("The `webhook-id` of every attempt."),
   status: DeliveryStatusSchema,
+  hold: HoldSchema.optional(),
   hookId: z.string(),
   hookName: z.string(),
   type: HandlerTypeSchema,
@@ -72,6 +78,7 @@ export const DeliveryQuerySchema = PageQuerySchema.extend({
   event: z.string().optional(),
   sender: z.string().optional(),
   session: z.string().optional().describe("The agent's session id."),
+  sessionPrefix: z.string().optional().describe("The start of a session id."),
   trace: z.string().optional().describe("The id of the event's trace."),
   since: Time.optional().describe("Accepted at or after this time."),
   until: Time.optional().describe("Accepted before this time."),
@@ -80,18 +87,31 @@ export type DeliveryQuery = z.infer<typeof DeliveryQuerySchema>;
 
 export const RecoverInputSchema = z
   .strictObject({
-    since: Time.describe("Accepted at or after this time."),
+    since: Time.optional().describe("Accepted at or after this time. Without it, however long ago."),
     until: Time.optional().describe("Accepted before this time."),
     hookId: z.string().optional(),
   })
-  .refine(({ since, until }) => until === undefined || Date.parse(since) < Date.parse(until), {
+  .refine(({ since, until }) => !since || !until || Date.parse(since) < Date.parse(until), {
     path: ["until"],
     error: "Expected a time after `since`",
   });
 export type RecoverInput = z.infer<typeof RecoverInputSchema>;
 
-export const RecoveredSchema = z.object({ recovered: z.int().describe("Dead deliveries that are pending again.") });
+export const RecoveredSchema = z.object({
+  recovered: z.int().describe("Dead deliveries that are pending again."),
+  held: z
+    .array(z.object({ hookId: z.string(), hookName: z.string(), hold: HoldSchema }))
+    .optional()
+    .describe("The hooks whose recovered deliveries do not go out yet."),
+  stillDead: z.int().optional().describe("Those outside the period, of a deleted hook or of a command."),
+});
 export type Recovered = z.infer<typeof RecoveredSchema>;
+
+export const RetriedSchema = z.object({
+  retried: z.int().describe("Pending deliveries that are due now."),
+  hold: HoldSchema.optional(),
+});
+export type Retried = z.infer<typeof RetriedSchema>;
 
 /** A paused hook's events are stored, and go out in order when it is resumed. */
 export const PauseSchema = z.object({
@@ -112,8 +132,12 @@ export const HookBacklogSchema = CountsSchema.extend({
   hookName: z.string(),
   paused: PauseSchema.optional(),
   backoffUntil: z.iso.datetime().optional().describe("The receiver is failing, and is left alone until then."),
+  isFailing: z.boolean().optional().describe("A delivery waits for a retry, or for the receiver's rest to end."),
 });
 export type HookBacklog = z.infer<typeof HookBacklogSchema>;
+
+export const HookBacklogViewSchema = HookBacklogSchema.extend({ hold: HoldSchema.optional(), health: HealthSchema });
+export type HookBacklogView = z.infer<typeof HookBacklogViewSchema>;
 
 /** A stretch of time in which events were refused, and so are missing from the feed. */
 export const GapSchema = z.object({ from: z.iso.datetime(), to: z.iso.datetime(), events: z.int() });
@@ -126,6 +150,9 @@ export const BacklogSchema = CountsSchema.extend({
   gaps: z.array(GapSchema).describe("Newest first."),
 });
 export type Backlog = z.infer<typeof BacklogSchema>;
+
+export const BacklogViewSchema = BacklogSchema.extend({ hooks: z.array(HookBacklogViewSchema) });
+export type BacklogView = z.infer<typeof BacklogViewSchema>;
 
 /** The Queue's one message. It holds no event: it asks the delivery Worker to serve one hook's lane of one outbox. */
 export const WakeMessageSchema = z.object({ tenantId: z.string(), shard: z.int(), hookId: z.string() });

@@ -14,7 +14,7 @@ export type ExplainQuery = z.infer<typeof ExplainQuerySchema>;
 
 export const ExplainedHookSchema = TracedHookSchema.extend({
   runs: z.boolean(),
-  health: HealthSchema.optional().describe("None for a device's own hook."),
+  health: HealthSchema.optional(),
   stage: z.int().optional().describe("Its place in the chain, from 0. Hooks of one stage run in parallel."),
   skipReason: SkipReasonSchema.optional(),
   message: z.string().optional().describe("Why it would not run."),

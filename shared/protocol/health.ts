@@ -13,6 +13,7 @@ export const HealthProblemSchema = z.object({
   state: HealthStateSchema.exclude(["ok"]),
   message: z.string().describe("What is wrong, and how to mend it."),
   need: NeedSchema.optional().describe("What is missing."),
+  traceId: z.string().optional().describe("The event on which it last failed."),
 });
 export type HealthProblem = z.infer<typeof HealthProblemSchema>;
 
@@ -23,14 +24,65 @@ export type Health = z.infer<typeof HealthSchema>;
 export const HookHealthSchema = z.object({ id: z.string(), name: z.string(), event: z.string(), health: HealthSchema });
 export type HookHealth = z.infer<typeof HookHealthSchema>;
 
-/** What is known of one hook. Each member is the cause of one state. */
-export interface HealthFacts {
-  missing: readonly Need[];
+/** The devices that hold a lease and have not approved a hook as it is now. */
+export interface Unapproved {
+  devices: number;
+  /** Those of them that run a version that they approved earlier. */
+  runningEarlier: number;
+  example: string;
+  /** False if there may be more. */
+  isComplete: boolean;
 }
 
-export function healthOf({ missing }: HealthFacts): Health {
-  const problems = missing.map((need): HealthProblem => ({ state: "missing", need, message: missingMessage(need) }));
+/** What is known of one hook. Each member is the cause of one state. */
+export interface HealthFacts {
+  isDeleted?: boolean;
+  /** Why it is off. */
+  off?: string | undefined;
+  missing?: readonly Need[] | undefined;
+  paused?: { reason: "gone" | "manual" } | undefined;
+  unapproved?: Unapproved | undefined;
+  failingFeed?: { pending: number } | undefined;
+  /** The trace of its last run, if that failed. */
+  failedTrace?: string | undefined;
+  /** Some of the others could not be read. */
+  isIncomplete?: boolean;
+}
+
+export function healthOf(facts: HealthFacts): Health {
+  const problems = problemsOf(facts);
   return { state: HEALTH_STATES.find((state) => problems.some((one) => one.state === state)) ?? "ok", problems };
+}
+
+function problemsOf(facts: HealthFacts): HealthProblem[] {
+  const { isDeleted, off, missing = [], paused, unapproved, failingFeed, failedTrace, isIncomplete } = facts;
+  const problems: HealthProblem[] = [];
+  const add = (state: HealthProblem["state"], message: string, more?: Partial<HealthProblem>): void =>
+    void problems.push({ state, message, ...more });
+
+  if (isDeleted) add("deleted", "The hook was deleted. A rollback brings it back.");
+  if (off) add("off", `It does not run. ${off}`);
+  for (const need of missing) add("missing", missingMessage(need), { need });
+  if (paused) {
+    const why = paused.reason === "gone" ? "Its receiver answered 410. " : "";
+    add("paused", `${why}Its events are kept, and not sent until it is resumed.`);
+  }
+  if (unapproved) add("unapproved", unapprovedMessage(unapproved));
+  // A hook that is off fails no longer.
+  if (failingFeed && !off) add("failing", `Its deliveries are failing, with ${failingFeed.pending} pending.`);
+  if (failedTrace && !off) add("failing", "Its last run failed.", { traceId: failedTrace });
+  if (isIncomplete) add("unknown", "Hookyard's storage did not say how this hook is doing.");
+  return problems;
+}
+
+function unapprovedMessage({ devices, runningEarlier, example, isComplete }: Unapproved): string {
+  const others = devices - 1;
+  const more = `${isComplete ? "" : "at least "}${others} other device${others === 1 ? "" : "s"}`;
+  const effect =
+    runningEarlier === 0
+      ? "it does not run there"
+      : `an earlier version runs ${runningEarlier === devices ? "there" : `on ${runningEarlier}, and none on the rest`}`;
+  return `It awaits approval on ${example}${others > 0 ? ` and ${more}` : ""}, so ${effect}. On each, run: hookyard device trust`;
 }
 
 export function missingMessage(need: Need): string {

@@ -74,5 +74,15 @@ export const StoredMessageSchema = StoredMessageSummarySchema.extend({
 });
 export type StoredMessage = z.infer<typeof StoredMessageSchema>;
 
-export const StoredMessageQuerySchema = PageQuerySchema.extend({ source: z.string().optional() });
+export const StoredMessageQuerySchema = PageQuerySchema.extend({
+  source: z.string().optional(),
+  text: z
+    .string()
+    .min(1)
+    .max(1000)
+    .optional()
+    .describe(
+      "Looked for in the message, in any letter case. A long search may return a short page with a `nextCursor`.",
+    ),
+});
 export type StoredMessageQuery = z.infer<typeof StoredMessageQuerySchema>;

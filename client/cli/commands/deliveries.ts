@@ -1,7 +1,17 @@
 import { type Command, Option } from "commander";
-import type { Attempt, DeliverySummary, HookBacklog } from "../../../shared/protocol/delivery.ts";
+import type { Attempt, DeliverySummary } from "../../../shared/protocol/delivery.ts";
+import {
+  ATTEMPT_LABELS,
+  accountOfRecovery,
+  accountOfResend,
+  accountOfRetry,
+  deliveryLabels,
+  holdReason,
+} from "../../../shared/protocol/delivery-labels.ts";
+import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import { Api } from "../../base/api.ts";
 import { count, type OutputOptions, printResult, printTable, tableLines, warn } from "../../base/output.ts";
+import { healthLines, labelsText } from "../format.ts";
 import { integerBetween } from "../input.ts";
 import { moment, pick, subcommand } from "../options.ts";
 
@@ -16,6 +26,7 @@ interface ListOptions extends Range {
   event?: string;
   sender?: string;
   session?: string;
+  sessionPrefix?: string;
   trace?: string;
   limit: number;
   cursor?: string;
@@ -30,6 +41,7 @@ export function register(program: Command): void {
     .option("--event <name>")
     .option("--sender <name>")
     .option("--session <id>")
+    .option("--session-prefix <text>")
     .option("--trace <id>")
     .option("--since <time>", "such as 2h or 2026-05-01T12:00:00Z", moment)
     .option("--until <time>", "likewise", moment)
@@ -39,11 +51,12 @@ export function register(program: Command): void {
   subcommand(deliveries, "show <id>", "show a delivery and its attempts").action(show);
   subcommand(deliveries, "status", "show each hook's backlog, and gaps in the feed").action(status);
   subcommand(deliveries, "resend <id>", "send a delivery again, with the same id and body").action(resend);
-  subcommand(deliveries, "recover", "resend every dead delivery in a time range")
-    .requiredOption("--since <time>", "such as 2h or 2026-05-01T12:00:00Z", moment)
+  subcommand(deliveries, "recover", "resend every dead delivery, or those of one period or hook")
+    .option("--since <time>", "such as 2h or 2026-05-01T12:00:00Z", moment)
     .option("--until <time>", "likewise", moment)
     .option("--hook <hook>", "its name or id")
     .action(recover);
+  subcommand(deliveries, "retry <hook>", "try a hook's pending deliveries now").action(retry);
   subcommand(deliveries, "pause <hook>", "keep a hook's events without sending them").action(
     switchHook("pause", "Paused"),
   );
@@ -61,7 +74,7 @@ async function list({ json, hook, ...filters }: ListOptions): Promise<void> {
       accepted: ({ acceptedAt }) => acceptedAt,
       hook: ({ hookName }) => hookName,
       event: ({ event }) => event,
-      status: ({ status }) => status,
+      status: (delivery) => labelsText(deliveryLabels(delivery)),
       attempts: ({ attemptCount }) => attemptCount,
       last: ({ lastAttempt }) => lastAttempt && resultOf(lastAttempt),
     },
@@ -72,7 +85,8 @@ async function list({ json, hook, ...filters }: ListOptions): Promise<void> {
 
 async function show(id: string, options: OutputOptions): Promise<void> {
   const delivery = await new Api().get("/v1/deliveries/:id", { param: { id } });
-  const { attempts, nextAttemptAt, result } = delivery;
+  const { attempts, nextAttemptAt, hold, result } = delivery;
+  const next = nextAttemptAt ? `, next attempt at ${nextAttemptAt}` : "";
   const columns = {
     at: ({ at }: Attempt) => at,
     ms: ({ durationMs }: Attempt) => durationMs,
@@ -83,7 +97,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
   printResult(
     delivery,
     options,
-    `Status:   ${delivery.status}${nextAttemptAt ? `, next attempt at ${nextAttemptAt}` : ""}`,
+    `Status:   ${labelsText(deliveryLabels(delivery))}${hold ? `. ${holdReason(hold)}` : next}`,
     `Hook:     ${delivery.hookName} (${delivery.hookId})`,
     `Event:    ${delivery.event}, ${count(delivery.payloadBytes, "byte")}, accepted at ${delivery.acceptedAt}`,
     `Session:  ${delivery.sessionId} of ${delivery.sender}, sequence ${delivery.sequence}`,
@@ -95,7 +109,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
 }
 
 function resultOf({ outcome, httpStatus, message }: Attempt): string {
-  return message ?? (httpStatus === undefined ? outcome : String(httpStatus));
+  return message ?? (httpStatus === undefined ? ATTEMPT_LABELS[outcome].text : String(httpStatus));
 }
 
 async function status(options: OutputOptions): Promise<void> {
@@ -105,9 +119,10 @@ async function status(options: OutputOptions): Promise<void> {
     id: ({ hookId }) => hookId,
     hook: ({ hookName }) => hookName,
     pending: (hook) => hook.pending,
-    succeeded: (hook) => hook.succeeded,
+    delivered: (hook) => hook.succeeded,
     dead: (hook) => hook.dead,
-    state: stateOf,
+    health: ({ health }) => HEALTH_LABELS[health.state],
+    "rests until": ({ backoffUntil }) => backoffUntil,
   });
 
   printResult(
@@ -115,31 +130,33 @@ async function status(options: OutputOptions): Promise<void> {
     options,
     `${pending} pending (${count(pendingBytes, "byte")}), ${dead} dead, ${refused} refused`,
     ...(hooks.length > 0 ? ["", ...table] : []),
+    ...hooks.flatMap(({ hookName, health }) => healthLines(health).map((line) => `"${hookName}": ${line}`)),
     ...gaps.map(({ from, to, events }) => `Gap: ${count(events, "event")} refused from ${from} to ${to}`),
   );
 }
 
-function stateOf({ paused, backoffUntil }: HookBacklog): string {
-  if (paused) return `paused since ${paused.at}${paused.reason === "gone" ? ": the receiver answered 410" : ""}`;
-  return backoffUntil ? `backing off until ${backoffUntil}` : "active";
-}
-
 async function resend(id: string, options: OutputOptions): Promise<void> {
   const delivery = await new Api().post("/v1/deliveries/:id/resend", { param: { id } });
-  printResult(delivery, options, `${delivery.id} is pending.`);
+  printResult(delivery, options, accountOfResend(delivery).text);
 }
 
-async function recover({ since, until, hook, json }: Range & { since: string }): Promise<void> {
+async function recover({ since, until, hook, json }: Range): Promise<void> {
   const result = await new Api().post("/v1/deliveries/recover", {
     json: { since, until, hookId: hook && (await hookIdOf(hook)) },
   });
-  printResult(result, { json }, `Recovered ${count(result.recovered, "delivery", "deliveries")}.`);
+  printResult(result, { json }, accountOfRecovery(result).text);
+}
+
+async function retry(hook: string, options: OutputOptions): Promise<void> {
+  const result = await new Api().post("/v1/hooks/:id/retry", { param: { id: await hookIdOf(hook) } });
+  printResult(result, options, accountOfRetry(result).text);
 }
 
 function switchHook(action: "pause" | "resume", done: string): (id: string, options: OutputOptions) => Promise<void> {
   return async (id, options) => {
     const hook = await new Api().post(`/v1/hooks/:id/${action}`, { param: { id: await hookIdOf(id) } });
-    printResult(hook, options, `${done} "${hook.hookName}", with ${hook.pending} pending.`);
+    const stillHeld = action === "resume" && hook.hold ? [holdReason(hook.hold)] : [];
+    printResult(hook, options, `${done} "${hook.hookName}", with ${hook.pending} pending.`, ...stillHeld);
   };
 }
 

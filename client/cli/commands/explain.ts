@@ -16,7 +16,7 @@ const RUN_COLUMNS: Columns<ExplainedHook> = {
   type: ({ type }) => type,
   mode: ({ mode }) => mode,
   origin: ({ origin }) => originText(origin),
-  notes: ({ notes = [], health }) => [...healthLines(health), ...notes].join(" ") || undefined,
+  notes: ({ notes = [], runs, health }) => [...(runs ? healthLines(health) : []), ...notes].join(" ") || undefined,
 };
 
 const SKIP_COLUMNS: Columns<ExplainedHook> = {

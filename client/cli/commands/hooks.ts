@@ -132,6 +132,10 @@ function approvalLines({ awaitingApproval }: SavedHook): string[] {
   ];
 }
 
-function warningsOf({ health, warnings = [] }: HookView): string[] {
-  return [...healthLines(health), ...warnings];
+/** A hook's own switch is no cause for a warning, and a saved hook's approvals have lines of their own. */
+function warningsOf({ enabled, health, warnings = [], awaitingApproval }: SavedHook): string[] {
+  const problems = health.problems.filter(
+    ({ state }) => !(state === "off" && !enabled) && !(state === "unapproved" && awaitingApproval),
+  );
+  return [...healthLines({ ...health, problems }), ...warnings];
 }

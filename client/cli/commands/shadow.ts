@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { ListedTrace, ShadowReport, StatsRange } from "../../../shared/protocol/activity.ts";
 import { Api } from "../../base/api.ts";
 import { count, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../../base/output.ts";
-import { duration, localTime, shorten, subjectText } from "../format.ts";
+import { duration, healthLines, localTime, shorten, subjectText } from "../format.ts";
 import { rangeOption } from "../options.ts";
 
 const NONE = 'No hook is in shadow mode. "hookyard hooks set HOOK mode=shadow" puts one there.';
@@ -41,6 +41,7 @@ function reportLines(report: ShadowReport): string[] {
   return [
     `${name} on ${event} would have blocked ${wouldBlock} of ${count(report.shadowRuns, "event")} (${count(failures, "failure")}${speed}).`,
     ...(others.length === 0 ? [] : [`It would also have ${others.join(", ")}.`]),
+    ...healthLines(report.health).map((line) => `  ${line}`),
     ...(recent.length === 0 ? [] : table.map((line) => `  ${line}`)),
   ];
 }

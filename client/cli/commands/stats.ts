@@ -1,11 +1,12 @@
 import type { Command } from "commander";
-import type { HookStats, StatsRange } from "../../../shared/protocol/activity.ts";
+import type { HookStatsView, StatsRange } from "../../../shared/protocol/activity.ts";
+import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, count, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../../base/output.ts";
 import { duration } from "../format.ts";
 import { rangeOption } from "../options.ts";
 
-const COLUMNS: Columns<HookStats> = {
+const COLUMNS: Columns<HookStatsView> = {
   hook: ({ name }) => name,
   runs: (hook) => hook.count,
   blocks: ({ blocks }) => blocks,
@@ -13,6 +14,7 @@ const COLUMNS: Columns<HookStats> = {
   "let through": ({ letThrough }) => letThrough,
   p50: ({ p50Ms }) => duration(p50Ms),
   p95: ({ p95Ms }) => duration(p95Ms),
+  health: ({ health }) => HEALTH_LABELS[health.state],
 };
 
 export function register(program: Command): void {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import type { ListedTrace, LivePage, TraceFilter } from "../../../shared/protocol/activity.ts";
+import { runLabel, runReason } from "../../../shared/protocol/labels.ts";
 import { Api, ApiError } from "../../base/api.ts";
 import { type OutputOptions, print, warn } from "../../base/output.ts";
 import { duration, localTime, shorten, subjectText, verdictText } from "../format.ts";
@@ -59,10 +60,9 @@ function linesOf(trace: ListedTrace): string[] {
     duration(trace.durationMs)?.padStart(6),
     shorten(subjectText(trace)),
   ];
-  const remarks = trace.ran.flatMap(({ name, mode, outcome, decision, cause, message }) => {
-    if (outcome !== "failed" && (decision === undefined || decision === "allow")) return [];
-    const what = outcome === "failed" ? `failed (${cause})` : decision;
-    return `          ${name}${mode === "shadow" ? " (shadow)" : ""}: ${what}${message ? `: ${message}` : ""}`;
+  const remarks = trace.ran.flatMap((run) => {
+    if (run.outcome !== "failed" && (run.decision ?? "allow") === "allow") return [];
+    return `          ${[run.name, runLabel(run, trace.verdict).text, runReason(run)].filter(Boolean).join(": ")}`;
   });
   return [cells.join("  ").trimEnd(), ...remarks];
 }

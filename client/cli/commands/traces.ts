@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { TraceFilter } from "../../../shared/protocol/activity.ts";
+import { runLabel, runReason } from "../../../shared/protocol/labels.ts";
 import type { Trace } from "../../../shared/protocol/trace.ts";
 import { Api } from "../../base/api.ts";
 import { JSON_OPTION, type OutputOptions, printResult, printTable } from "../../base/output.ts";
@@ -52,6 +53,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
       Time: localTime(trace.at),
       Event: `${trace.event} (${trace.dialect})`,
       Subject: subjectText(trace),
+      Agent: trace.agent,
       Session: trace.sessionId,
       Sender: trace.sender,
       Config: `version ${trace.configVersion}`,
@@ -61,7 +63,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
     ...trace.notes.map((note) => `Note: ${note}`),
     "",
     trace.hooks.length === 0 ? `No hook is configured on ${trace.event}.` : "Hooks:",
-    ...trace.hooks.flatMap(hookLines),
+    ...trace.hooks.flatMap((hook) => hookLines(hook, trace)),
     "",
     ...blockLines(payloadHeading, indented(trace.payload)),
     ...blockLines("Rewritten", indented(trace.rewrittenPayload)),
@@ -69,30 +71,19 @@ async function show(id: string, options: OutputOptions): Promise<void> {
   );
 }
 
-function hookLines(hook: Trace["hooks"][number]): string[] {
-  const facts = [hook.type, hook.mode, originText(hook.origin), duration(hook.durationMs)].filter(Boolean);
+function hookLines(hook: Trace["hooks"][number], { verdict }: Trace): string[] {
+  const facts = [
+    hook.type,
+    hook.mode,
+    originText(hook.origin),
+    duration(hook.durationMs),
+    hook.cause,
+    hook.deliveryId,
+  ].filter(Boolean);
   return [
-    `  ${hook.name}: ${outcomeText(hook)}  [${facts.join(", ")}]`,
-    ...[hook.message, ...(hook.notes ?? [])].flatMap((line) => (line ? `    ${line}` : [])),
+    `  ${hook.name}: ${runLabel(hook, verdict).text}  [${facts.join(", ")}]`,
+    ...[runReason(hook), ...(hook.notes ?? [])].flatMap((line) => (line ? `    ${line}` : [])),
     ...blockLines("Reply", hook.reply, "    "),
     ...blockLines("Stderr", hook.stderr, "    "),
   ];
-}
-
-function outcomeText(hook: Trace["hooks"][number]): string {
-  const inShadow = hook.mode === "shadow";
-  switch (hook.outcome) {
-    case "answered":
-      return `${inShadow ? "would have answered" : "answered"} ${hook.decision ?? "with no decision"}`;
-    case "failed": {
-      const [blocks, passes] = inShadow
-        ? ["would have blocked", "would not have blocked"]
-        : ["blocked", "did not block"];
-      return `failed (${hook.cause}) and ${hook.blocked ? blocks : passes}`;
-    }
-    case "skipped":
-      return `skipped (${hook.skipReason})`;
-    case "queued":
-      return hook.deliveryId ? `queued as ${hook.deliveryId}` : "queued";
-  }
 }

@@ -15,8 +15,13 @@ export function needsOf(hook: Hook, setup: Setup): Need[] {
   return [...(handler.type === "mcp_tool" ? [`mcp_server:${handler.server}` as const] : []), ...new Set(secrets)];
 }
 
+export function missingNeeds(hook: Hook, setup: Setup): Need[] {
+  return needsOf(hook, setup).filter((need) => !has(setup, need));
+}
+
+/** As far as the tenant's setup tells. */
 export function hookHealth(hook: Hook, setup: Setup): Health {
-  return healthOf({ missing: needsOf(hook, setup).filter((need) => !has(setup, need)) });
+  return healthOf({ missing: missingNeeds(hook, setup) });
 }
 
 /**

@@ -40,6 +40,7 @@ function mergeHooks(parts: HookBacklog[]): HookBacklog[] {
       ...part,
       ...addCounts(other ? [other, part] : [part]),
       paused: other?.paused ?? part.paused,
+      isFailing: other?.isFailing ?? part.isFailing,
       backoffUntil: [other?.backoffUntil, part.backoffUntil].filter(Boolean).sort().at(-1),
     });
   }

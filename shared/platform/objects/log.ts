@@ -17,6 +17,7 @@ const MAX_LOG_BYTES = 9_000_000_000;
 export interface Retention {
   keepMs: number;
   maxBytes: number;
+  payloads: boolean;
 }
 
 export interface TraceBatch {
@@ -55,6 +56,8 @@ export interface LogApi extends Erasable {
   stats(range: StatsRange): Promise<Stats>;
   totals(): Promise<Totals>;
   seen(): Promise<Seen>;
+  /** The hooks whose last run failed, each with the id of that trace. */
+  failingHooks(): Promise<Record<string, string>>;
 
   /** Applies the tenant's retention and quota as they stand now. */
   sweep(): Promise<void>;
@@ -71,5 +74,6 @@ export function retentionOf({ settings, tenant }: TenantConfig): Retention {
   return {
     keepMs: (settings.retention?.days ?? MAX_RETENTION_DAYS) * 86_400_000,
     maxBytes: Math.min(tenant.quotas.traceBytes ?? DEFAULT_TRACE_BYTES, MAX_LOG_BYTES),
+    payloads: settings.retention?.payloads ?? true,
   };
 }

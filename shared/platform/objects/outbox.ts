@@ -145,8 +145,10 @@ export interface OutboxApi extends Erasable {
   backlog(): Promise<Backlog>;
 
   resend(deliveryId: string): Promise<ResendResult>;
-  /** Returns how many dead deliveries are pending again. */
-  recover(range: RecoverInput): Promise<number>;
+  /** Returns, for each hook that had any, how many dead deliveries are pending again. */
+  recover(period: Omit<RecoverInput, "hookId">, hookIds: string[]): Promise<Record<string, number>>;
+  /** Ends a backoff and every wait for a retry, but not a pause. Returns how many deliveries are pending. */
+  retryNow(hookId: string): Promise<number>;
   pause(hook: HookRef, pause: Pause): Promise<void>;
   /** Ends a pause, and any backoff. */
   resume(hookId: string): Promise<void>;

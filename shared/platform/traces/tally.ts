@@ -1,6 +1,14 @@
 import { type Counts, SHADOW_FLAGS } from "../../protocol/activity.ts";
 
-const COUNTERS = ["count", "blocks", "failures", "letThrough", "shadowRuns", ...Object.values(SHADOW_FLAGS)] as const;
+const COUNTERS = [
+  "count",
+  "blocks",
+  "failures",
+  "letThrough",
+  "shadowRuns",
+  "shadowFailures",
+  ...Object.values(SHADOW_FLAGS),
+] as const;
 
 /** Counts that can be added up over any stretch of time. */
 export interface Tally extends Record<(typeof COUNTERS)[number], number> {
@@ -23,8 +31,7 @@ export function addDuration(tally: Tally, durationMs: number): void {
 }
 
 export function addTally(sum: Tally, other: Tally): Tally {
-  // A stored tally lacks the counters that are newer than it is.
-  for (const counter of COUNTERS) sum[counter] = (sum[counter] ?? 0) + (other[counter] ?? 0);
+  for (const counter of COUNTERS) sum[counter] += other[counter];
   for (const [bucket, count] of bucketsOf(other)) sum.histogram[bucket] = (sum.histogram[bucket] ?? 0) + count;
   sum.sumMs += other.sumMs;
   return sum;

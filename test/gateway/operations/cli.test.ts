@@ -35,14 +35,14 @@ describe.concurrent("the operator's commands", () => {
     const read = await tenant.trace(await tenant.send("PreToolUse.Read"));
 
     expect((await output(tenant, "traces")).split("\n").slice(1, 3)).toEqual([
-      expect.stringMatching(`^${read.id} .* none \\(failed open\\) .* Read: `),
-      expect.stringMatching(`^${push.id} .* block .* Bash: git push --force$`),
+      expect.stringMatching(`^${read.id} .* No opinion \\(Failed, let through\\) .* Read: `),
+      expect.stringMatching(`^${push.id} .* Blocked .* Bash: git push --force$`),
     ]);
     expect(await json(tenant, "traces", "--verdict", "block", "--since", "1h")).toMatchObject([{ id: push.id }]);
 
     const shown = await output(tenant, "traces", push.id);
-    expect(shown).toMatch(/guard: answered block .*\n +No force pushes\./);
-    expect(shown).toMatch(/flaky: skipped \(matcher\)/);
+    expect(shown).toMatch(/guard: Blocked .*\n +No force pushes\./);
+    expect(shown).toMatch(/flaky: Did not run .*\n +The hook does not select "Bash"\./);
     expect(shown).toContain('  |     "command": "git push --force"\n');
     expect(await output(tenant, "stats")).toMatch(/^2 events in 24h: 1 blocked, 1 with a failure let through\./);
   });
@@ -134,9 +134,11 @@ describe.concurrent("the operator's commands", () => {
     await tenant.api.post("/v1/hooks/import?source=team", { disableAllHooks: true, hooks });
     const warnings = async () => (await tenant.cli(["hooks"])).stderr;
 
-    expect(await warnings()).toBe('Warning for "imported": It does not run. The source "team" has disableAllHooks.\n');
+    expect(await warnings()).toBe(
+      'Warning for "imported": Off: It does not run. The source "team" has disableAllHooks.\n',
+    );
     await tenant.api.patch("/v1/settings", { disableAllHooks: true });
-    expect(await warnings()).toContain('"own": It does not run. The tenant has set disableAllHooks.');
+    expect(await warnings()).toContain('"own": Off: It does not run. The tenant has set disableAllHooks.');
   });
 
   it("create and revoke keys", async () => {

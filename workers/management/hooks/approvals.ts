@@ -76,7 +76,7 @@ export async function awaitedApproval(
   return devices.length === 0 && isComplete ? undefined : { digest: request.digest, devices, isComplete };
 }
 
-function requestFor(hook: StoredHook, config: TenantConfig, env: Env): ApprovalRequest | undefined {
+export function requestFor(hook: StoredHook, config: TenantConfig, env: Env): ApprovalRequest | undefined {
   const { allowNetwork } = networkFor(hook.id, { ...networksOf(env), config });
   if (placeOf(hook, allowNetwork) !== "device") return undefined;
   const definition = definitionToApprove(resolveHook(hook));

@@ -1,12 +1,11 @@
 import { isReservedHeader } from "../../../shared/core/handlers/http/headers.ts";
 import { placeOf } from "../../../shared/core/handlers/index.ts";
-import { hookHealth } from "../../../shared/core/handlers/needs.ts";
 import { addressFault } from "../../../shared/core/network/address.ts";
 import { checkHook, hookWarnings, resolveHook } from "../../../shared/core/policy/hooks.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { redactHandler, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
-import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { type Finding, GatewayError, jsonPath, parseInput } from "../../../shared/protocol/errors.ts";
+import type { Health } from "../../../shared/protocol/health.ts";
 import type { HookDefinition, StoredHook } from "../../../shared/protocol/hook.ts";
 import { type HookInput, HookInputSchema, type HookView } from "../../../shared/protocol/hook-input.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
@@ -51,13 +50,13 @@ export function withSecretsOf(stored: StoredHook, next: StoredHook): StoredHook 
   return { ...next, handler, previousSecret };
 }
 
-export function showHook(stored: StoredHook, config: TenantConfig): HookView {
+export function showHook(stored: StoredHook, health: Health): HookView {
   const { previousSecret: _, ...hook } = resolveHook(stored);
   const warnings = hookWarnings(hook);
   return {
     ...hook,
     handler: redactHandler(hook.handler),
-    health: hookHealth(stored, config),
+    health,
     warnings: warnings.length > 0 ? warnings : undefined,
   };
 }

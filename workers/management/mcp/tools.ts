@@ -4,10 +4,10 @@ import { TraceQuerySchema } from "../../../shared/protocol/activity.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { getTrace, listTraces } from "../activity.ts";
 import type { Call } from "../call.ts";
+import { getDelivery, listDeliveries } from "../deliveries.ts";
 import { editConfig } from "../edit.ts";
 import { DeliveryListSchema, withCurrentNames } from "../filters.ts";
-import { showHook } from "../hooks/changes.ts";
-import { getDelivery, listDeliveries } from "../routes/deliveries.ts";
+import { showHooks } from "../hooks/health.ts";
 import { HooksUpdateSchema, hooksOfAgent, hooksSectionSchema, updatedHooks } from "./hooks-section.ts";
 
 export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
@@ -95,7 +95,8 @@ function tool<Shape extends z.ZodRawShape>(definition: Tool<Shape>): Tool {
   return definition as Tool;
 }
 
-function sectionOf({ tenant, version }: Call, config: TenantConfig, agentId: string | undefined): object {
+async function sectionOf(call: Call, config: TenantConfig, agentId: string | undefined): Promise<object> {
+  const { tenant, version } = call;
   const { hooks } = config;
   const forEveryAgent = hooks.filter((hook) => !hook.agentId && findEvent(hook.event)?.filters.includes("agentId"));
   return {
@@ -103,8 +104,8 @@ function sectionOf({ tenant, version }: Call, config: TenantConfig, agentId: str
     agent_id: agentId,
     section: "hooks",
     version,
-    data: { hooks: hooksOfAgent(hooks, agentId).map((hook) => showHook(hook, config)) },
+    data: { hooks: await showHooks(call, hooksOfAgent(hooks, agentId), config) },
     // These run for the agent too, so an account of its hooks would mislead without them.
-    inherited: agentId === undefined ? undefined : forEveryAgent.map((hook) => showHook(hook, config)),
+    inherited: agentId === undefined ? undefined : await showHooks(call, forEveryAgent, config),
   };
 }

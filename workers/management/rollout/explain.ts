@@ -1,20 +1,21 @@
 import { agentEvent } from "../../../shared/core/agents/index.ts";
 import { explain } from "../../../shared/core/engine/explain.ts";
-import { hookHealth } from "../../../shared/core/handlers/needs.ts";
 import { acceptPayload } from "../../../shared/core/pipeline/event.ts";
 import { readDeviceHooks } from "../../../shared/platform/tenancy/device-hooks.ts";
 import { readDocument } from "../../../shared/protocol/body.ts";
 import type { ExplainQuery, Explanation } from "../../../shared/protocol/explanation.ts";
 import { ifStillAuthorized } from "../access.ts";
 import type { Call } from "../call.ts";
+import { withHealth } from "../hooks/health.ts";
 
 /** Plans the event in the request's body as the family Workers would. */
 export async function explainEvent(
-  { env, tenant, key }: Call,
+  call: Call,
   { dialect, event }: Record<"dialect" | "event", string>,
-  { device = key.device, ...facts }: ExplainQuery,
+  { device = call.key.device, ...facts }: ExplainQuery,
   request: Request,
 ): Promise<Explanation> {
+  const { env, tenant } = call;
   const source = agentEvent(dialect, event);
   const deviceHooks = await readDeviceHooks(env, tenant.id, device);
   const plan = tenant.planFor(source.row, deviceHooks);
@@ -23,7 +24,6 @@ export async function explainEvent(
 
   const explanation = explain(plan, payload, facts);
   if (device && deviceHooks.length === 0) explanation.notes.push(`The device "${device}" has registered no hooks.`);
-  const health = new Map(tenant.config.hooks.map((hook) => [hook.id, hookHealth(hook, tenant.config)]));
-  const hooks = explanation.hooks.map((hook) => ({ ...hook, health: health.get(hook.hookId) }));
+  const hooks = await withHealth(call, explanation.hooks);
   return { ...explanation, hooks, configVersion: tenant.snapshot.version };
 }

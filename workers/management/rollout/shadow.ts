@@ -9,16 +9,18 @@ import {
 } from "../../../shared/protocol/activity.ts";
 import { listTraces } from "../activity.ts";
 import type { Call } from "../call.ts";
+import { withHealth } from "../hooks/health.ts";
 
 const RECENT_TRACES = 10;
 
 /** What each hook that is in shadow mode now would have blocked, asked about or rewritten. */
-export async function shadowReports({ env, tenant }: Call, range: StatsRange): Promise<ShadowReport[]> {
+export async function shadowReports(call: Call, range: StatsRange): Promise<ShadowReport[]> {
+  const { env, tenant } = call;
   const { series, hooks: stats } = await logOf(env, tenant.id).stats(range);
   const countsByHook = new Map(stats.map((counts) => [counts.hookId, counts]));
   const query = { since: series[0]?.at, limit: RECENT_TRACES } as const;
 
-  const reports: ShadowReport[] = [];
+  const reports: Omit<ShadowReport, "health">[] = [];
   for (const { id, name, event } of tenant.config.hooks.filter(({ mode }) => mode === "shadow")) {
     const counts = countsByHook.get(id) ?? countsOf(emptyTally());
     const found = new Map<string, ListedTrace>();
@@ -27,7 +29,7 @@ export async function shadowReports({ env, tenant }: Call, range: StatsRange): P
       for (const trace of data) found.set(trace.id, trace);
     }
     const recent = [...found.values()].sort((a, b) => b.id.localeCompare(a.id)).slice(0, RECENT_TRACES);
-    reports.push({ ...counts, hookId: id, name, event, recent });
+    reports.push({ ...counts, failures: counts.shadowFailures, hookId: id, name, event, recent });
   }
-  return reports;
+  return withHealth(call, reports);
 }

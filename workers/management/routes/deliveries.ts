@@ -1,26 +1,29 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { resolveHook } from "../../../shared/core/policy/hooks.ts";
-import { addCounts, backlogOf } from "../../../shared/platform/delivery/backlog.ts";
-import { hookRefOf, outboxesOf, outboxOfDelivery } from "../../../shared/platform/objects/outbox.ts";
+import { hookRefOf, outboxesOf } from "../../../shared/platform/objects/outbox.ts";
 import {
-  BacklogSchema,
-  type Delivery,
-  type DeliveryQuery,
+  BacklogViewSchema,
   DeliverySchema,
-  type DeliverySummary,
   DeliverySummarySchema,
-  type HookBacklog,
-  HookBacklogSchema,
+  HookBacklogViewSchema,
   RecoveredSchema,
   RecoverInputSchema,
+  RetriedSchema,
 } from "../../../shared/protocol/delivery.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
-import { type Page, pageSchema } from "../../../shared/protocol/page.ts";
+import { pageSchema } from "../../../shared/protocol/page.ts";
 import { admin } from "../access.ts";
-import type { Call } from "../call.ts";
+import {
+  getDelivery,
+  listDeliveries,
+  recoverDeliveries,
+  resendDelivery,
+  retryDeliveries,
+  showBacklog,
+  showHookBacklog,
+} from "../deliveries.ts";
 import { found } from "../edit.ts";
 import { DeliveryListSchema, withCurrentNames } from "../filters.ts";
-import { maskedDelivery, maskedDeliverySummary } from "../masked.ts";
 import { accepted, json, ok, route } from "../route.ts";
 
 export const deliveryRoutes = new OpenAPIHono()
@@ -38,16 +41,11 @@ export const deliveryRoutes = new OpenAPIHono()
     route(admin, {
       method: "post",
       path: "/v1/deliveries/recover",
-      summary: "Resend every dead delivery in a time range",
+      summary: "Resend every dead delivery, or those of one period or hook",
       request: { body: json(RecoverInputSchema) },
       responses: ok(RecoveredSchema),
     }),
-    async (c) => {
-      const { env, tenant } = c.var.call;
-      const body = c.req.valid("json");
-      const counts = await Promise.all(outboxesOf(env, tenant.id).map((outbox) => outbox.recover(body)));
-      return c.json({ recovered: counts.reduce((total, count) => total + count) });
-    },
+    async (c) => c.json(await recoverDeliveries(c.var.call, c.req.valid("json"))),
   )
   .openapi(
     route(admin, {
@@ -65,33 +63,23 @@ export const deliveryRoutes = new OpenAPIHono()
       summary: "Send a delivery again, with the same id and body",
       responses: accepted(DeliverySummarySchema),
     }),
-    async (c) => {
-      const { env, tenant } = c.var.call;
-      const { id } = c.req.param();
-      const result = await outboxOfDelivery(env, tenant.id, id).resend(id);
-      if (result === "missing") throw noSuchDelivery(id);
-      if (result === "command") throw new GatewayError("conflict", "A command never runs twice. Send a new event.");
-      if (result === "no_payload") {
-        throw new GatewayError("conflict", "This delivery's body is gone, because `retention.payloads` is off.");
-      }
-      return c.json(result, 202);
-    },
+    async (c) => c.json(await resendDelivery(c.var.call, c.req.param("id")), 202),
   )
   .openapi(
     route(admin, {
       method: "get",
       path: "/v1/backlog",
       summary: "Count deliveries by hook, and show paused hooks and gaps in the feed",
-      responses: ok(BacklogSchema),
+      responses: ok(BacklogViewSchema),
     }),
-    async (c) => c.json(await backlogOf(c.env, c.var.call.tenant.id)),
+    async (c) => c.json(await showBacklog(c.var.call)),
   )
   .openapi(
     route(admin, {
       method: "post",
       path: "/v1/hooks/{id}/pause",
       summary: "Keep a non-blocking hook's events without sending them",
-      responses: ok(HookBacklogSchema),
+      responses: ok(HookBacklogViewSchema),
     }),
     async (c) => {
       const { call } = c.var;
@@ -105,7 +93,7 @@ export const deliveryRoutes = new OpenAPIHono()
       }
       const pause = { at: new Date().toISOString(), reason: "manual" } as const;
       await Promise.all(outboxesOf(call.env, call.tenant.id).map((outbox) => outbox.pause(hookRefOf(hook), pause)));
-      return c.json(await backlogOfHook(call, id));
+      return c.json(await showHookBacklog(call, id));
     },
   )
   .openapi(
@@ -113,39 +101,21 @@ export const deliveryRoutes = new OpenAPIHono()
       method: "post",
       path: "/v1/hooks/{id}/resume",
       summary: "End a hook's pause or backoff, and send what it has kept",
-      responses: ok(HookBacklogSchema),
+      responses: ok(HookBacklogViewSchema),
     }),
     async (c) => {
       const { call } = c.var;
       const { id } = c.req.param();
       await Promise.all(outboxesOf(call.env, call.tenant.id).map((outbox) => outbox.resume(id)));
-      return c.json(await backlogOfHook(call, id));
+      return c.json(await showHookBacklog(call, id));
     },
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/hooks/{id}/retry",
+      summary: "Try a hook's pending deliveries now, without waiting for their retries",
+      responses: ok(RetriedSchema),
+    }),
+    async (c) => c.json(await retryDeliveries(c.var.call, c.req.param("id"))),
   );
-
-export async function listDeliveries({ env, tenant }: Call, query: DeliveryQuery): Promise<Page<DeliverySummary>> {
-  const { limit } = query;
-  const shards = await Promise.all(
-    outboxesOf(env, tenant.id).map((outbox) => outbox.list({ ...query, limit: limit + 1 })),
-  );
-  const all = shards.flat().sort((a, b) => (a.id < b.id ? 1 : -1));
-  const data = all.slice(0, limit).map((summary) => maskedDeliverySummary(summary, tenant.scrub));
-  return { data, nextCursor: all.length > limit ? all[limit - 1]?.id : undefined };
-}
-
-export async function getDelivery({ env, tenant }: Call, id: string): Promise<Delivery> {
-  const delivery = await outboxOfDelivery(env, tenant.id, id).get(id);
-  if (!delivery) throw noSuchDelivery(id);
-  return maskedDelivery(delivery, tenant.scrub);
-}
-
-function noSuchDelivery(id: string): GatewayError {
-  return new GatewayError("not_found", `There is no delivery ${JSON.stringify(id)}. Retention may have removed it.`);
-}
-
-/** The outboxes are asked first, since a hook that a device registered is known only to them. */
-async function backlogOfHook({ env, tenant }: Call, id: string): Promise<HookBacklog> {
-  const { hooks } = await backlogOf(env, tenant.id);
-  const backlog = hooks.find(({ hookId }) => hookId === id);
-  return backlog ?? { hookId: id, hookName: found(tenant.config.hooks, id, "hook").name, ...addCounts([]) };
-}

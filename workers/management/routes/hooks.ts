@@ -4,16 +4,13 @@ import { EFFECTS } from "../../../shared/core/formats/effects.ts";
 import { EVENTS } from "../../../shared/core/formats/events.ts";
 import type { EventRow } from "../../../shared/core/formats/format.ts";
 import { hookHealth, needsOf } from "../../../shared/core/handlers/needs.ts";
-import type { TenantView } from "../../../shared/platform/tenancy/view.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";
 import { HANDLER_TYPES } from "../../../shared/protocol/handler.ts";
 import { HookHealthSchema, NeedSchema } from "../../../shared/protocol/health.ts";
-import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import {
   HookInputSchema,
   HookOrderSchema,
   HookPatchSchema,
-  type HookView,
   HookViewSchema,
   SavedHookSchema,
 } from "../../../shared/protocol/hook-input.ts";
@@ -22,7 +19,8 @@ import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/pa
 import { admin, keyWith } from "../access.ts";
 import { editConfig, found } from "../edit.ts";
 import { awaitedApproval } from "../hooks/approvals.ts";
-import { newHook, patchedHook, reordered, showHook } from "../hooks/changes.ts";
+import { newHook, patchedHook, reordered } from "../hooks/changes.ts";
+import { showHooks, showOneHook } from "../hooks/health.ts";
 import { isFromSource } from "../hooks/import.ts";
 import { created, json, NO_CONTENT, ok, route } from "../route.ts";
 
@@ -60,7 +58,7 @@ export const hookRoutes = new OpenAPIHono()
       request: { query: HookQuerySchema },
       responses: ok(pageSchema(HookViewSchema)),
     }),
-    (c) => {
+    async (c) => {
       const { tenant } = c.var.call;
       const query = c.req.valid("query");
       const hooks = tenant.config.hooks.filter(
@@ -69,7 +67,8 @@ export const hookRoutes = new OpenAPIHono()
           (query.source === undefined || isFromSource(hook, query.source)) &&
           (query.needs === undefined || needsOf(hook, tenant.config).some((need) => need === query.needs)),
       );
-      return c.json(pageOf(hooks, query, (hook) => showInList(hook, tenant)));
+      const page = pageOf(hooks, query, (hook) => hook);
+      return c.json({ ...page, data: await showHooks(c.var.call, page.data) });
     },
   )
   .openapi(
@@ -89,7 +88,7 @@ export const hookRoutes = new OpenAPIHono()
         hooks: [...config.hooks, hook],
       }));
       return c.json(
-        { ...showHook(hook, call.tenant.config), awaitingApproval: await awaitedApproval(call, hook, next) },
+        { ...(await showOneHook(call, hook, next)), awaitingApproval: await awaitedApproval(call, hook, next) },
         201,
       );
     },
@@ -108,14 +107,14 @@ export const hookRoutes = new OpenAPIHono()
         ...config,
         hooks: reordered(config.hooks, body.ids),
       }));
-      return c.json({ data: next.hooks.map((hook) => showHook(hook, next)) });
+      return c.json({ data: await showHooks(c.var.call, next.hooks, next) });
     },
   )
   .openapi(
     route(keyWith("admin", "ingest", "device"), {
       method: "get",
       path: "/v1/hooks/health",
-      summary: "List the hooks that are switched on and have a problem",
+      summary: "List the hooks that are switched on and lack something that they need",
       responses: ok(pageSchema(HookHealthSchema)),
     }),
     (c) => {
@@ -133,9 +132,9 @@ export const hookRoutes = new OpenAPIHono()
       summary: "Read a hook",
       responses: ok(HookViewSchema),
     }),
-    (c) => {
-      const { config } = c.var.call.tenant;
-      return c.json(showHook(found(config.hooks, c.req.param("id"), "hook"), config));
+    async (c) => {
+      const { call } = c.var;
+      return c.json(await showOneHook(call, found(call.tenant.config.hooks, c.req.param("id"), "hook")));
     },
   )
   .openapi(
@@ -156,7 +155,10 @@ export const hookRoutes = new OpenAPIHono()
         hooks: upsert(config.hooks, patchedHook(found(config.hooks, id, "hook"), body, call.env)),
       }));
       const hook = found(next.hooks, id, "hook");
-      return c.json({ ...showHook(hook, next), awaitingApproval: await awaitedApproval(call, hook, next) });
+      return c.json({
+        ...(await showOneHook(call, hook, next)),
+        awaitingApproval: await awaitedApproval(call, hook, next),
+      });
     },
   )
   .openapi(
@@ -177,10 +179,3 @@ export const hookRoutes = new OpenAPIHono()
       return c.body(null, 204);
     },
   );
-
-/** A hook whose own switch is on can still be off, and a list that did not say so would promise a guard. */
-function showInList(stored: StoredHook, tenant: TenantView): HookView {
-  const hook = showHook(stored, tenant.config);
-  const off = hook.enabled && tenant.whyOff(stored);
-  return off ? { ...hook, warnings: [`It does not run. ${off.message}`, ...(hook.warnings ?? [])] } : hook;
-}

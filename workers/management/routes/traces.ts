@@ -5,7 +5,7 @@ import {
   LiveQuerySchema,
   SeenSchema,
   StatsQuerySchema,
-  StatsSchema,
+  StatsViewSchema,
   TracePageSchema,
   TraceWaitSchema,
 } from "../../../shared/protocol/activity.ts";
@@ -13,6 +13,7 @@ import { TraceSchema } from "../../../shared/protocol/trace.ts";
 import { admin, ifStillAuthorized } from "../access.ts";
 import { followTraces, getTrace, listTraces } from "../activity.ts";
 import { TraceListSchema, withCurrentNames } from "../filters.ts";
+import { withHealth } from "../hooks/health.ts";
 import { ok, route } from "../route.ts";
 
 export const traceRoutes = new OpenAPIHono()
@@ -63,9 +64,12 @@ export const traceRoutes = new OpenAPIHono()
       path: "/v1/stats",
       summary: "Count events, blocks and failures over time and by hook",
       request: { query: StatsQuerySchema },
-      responses: ok(StatsSchema),
+      responses: ok(StatsViewSchema),
     }),
-    async (c) => c.json(await logOf(c.env, c.var.call.tenant.id).stats(c.req.valid("query").range)),
+    async (c) => {
+      const stats = await logOf(c.env, c.var.call.tenant.id).stats(c.req.valid("query").range);
+      return c.json({ ...stats, hooks: await withHealth(c.var.call, stats.hooks) });
+    },
   )
   .openapi(
     route(admin, {

@@ -7,12 +7,17 @@ import {
 } from "../../../shared/protocol/inbound.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
+import { TextSearch } from "../../../shared/util/search-text.ts";
 import { ErasedSessions } from "../erased-sessions.ts";
 import { overwriteRemains, zeros } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
 
 /** Sorts after every id. */
 const NEWEST = "~";
+/** What one search may read. Locally, events wait while it does. */
+const SEARCH_CHARS = 2_000_000;
+
+type Row = { id: string; summary: string; payload: string };
 
 export class Inbox extends StoredObject implements InboxApi {
   protected readonly kind = "INBOX";
@@ -52,19 +57,24 @@ export class Inbox extends StoredObject implements InboxApi {
     return id;
   }
 
-  async list({ cursor = NEWEST, limit, source }: StoredMessageQuery): Promise<Page<StoredMessageSummary>> {
+  async list({ cursor = NEWEST, limit, source, text }: StoredMessageQuery): Promise<Page<StoredMessageSummary>> {
     if (this.isEmpty) return { data: [] };
 
+    const search = text === undefined ? undefined : new TextSearch(text);
     const [filter, ...values] = source === undefined ? [""] : ["source = ? AND", source];
-    const rows = this.sql
-      .exec<{ summary: string }>(
-        `SELECT summary FROM messages WHERE ${filter} id < ? ORDER BY id DESC LIMIT ?`,
-        ...[...values, cursor, limit + 1],
-      )
-      .toArray();
+    const query = `SELECT id, summary, ${search ? "payload" : "'' AS payload"} FROM messages
+      WHERE ${filter} id < ? ORDER BY id DESC LIMIT 1`;
+    const before = (id: string): Row | undefined => this.sql.exec<Row>(query, ...values, id).toArray()[0];
 
-    const data = rows.slice(0, limit).map(({ summary }): StoredMessageSummary => JSON.parse(summary));
-    return { data, nextCursor: rows.length > limit ? data.at(-1)?.id : undefined };
+    const data: StoredMessageSummary[] = [];
+    let readChars = 0;
+    for (let last = cursor, row = before(last); row; last = row.id, row = before(last)) {
+      if (data.length === limit || readChars > SEARCH_CHARS) return { data, nextCursor: last };
+      const summary: StoredMessageSummary = JSON.parse(row.summary);
+      if (!search || search.isIn(row.payload) || search.isIn(summary.reason)) data.push(summary);
+      readChars += row.summary.length + row.payload.length;
+    }
+    return { data };
   }
 
   async find(id: string): Promise<StoredMessage | undefined> {

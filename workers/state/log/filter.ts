@@ -1,7 +1,8 @@
 import type { TraceBody, TraceHead } from "../../../shared/platform/traces/chunk.ts";
-import type { ListedRun, ListedTrace, TraceFilter, TraceFlag } from "../../../shared/protocol/activity.ts";
-import type { TraceVerdict } from "../../../shared/protocol/trace.ts";
+import type { ListedRun, ListedTrace, TraceFilter } from "../../../shared/protocol/activity.ts";
+import { flagsOf } from "../../../shared/protocol/labels.ts";
 import { fnv1a } from "../../../shared/util/fnv.ts";
+import { TextSearch } from "../../../shared/util/search-text.ts";
 import type { RosterHooks } from "./rosters.ts";
 
 /** The filters that the index answers. */
@@ -16,26 +17,16 @@ export function listedTrace(head: TraceHead, hooks: RosterHooks): ListedTrace {
   return Object.assign(summary, { ran, flags: [...new Set(ran.flatMap((run) => flagsOf(run, summary.verdict)))] });
 }
 
-export function flagsOf({ mode, outcome, decision, rewrote, blocked }: ListedRun, verdict: TraceVerdict): TraceFlag[] {
-  const flags: TraceFlag[] = [];
-  if (outcome === "failed") flags.push("failed");
-  if (outcome === "failed" && mode === "blocking" && verdict !== "block") flags.push("let_through");
-  if (mode !== "shadow") return flags;
-
-  if (decision === "block" || blocked) flags.push("would_block");
-  else if (decision === "ask" || decision === "defer") flags.push(`would_${decision}`);
-  if (rewrote) flags.push("would_rewrite");
-  return flags;
-}
-
 /** Tests everything but time and text. */
-export function passes(trace: ListedTrace, { session, sender, event, verdict, hook, flag }: TraceFilter): boolean {
+export function passes(trace: ListedTrace, filter: TraceFilter): boolean {
+  const { session, sessionPrefix = "", sender, event, verdict, hook, flag } = filter;
   const is = (wanted: string | undefined, value: string): boolean => wanted === undefined || wanted === value;
   const isWanted = (run: ListedRun): boolean =>
     (is(hook, run.hookId) || is(hook, run.name)) && (flag === undefined || flagsOf(run, trace.verdict).includes(flag));
 
   return (
     is(session, trace.sessionId) &&
+    trace.sessionId.startsWith(sessionPrefix) &&
     is(sender, trace.sender) &&
     is(event, trace.event) &&
     is(verdict, trace.verdict) &&
@@ -44,30 +35,24 @@ export function passes(trace: ListedTrace, { session, sender, event, verdict, ho
 }
 
 /** A quick test on a head's line, which spares parsing most of those that `passes` would refuse. */
-export function headTest({ session, sender, event, verdict }: TraceFilter): (line: string) => boolean {
+export function headTest({ session, sessionPrefix, sender, event, verdict }: TraceFilter): (line: string) => boolean {
   const values = [session, sender, event, verdict].flatMap((value) => (value ? [JSON.stringify(value)] : []));
+  if (sessionPrefix) values.push(JSON.stringify(sessionPrefix).slice(0, -1));
   return (line) => values.every((value) => line.includes(value));
 }
 
-/** Tests a trace's two lines for text, as a person would read it: in values only, and without JSON's escapes. */
+/** Tests a trace's two lines for text: in values only, and as the console shows them. */
 export function textTest(text: string): (head: string, body: string) => boolean {
-  const plain = text.toLowerCase();
-  const spellings = [plain, JSON.stringify(plain).slice(1, -1)];
-  const holds = (value: unknown): boolean => {
-    if (typeof value !== "string") return false;
-    const lower = value.toLowerCase();
-    return spellings.some((spelling) => lower.includes(spelling));
-  };
-  // Whatever is escaped around it, the longest stretch that needs no escape stands in the stored line as it is.
-  const fragment = plain.split(/["\\\p{Cc}]/u).reduce((a, b) => (b.length > a.length ? b : a));
+  const search = new TextSearch(text);
 
   return (headLine, bodyLine) => {
-    if (!bodyLine.toLowerCase().includes(fragment) && !headLine.toLowerCase().includes(fragment)) return false;
-    const { id, sessionId, event, target, excerpt, reason }: TraceHead = JSON.parse(headLine);
+    if (!search.mayBeIn(bodyLine) && !search.mayBeIn(headLine)) return false;
+    const { id, sessionId, sender, event, target, excerpt, reason }: TraceHead = JSON.parse(headLine);
     const { payload, rewrittenPayload, answer, notes, runs }: TraceBody = JSON.parse(bodyLine);
     const said = runs.flatMap((run) => (run.outcome === "skipped" ? [] : [run.message, run.reply, run.stderr]));
-    const texts = [id, sessionId, event, target, excerpt, reason, payload, rewrittenPayload, answer];
-    return [...texts, ...notes, ...said].some(holds);
+    const row = [event, target, excerpt].join(" ");
+    const texts = [id, sessionId, sender, row, reason, payload, rewrittenPayload, answer];
+    return [...texts, ...notes, ...said].some((one) => search.isIn(one));
   };
 }
 

@@ -12,20 +12,22 @@ const TOOL_TARGETS = ["tool_name", "tool"];
 const MAX_LISTED = 2000;
 
 export function updateLastSeen(sql: SqlStorage, heads: readonly TraceHead[], rosters: Rosters): void {
-  const latest: Record<keyof Seen, Map<string, TraceHead>> = {
+  const latest: Record<keyof Seen | "failures", Map<string, TraceHead>> = {
     tools: new Map(),
     senders: new Map(),
     sources: new Map(),
     hooks: new Map(),
+    failures: new Map(),
   };
 
   for (const head of heads.toSorted((a, b) => (a.id < b.id ? -1 : 1))) {
     latest.senders.set(head.sender, head);
     if (head.target && namesTool(head)) latest.tools.set(head.target, head);
-    for (const { hookId } of head.ran) {
+    for (const { hookId, outcome, cause } of head.ran) {
       const origin = rosters.hooksOf(head.rosterDigest).get(hookId)?.origin;
       if (origin?.kind === "import") latest.sources.set(origin.source, head);
       latest.hooks.set(hookId, head);
+      if (outcome === "failed" && cause !== "caller_left") latest.failures.set(hookId, head);
     }
   }
 
@@ -41,6 +43,13 @@ export function readLastSeen(sql: SqlStorage | undefined): Seen {
   const query = "SELECT name, at, event, traceId FROM last_seen WHERE kind = ? ORDER BY traceId DESC LIMIT ?";
   const list = (kind: keyof Seen): LastSeen[] => sql?.exec<LastSeen>(query, kind, MAX_LISTED).toArray() ?? [];
   return { tools: list("tools"), senders: list("senders"), sources: list("sources"), hooks: list("hooks") };
+}
+
+/** The hooks whose last run failed, each with the id of that trace. */
+export function readFailingHooks(sql: SqlStorage | undefined): Record<string, string> {
+  const query = `SELECT name, traceId FROM last_seen AS failure CROSS JOIN last_seen AS run USING (name, traceId)
+    WHERE failure.kind = 'failures' AND run.kind = 'hooks'`;
+  return Object.fromEntries(sql?.exec(query).raw<[string, string]>() ?? []);
 }
 
 export function trimLastSeen(sql: SqlStorage, cutoffMs: number): void {

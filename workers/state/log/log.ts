@@ -9,7 +9,8 @@ import { StoredObject } from "../stored-object.ts";
 import { Waiters } from "../waiters.ts";
 import { CHUNKS_SCHEMA, insertChunk, lastSeq, oldestChunks } from "./chunks.ts";
 import { ERASURES_SCHEMA, eraseTraces, trimErasures, withoutErased } from "./erasures.ts";
-import { LAST_SEEN_SCHEMA, RENAME_LAST_SEEN, readLastSeen } from "./last-seen.ts";
+import { LAST_SEEN_SCHEMA, RENAME_LAST_SEEN, readFailingHooks, readLastSeen } from "./last-seen.ts";
+import { STRIPPED_KEY, stripContent } from "./metadata-only.ts";
 import { ROSTERS_SCHEMA, Rosters } from "./rosters.ts";
 import { findTrace, listTraces, type Store, tracesStoredAfter } from "./search.ts";
 import { readStats, readTotals, TALLIES_SCHEMA } from "./tallies.ts";
@@ -54,6 +55,8 @@ export class Log extends StoredObject implements LogApi {
 
     this.#waiters.wakeAll();
     await this.#ensureSweep(retention.keepMs);
+    // These were judged before the tenant chose to keep only metadata.
+    if (retention.payloads && this.ctx.storage.kv.get(STRIPPED_KEY)) await this.sweep();
     return [];
   }
 
@@ -100,6 +103,10 @@ export class Log extends StoredObject implements LogApi {
     return readLastSeen(this.#summaries);
   }
 
+  async failingHooks(): Promise<Record<string, string>> {
+    return readFailingHooks(this.#summaries);
+  }
+
   async eraseSession({ sessionId, sender }: SessionSelector): Promise<void> {
     const { sql } = this.#caughtUp();
     const bytesBefore = sql.databaseSize;
@@ -113,8 +120,11 @@ export class Log extends StoredObject implements LogApi {
     // A batch that was on its way when its tenant was deleted brings the log back, and this removes it again.
     if (!tenant || this.isEmpty) return this.erase();
 
-    const nowMs = Date.now();
     const retention = retentionOf(tenant.config);
+    if (retention.payloads) this.ctx.storage.kv.delete(STRIPPED_KEY);
+    else await this.#stripContent();
+
+    const nowMs = Date.now();
     const store = this.#caughtUp();
     const bytesBefore = store.sql.databaseSize;
     const [oldestBefore] = oldestChunks(store.sql, 1);
@@ -142,6 +152,12 @@ export class Log extends StoredObject implements LogApi {
     this.#rosters = undefined;
     this.#sweepIsSet = false;
     return super.erase();
+  }
+
+  async #stripContent(): Promise<void> {
+    const bytesBefore = this.sql.databaseSize;
+    if (!(await stripContent(this.ctx.storage))) return;
+    overwriteRemains(this.ctx.storage, { tables: ["chunks"], bytesBefore, cause: "erasure" });
   }
 
   get #store(): Store {

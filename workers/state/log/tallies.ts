@@ -1,6 +1,7 @@
 import type { Totals } from "../../../shared/platform/objects/log.ts";
 import { addDuration, addTally, countsOf, emptyTally, type Tally } from "../../../shared/platform/traces/tally.ts";
 import {
+  type ListedRun,
   type ListedTrace,
   SHADOW_FLAGS,
   type ShadowFlag,
@@ -9,8 +10,8 @@ import {
   type TraceFlag,
 } from "../../../shared/protocol/activity.ts";
 import { timeOfId } from "../../../shared/protocol/ids.ts";
+import { flagsOf } from "../../../shared/protocol/labels.ts";
 import { cached } from "../../../shared/util/cached.ts";
-import { flagsOf } from "./filter.ts";
 
 export const TALLIES_SCHEMA = `
   CREATE TABLE tallies (spanMs INTEGER, startMs INTEGER, hookId TEXT, name TEXT NOT NULL, tally TEXT NOT NULL,
@@ -40,6 +41,7 @@ interface Row {
 interface Occurrence {
   blocks: boolean;
   inShadow: boolean;
+  failedInShadow: boolean;
   flags: readonly TraceFlag[];
   durationMs: number | undefined;
 }
@@ -53,7 +55,7 @@ export function addToTallies(sql: SqlStorage, traces: readonly ListedTrace[]): v
       const key = [spanMs, spanMs === EVER ? 0 : floorTo(minuteMs, spanMs), hookId];
       const query = "SELECT tally FROM tallies WHERE spanMs = ? AND startMs = ? AND hookId = ?";
       const [stored] = sql.exec<{ tally: string }>(query, ...key).toArray();
-      const sum = JSON.stringify(stored ? addTally(JSON.parse(stored.tally), tally) : tally);
+      const sum = JSON.stringify(stored ? addTally(parseTally(stored.tally), tally) : tally);
       sql.exec("INSERT OR REPLACE INTO tallies VALUES (?, ?, ?, ?, ?, ?)", ...key, name, sum, Date.now());
     }
   }
@@ -108,12 +110,14 @@ function tallyByMinute(traces: readonly ListedTrace[]): Row[] {
 
     const { verdict, flags, ran, durationMs } = trace;
     const inShadow = ran.some(({ mode }) => mode === "shadow");
-    count(tallyOf(EVENTS, ""), { blocks: verdict === "block", inShadow, flags, durationMs });
+    const failedInShadow = ran.some(isShadowFailure);
+    count(tallyOf(EVENTS, ""), { blocks: verdict === "block", inShadow, failedInShadow, flags, durationMs });
 
     for (const run of ran) {
       count(tallyOf(run.hookId, run.name), {
         blocks: run.mode === "blocking" && (run.decision === "block" || run.blocked === true),
         inShadow: run.mode === "shadow",
+        failedInShadow: isShadowFailure(run),
         flags: flagsOf(run, verdict),
         durationMs: run.durationMs,
       });
@@ -122,10 +126,15 @@ function tallyByMinute(traces: readonly ListedTrace[]): Row[] {
   return [...minutes.values()].flatMap((rows) => [...rows.values()]);
 }
 
-function count(tally: Tally, { blocks, inShadow, flags, durationMs }: Occurrence): void {
+function isShadowFailure({ mode, outcome }: ListedRun): boolean {
+  return mode === "shadow" && outcome === "failed";
+}
+
+function count(tally: Tally, { blocks, inShadow, failedInShadow, flags, durationMs }: Occurrence): void {
   tally.count++;
   if (blocks) tally.blocks++;
   if (inShadow) tally.shadowRuns++;
+  if (failedInShadow) tally.shadowFailures++;
   if (flags.includes("failed")) tally.failures++;
   if (flags.includes("let_through")) tally.letThrough++;
   for (const [flag, counter] of Object.entries(SHADOW_FLAGS)) if (flags.includes(flag as ShadowFlag)) tally[counter]++;
@@ -135,7 +144,13 @@ function count(tally: Tally, { blocks, inShadow, flags, durationMs }: Occurrence
 function rowsOf(sql: SqlStorage, spanMs: number, firstMs: number): Row[] {
   const query = "SELECT startMs, hookId, name, tally FROM tallies WHERE spanMs = ? AND startMs >= ? ORDER BY startMs";
   const rows = sql.exec<Omit<Row, "tally"> & { tally: string }>(query, spanMs, firstMs);
-  return Array.from(rows, (row) => ({ ...row, tally: JSON.parse(row.tally) }));
+  return Array.from(rows, (row) => ({ ...row, tally: parseTally(row.tally) }));
+}
+
+/** A stored tally lacks the counters that are newer than it is. */
+function parseTally(json: string): Tally {
+  const stored = JSON.parse(json);
+  return { ...emptyTally(), shadowFailures: stored.shadowRuns === stored.count ? stored.failures : 0, ...stored };
 }
 
 function floorTo(timeMs: number, stepMs: number): number {

@@ -161,9 +161,9 @@ export class Dispatcher implements LaneHost {
     if (untilMs > Date.now()) this.alarm.ringSoon(untilMs);
   }
 
-  /** After a change that may have fixed it, the hook (or every hook) gets one attempt at once. */
-  endBackoff(hookId?: string): void {
-    for (const lane of this.lanes.stored().filter(({ hook }) => hook.id === (hookId ?? hook.id))) {
+  /** After a change that may have fixed it, each of these hooks (or every hook) gets one attempt at once. */
+  endBackoff(hookIds?: string[]): void {
+    for (const lane of this.lanes.stored().filter(({ hook }) => hookIds?.includes(hook.id) ?? true)) {
       if (lane.backoff.backoffUntilMs > 0) this.lanes.setBackoff(lane, { ...lane.backoff, backoffUntilMs: 0 });
     }
     this.tick();

@@ -5,12 +5,14 @@ import type {
   DeliveryQuery,
   DeliveryStatus,
   DeliverySummary,
+  Hold,
   RecoverInput,
 } from "../../../shared/protocol/delivery.ts";
 import type { HandlerType } from "../../../shared/protocol/handler.ts";
 import { firstIdAt, timeOfId } from "../../../shared/protocol/ids.ts";
 import { TRACE_PAYLOAD_CHARS } from "../../../shared/protocol/limits.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
+import { type ReceiverBackoff, waitsUntilMs } from "./backoff.ts";
 import { ROW_BYTES } from "./schema.ts";
 import { wipeEvent } from "./wipe.ts";
 
@@ -35,10 +37,11 @@ type Row = {
   result: string | null;
   envelope: string;
   hook: string;
+  backoff: string;
 };
 
 const SELECT = `
-  SELECT deliveries.*, envelope, hook FROM deliveries
+  SELECT deliveries.*, envelope, hook, backoff FROM deliveries
   CROSS JOIN events USING (sequence) CROSS JOIN lanes USING (lane)`;
 
 /** Ranges of ids, newest first, each with `from <= id < to`. `sql` gives nothing once the outbox is erased. */
@@ -69,6 +72,7 @@ export async function listDeliveries(
     "envelope ->> 'event'": query.event,
     "envelope ->> 'sender'": query.sender,
     "envelope ->> 'sessionId'": query.session,
+    [`substr(envelope ->> 'sessionId', 1, ${[...(query.sessionPrefix ?? "")].length})`]: query.sessionPrefix,
     "envelope ->> 'traceId'": query.trace,
   }).filter(([, value]) => value !== undefined);
   // The `+` keeps SQLite on the index of ids.
@@ -111,6 +115,7 @@ function summarize(row: Row): DeliverySummary {
   return {
     id: row.id,
     status: row.status,
+    hold: holdOf(row),
     hookId: hook.id,
     hookName: hook.name,
     type: row.type,
@@ -131,6 +136,14 @@ function summarize(row: Row): DeliverySummary {
   };
 }
 
+function holdOf({ status, queue_state, backoff: stored }: Row): Hold | undefined {
+  if (status !== "pending") return undefined;
+  const backoff: ReceiverBackoff = JSON.parse(stored);
+  if (backoff.paused) return "paused";
+  if (queue_state === "held") return "earlier";
+  return waitsUntilMs(backoff) > Date.now() ? "backoff" : undefined;
+}
+
 /** Keeps the attempts in the last 50,000 characters, so that no number of resends can overfill a row. */
 const RECENT_ATTEMPTS = `iif(length(attempt_lines) <= 50000, attempt_lines,
   substr(attempt_lines, length(attempt_lines) - 50000 + instr(substr(attempt_lines, -50000), char(10)) + 1))`;
@@ -145,17 +158,28 @@ export function resendDelivery(sql: SqlStorage, id: string, nowMs: number): Rese
   if (delivery.payload === undefined) return "no_payload";
 
   sql.exec(`UPDATE deliveries SET ${START_OVER} WHERE id = ? AND queue_state IS NOT 'held'`, nowMs, id);
+  return summaryOf(sql, id);
+}
+
+export function summaryOf(sql: SqlStorage, id: string): DeliverySummary {
   return summarize(sql.exec<Row>(`${SELECT} WHERE id = ?`, id).one());
 }
 
 /** One statement, so that a session's deliveries become ready together and go out in order. */
-export function recoverDeliveries(sql: SqlStorage, { since, until, hookId }: RecoverInput, nowMs: number): number {
-  const query = `
-    UPDATE deliveries SET ${START_OVER}
-    WHERE status = 'dead' AND queue_state IS NULL AND type != 'command' AND +id >= ? AND +id < ?
-      AND lane IN (SELECT lane FROM lanes WHERE hook_id = coalesce(?, hook_id))`;
-  sql.exec(query, nowMs, ...idRange(since, until), hookId ?? null);
-  return sql.exec<{ count: number }>("SELECT changes() AS count").one().count;
+export function recoverDeliveries(
+  sql: SqlStorage,
+  { since, until }: Omit<RecoverInput, "hookId">,
+  hookIds: string[],
+  nowMs: number,
+): Record<string, number> {
+  const chosen = `status = 'dead' AND queue_state IS NULL AND type != 'command' AND +id >= ? AND +id < ?
+    AND lane IN (SELECT lane FROM lanes WHERE hook_id IN (SELECT value FROM json_each(?)))`;
+  const values = [...idRange(since, until), JSON.stringify(hookIds)];
+
+  const count = `SELECT hook_id, count(*) FROM deliveries CROSS JOIN lanes USING (lane) WHERE ${chosen} GROUP BY 1`;
+  const counts = Object.fromEntries(sql.exec(count, ...values).raw<[string, number]>());
+  sql.exec(`UPDATE deliveries SET ${START_OVER} WHERE ${chosen}`, nowMs, ...values);
+  return counts;
 }
 
 function idRange(since: string | undefined, until: string | undefined): [from: string, to: string] {

@@ -28,7 +28,8 @@ import { raiseDueAlerts } from "./alerts.ts";
 import { askedToWait, NO_BACKOFF } from "./backoff.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { hasDelivery } from "./events.ts";
-import { eraseSession, getDelivery, listDeliveries, recoverDeliveries, resendDelivery } from "./history.ts";
+import { eraseSession, getDelivery, listDeliveries, recoverDeliveries, resendDelivery, summaryOf } from "./history.ts";
+import { pendingIn, readyAllRetries } from "./queue.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { EMPTY_BACKLOG, readBacklog } from "./tallies.ts";
 import { CONTENT_TABLES } from "./wipe.ts";
@@ -99,15 +100,25 @@ export class Outbox extends StoredObject implements OutboxApi {
   async resend(deliveryId: string): Promise<ResendResult> {
     if (this.isEmpty) return "missing";
     const result = resendDelivery(this.sql, deliveryId, Date.now());
-    if (typeof result === "object") this.#dispatcher.endBackoff(result.hookId);
-    return result;
+    if (typeof result !== "object") return result;
+    this.#dispatcher.endBackoff([result.hookId]);
+    return summaryOf(this.sql, deliveryId);
   }
 
-  async recover(range: RecoverInput): Promise<number> {
-    if (this.isEmpty) return 0;
-    const recovered = recoverDeliveries(this.sql, range, Date.now());
-    this.#dispatcher.endBackoff(range.hookId);
+  async recover(period: Omit<RecoverInput, "hookId">, hookIds: string[]): Promise<Record<string, number>> {
+    if (this.isEmpty) return {};
+    const recovered = recoverDeliveries(this.sql, period, hookIds, Date.now());
+    this.#dispatcher.endBackoff(hookIds);
     return recovered;
+  }
+
+  async retryNow(hookId: string): Promise<number> {
+    const lane = this.isEmpty ? undefined : this.#dispatcher.lanes.find(hookId);
+    if (!lane) return 0;
+    readyAllRetries(this.sql, lane.number, Date.now());
+    this.#dispatcher.lanes.setBackoff(lane, { ...lane.backoff, backoffUntilMs: 0, askedUntilMs: 0 });
+    this.#dispatcher.tick();
+    return pendingIn(this.sql, lane.number);
   }
 
   async pause(hook: HookRef, pause: Pause): Promise<void> {

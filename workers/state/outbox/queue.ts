@@ -93,6 +93,12 @@ export function hastenRetries(sql: SqlStorage, lane: number, nowMs: number): voi
   sql.exec(query, nowMs, lane);
 }
 
+/** Someone asked for these attempts, so they are extra ones too, however often they are asked for. */
+export function readyAllRetries(sql: SqlStorage, lane: number, nowMs: number): void {
+  const query = `UPDATE deliveries SET queue_state = 'ready', at_ms = ?, retries = retries - 1 WHERE lane = ? AND ${RETRYING}`;
+  sql.exec(query, nowMs, lane);
+}
+
 export function pendingIn(sql: SqlStorage, lane: number): number {
   return sql.exec<{ count: number }>("SELECT count FROM tallies WHERE status = 'pending' AND lane = ?", lane).one()
     .count;

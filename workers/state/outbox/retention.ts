@@ -7,7 +7,7 @@ import { IDEMPOTENCY_MS } from "./events.ts";
 import { recordAttempt } from "./queue.ts";
 import { bytesWith } from "./quota.ts";
 import { ofEvent, ROW_BYTES } from "./schema.ts";
-import { wipeBodies } from "./wipe.ts";
+import { wipeBodies, wipeResponses } from "./wipe.ts";
 
 const DAY_MS = 86_400_000;
 const STEP_ROWS = 500;
@@ -106,6 +106,7 @@ function stripPayloads(sql: SqlStorage, kv: SyncKvStorage, status: DeliveryStatu
   const after = kv.get<[number, number]>(key) ?? [0, 0];
   const done = stepOf(sql.exec<Finished>(query, status, ...after, nowMs).toArray());
   wipeBodies(sql, eventsWithout(sql, done, "status IN ('pending', 'dead')"));
+  for (const { row } of done) wipeResponses(sql, row);
 
   const last = done.at(-1);
   if (last) kv.put(key, [last.at_ms, last.row]);

@@ -109,5 +109,6 @@ async function excerptOf({ body, headers }: Response): Promise<string> {
   }
   clearTimeout(timer);
   await stop();
-  return UTF8.decode(Buffer.concat(chunks).subarray(0, EXCERPT_BYTES));
+  const bytes = Buffer.concat(chunks);
+  return UTF8.decode(bytes.subarray(0, EXCERPT_BYTES)) + (bytes.length > EXCERPT_BYTES ? "…" : "");
 }
