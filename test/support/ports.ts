@@ -7,11 +7,11 @@ import { join } from "node:path";
 
 /**
  * A free port that nothing else in this run will get, even once it is closed: not while a gateway restarts on it, nor
- * while one still retries deliveries to it. It lies below the range from which systems hand out port 0.
+ * while one still retries deliveries to it. It lies below the ranges of installed devices and of port 0.
  */
 export async function reservePort() {
   for (;;) {
-    const port = randomInt(11_000, 32_000);
+    const port = randomInt(11_000, 21_000);
     // This says whether it made the folder, which only one of the run's processes can do.
     const isNew = mkdirSync(join(tmpdir(), "ports", String(port)), { recursive: true }) !== undefined;
     if (isNew && (await isFree(port))) return port;

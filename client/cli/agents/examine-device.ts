@@ -6,9 +6,9 @@ import type { WhoAmI } from "../../../shared/protocol/key.ts";
 import { type Finding, note, ok, problem } from "../../agents/findings.ts";
 import { CONVENTIONS } from "../../agents/index.ts";
 import { Api, ApiError } from "../../base/api.ts";
+import { findSavedKey } from "../../base/device-key.ts";
 import { count } from "../../base/output.ts";
 import type { Profile } from "../../base/profile.ts";
-import { findSavedKey } from "../../device/device-key.ts";
 import { missingFile } from "../../device/missing-scripts.ts";
 import { wouldGainFromWarm } from "../../device/programs.ts";
 

@@ -1,7 +1,7 @@
 import type { KeyRequest, Sender } from "../../agents/agent.ts";
 import { Api } from "../../base/api.ts";
+import { ensureDeviceKey } from "../../base/device-key.ts";
 import { currentProfile, type Profile, readSavedProfile } from "../../base/profile.ts";
-import { ensureDeviceKey } from "../../device/device-key.ts";
 
 /** The key for forwarders to send with. The agent can read it, so it is never more than an ingest key. */
 export async function senderFor({ label, earlier, fallback }: KeyRequest, name?: string): Promise<Sender> {

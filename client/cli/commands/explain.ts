@@ -42,7 +42,7 @@ async function explain(file: string, { event, json, ...query }: ExplainOptions):
   const { readEventFile } = await import("../event-file.ts");
   const { row, body } = readEventFile(file, await readInput(file), event);
   const api = new Api();
-  query.device ??= await (await import("../../device/device-key.ts")).ownDeviceName(api);
+  query.device ??= await (await import("../../base/device-key.ts")).ownDeviceName(api);
   const param = { dialect: row.dialect, event: row.name };
   const explanation = await api.post("/v1/explain/:dialect/:event", { param, query, body });
 

@@ -26,7 +26,7 @@ async function send(file: string, options: SendOptions): Promise<void> {
   const { readEventFile } = await import("../event-file.ts");
   const { row, body } = readEventFile(file, await readInput(file), options.event);
   const api = new Api();
-  const device = options.device ?? (await (await import("../../device/device-key.ts")).ownDeviceName(api));
+  const device = options.device ?? (await (await import("../../base/device-key.ts")).ownDeviceName(api));
   const reply = await api.request("POST", `/v1/events/${row.dialect}/${row.name}`, {
     body,
     headers: device === undefined ? {} : { [HEADER.device]: device },

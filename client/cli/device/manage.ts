@@ -1,7 +1,7 @@
 import type { Device } from "../../../shared/protocol/device.ts";
 import { Api } from "../../base/api.ts";
+import { findSavedKey } from "../../base/device-key.ts";
 import { type OutputOptions, print, printTable } from "../../base/output.ts";
-import { findSavedKey } from "../../device/device-key.ts";
 
 export async function list(options: OutputOptions): Promise<void> {
   const api = new Api();

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { Api } from "../../base/api.ts";
+import { deviceProfile } from "../../base/device-key.ts";
 import { currentProfile, gatewayUrl } from "../../base/profile.ts";
 import { RunningDevice } from "../../device/device.ts";
-import { deviceProfile } from "../../device/device-key.ts";
 import type { DeviceError } from "../../device/errors.ts";
 import type { Callback } from "../../device/local-hook.ts";
 import { namedSettingsFiles } from "../../device/owner-hooks.ts";

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { hostname, userInfo } from "node:os";
-import * as z from "zod";
-import { Api } from "../base/api.ts";
-import { readFileIfPresent, writePrivateFile } from "../base/files.ts";
-import { homePath, type Profile } from "../base/profile.ts";
+import * as z from "zod/mini";
+import { Api } from "./api.ts";
+import { readFileIfPresent, writePrivateFile } from "./files.ts";
+import { homePath, type Profile } from "./profile.ts";
 
 const SavedKeySchema = z.object({ url: z.string(), tenantId: z.string(), name: z.string(), key: z.string() });
 export type DeviceKey = z.infer<typeof SavedKeySchema>;
