@@ -59,8 +59,14 @@ export function agentFor(target: string | URL, kind: "request" | "websocket" = "
 export function socketOptions(
   url: string,
   headers: Record<string, string>,
-): { agent: Agent | undefined; headers: Record<string, string> } {
-  return { agent: agentFor(url, "websocket") || undefined, headers: { "user-agent": USER_AGENT, ...headers } };
+): { agent: Agent | undefined; headers: Record<string, string>; closeTimeout: number } {
+  // workerd may keep the connection long after its closing frame, and `close` is not reported until one side ends it.
+  const closeTimeout = 200;
+  return {
+    agent: agentFor(url, "websocket") || undefined,
+    headers: { "user-agent": USER_AGENT, ...headers },
+    closeTimeout,
+  };
 }
 
 const dispatchers = new Map<string, import("undici").ProxyAgent>();

@@ -63,9 +63,9 @@ async function call(...methodAndArgs: unknown[]) {
 it("a session erases itself a week after its use, and can be used again", async () => {
   for (const id of ["first", "resumed"]) {
     const usedAtMs = Date.now();
-    const ticket = { id, waitedMs: 0, overdueAfterMs: 1000, isShadow: false };
-    expect(await call("claimPlace", ticket)).toBe(0);
-    await call("releasePlace", ticket);
+    const claim = { id, waitedMs: 0, overdueAfterMs: 1000, isShadow: false };
+    expect(await call("claimSlot", claim)).toBe(0);
+    await call("releaseSlot", claim);
     await call("learn", { projectRoot: "/app" });
 
     const alarmAtMs = expect.toSatisfy((atMs) => atMs >= usedAtMs + WEEK_MS - 1000 && atMs <= Date.now() + WEEK_MS);

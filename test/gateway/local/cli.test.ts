@@ -80,7 +80,7 @@ describe("send", () => {
     await tenant.hook({ handler: broken.handler });
 
     const { stdout } = await tenant.cli(["send", payloadPath("PreToolUse")]);
-    expect(stdout).toMatch(/^Verdict: +no opinion\nFailed: +1 hook\. /);
+    expect(stdout).toMatch(/^Verdict: +no opinion\nAnswer: +.*passed over.*\nFailed: +1 hook\. /);
     const [, ...suggested] = /"(hookyard [^"]+)"/.exec(stdout)[1].split(" ");
     expect((await tenant.cli(suggested)).stdout).toContain("The endpoint answered 500.");
   });

@@ -104,9 +104,9 @@ it("lets no route read or change another tenant, whichever of its ids is named",
   }
 
   const receiver = await startReceiver();
-  await stranger.hook({ handler: { ...receiver.handler, headers: { token: "[$TOKEN]" }, allowedEnvVars: ["TOKEN"] } });
+  await stranger.hook({ handler: { ...receiver.handler, headers: { label: "[$TOKEN]" }, allowedEnvVars: ["TOKEN"] } });
   expect((await stranger.send("PreToolUse", event)).text).toBe("");
-  expect(receiver.requests[0].headers.token).toBe("[]");
+  expect(receiver.requests[0].headers.label).toBe("[]");
   expect(await read()).toEqual(before);
   expect((await owner.send("PreToolUse", event)).json).toEqual(deny);
 });
