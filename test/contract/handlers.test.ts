@@ -53,6 +53,10 @@ const SETUPS = {
     await tenant.hook({ ...hook, handler: { type: "mcp_tool", server: "policy", tool: "check", input } });
   },
 
+  async rule(tenant, hook) {
+    await tenant.hook({ ...hook, handler: { type: "rule", contains: "please-deny", reason: REASON } });
+  },
+
   prompt: (tenant, hook) => modelHook("prompt", tenant, hook),
   agent: (tenant, hook) => modelHook("agent", tenant, hook),
 
@@ -81,18 +85,21 @@ it("covers every type of the registry", ({ expect }) => {
 });
 
 describe.concurrent.for(Object.keys(SETUPS))("a %s hook", (type) => {
+  // A rule has nothing that could break, stall or take a delivery.
+  const hasFarEnd = type !== "rule";
+
   async function hookWith(fields, { onTestFinished }) {
     const tenant = await sharedGateway().tenant();
     const key = await SETUPS[type](tenant, { name: NAME, ...fields }, onTestFinished);
     const send = async (command) => {
-      const sent = await tenant.send("PreToolUse", bash(command), { key });
+      const sent = await tenant.send("PreToolUse", bash(command), { key: key ?? tenant.adminKey });
       const { verdict, hooks } = await tenant.trace(sent);
       return { answer: sent.json, verdict, run: hooks[0] };
     };
     return { tenant, send };
   }
 
-  it("denies with its reason, passes in silence, and is passed over aloud when it fails", async (context) => {
+  it("denies with its reason, and passes in silence", async (context) => {
     const { expect } = context;
     const { send } = await hookWith({ onFailure: "continue" }, context);
 
@@ -100,18 +107,21 @@ describe.concurrent.for(Object.keys(SETUPS))("a %s hook", (type) => {
       answer: deny(expect.stringContaining(REASON)),
       run: { type, outcome: "answered", decision: "block", durationMs: expect.any(Number) },
     });
-    expect(await send("echo hello")).toMatchObject({
-      answer: undefined,
-      verdict: "none",
-      run: { outcome: "answered" },
-    });
+    const passed = await send("echo hello");
+    expect(passed).toMatchObject({ answer: undefined, verdict: "none" });
+    // A rule that does not apply is left out before it is called.
+    expect(passed.run.outcome).toBe(type === "rule" ? "skipped" : "answered");
+  });
 
+  it.runIf(hasFarEnd)("is passed over aloud when it fails", async (context) => {
+    const { expect } = context;
+    const { send } = await hookWith({ onFailure: "continue" }, context);
     const { answer, run } = await send("echo please-fail");
     expect(answer).toEqual(passedOver(NAME));
     expect(run).toMatchObject({ outcome: "failed", blocked: false });
   });
 
-  it("blocks by name when it fails or stalls, if it fails closed", async (context) => {
+  it.runIf(hasFarEnd)("blocks by name when it fails or stalls, if it fails closed", async (context) => {
     const { expect } = context;
     const { send } = await hookWith({ onFailure: "block", timeoutMs: 3000 }, context);
 
@@ -128,7 +138,7 @@ describe.concurrent.for(Object.keys(SETUPS))("a %s hook", (type) => {
     context.expect(sent).toMatchObject({ answer: undefined, verdict: "none", run: { decision: "block" } });
   });
 
-  it("is delivered after the answer if it does not block", async (context) => {
+  it.runIf(hasFarEnd)("is delivered after the answer if it does not block", async (context) => {
     const { expect } = context;
     const { tenant, send } = await hookWith({ mode: "non-blocking" }, context);
     const { answer, run } = await send("echo hello");
