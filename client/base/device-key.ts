@@ -9,8 +9,8 @@ const SavedKeySchema = z.object({ url: z.string(), tenantId: z.string(), name: z
 export type DeviceKey = z.infer<typeof SavedKeySchema>;
 
 /** The key to run a device with: the current one if it is a device key, else this machine's own. */
-export async function deviceProfile(name?: string): Promise<Profile> {
-  const api = new Api();
+export async function deviceProfile(name?: string, profile?: Profile): Promise<Profile> {
+  const api = new Api(profile);
   const me = await api.get("/v1/whoami");
 
   const { scope, device } = me.key;

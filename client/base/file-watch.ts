@@ -1,6 +1,8 @@
 import { type FSWatcher, mkdirSync, statSync, watch } from "node:fs";
 
 const POLL_MS = 250;
+/** Beside a working watch, polling only has to find a folder that was made anew. */
+const BACKUP_POLL_MS = 10_000;
 
 /** Changes when the file or directory is written, replaced, made or removed. */
 export function stampOf(path: string): string {
@@ -16,7 +18,8 @@ export function stampOf(path: string): string {
  * Calls back once the paths have changed and then held still, so that a file is not read halfway through a save.
  * It polls, since editors replace files, dotfile managers link them, and they may not exist yet.
  */
-export function watchPaths(paths: readonly string[], changed: () => void): () => void {
+export function watchPaths(paths: readonly string[], changed: () => void, pollMs = POLL_MS): () => void {
+  if (paths.length === 0) return () => {};
   const stampAll = (): string => paths.map(stampOf).join();
   let reported = stampAll();
   let previous = reported;
@@ -28,7 +31,7 @@ export function watchPaths(paths: readonly string[], changed: () => void): () =>
     if (!settled) return;
     reported = current;
     changed();
-  }, POLL_MS).unref();
+  }, pollMs).unref();
   return () => clearInterval(timer);
 }
 
@@ -46,7 +49,7 @@ export function watchFolder(folder: string, changed: () => void): () => void {
     // A read-only home, or no watches left. Polling still sees the change, as it does in a folder that was made anew.
   }
 
-  const stopPolling = watchPaths([folder], changed);
+  const stopPolling = watchPaths([folder], changed, watcher ? BACKUP_POLL_MS : POLL_MS);
   return () => {
     watcher?.close();
     clearImmediate(soon);

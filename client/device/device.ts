@@ -10,6 +10,7 @@ import {
   RegistrationSchema,
 } from "../../shared/protocol/device-frames.ts";
 import { describeFinding, findingsOf } from "../../shared/protocol/errors.ts";
+import { tenantIdIn } from "../../shared/protocol/key-format.ts";
 import { Lru } from "../../shared/util/lru.ts";
 import type { SettingsSource } from "../agents/conventions.ts";
 import { watchPaths } from "../base/file-watch.ts";
@@ -73,7 +74,7 @@ export class RunningDevice {
     this.#machine = {
       name: "",
       home: { root: options.root, env: { ...process.env }, key },
-      trust: new TrustStore(),
+      trust: new TrustStore(tenantIdIn(key)),
       missingScripts: new MissingScripts((missing) => this.#tellOfScript(missing)),
       commands: new Commands(new Spares(warn)),
       projectTools: options.projectTools ?? false,

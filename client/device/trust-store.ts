@@ -1,4 +1,4 @@
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { DigestSchema } from "../../shared/protocol/device.ts";
@@ -18,48 +18,65 @@ const ApprovalSchema = z.object({
 export type Approval = z.infer<typeof ApprovalSchema>;
 
 /**
- * The definitions that this machine's owner approved, as one file for each digest. It is read for every call,
- * so an approval or its withdrawal holds at once, and two commands that write at the same time lose nothing.
+ * The definitions that this machine's owner approved for one tenant, as one file for each digest. It is read for every
+ * call, so an approval or its withdrawal holds at once, and two commands that write at the same time lose nothing.
  */
 export class TrustStore {
-  constructor(readonly directory: string = homePath("trust")) {}
+  /** The tenant's own, then the one for approvals that were given with no tenant in view, and so hold for all. */
+  readonly #folders: [string, ...string[]];
+
+  constructor(tenantId?: string) {
+    this.#folders = tenantId ? [homePath("trust", tenantId), homePath("trust")] : [homePath("trust")];
+  }
 
   find(digest: string): Approval | undefined {
-    const text = readFileIfPresent(this.#pathOf(digest));
-    // A damaged file approves nothing, and approving again replaces it.
-    return text === undefined ? undefined : ApprovalSchema.safeParse(tryParseJson(text)).data;
+    for (const path of this.#pathsOf(digest)) {
+      const text = readFileIfPresent(path);
+      // A damaged file approves nothing, and approving again replaces it.
+      if (text !== undefined) return ApprovalSchema.safeParse(tryParseJson(text)).data;
+    }
+    return undefined;
   }
 
   digests(): string[] {
-    if (!statSync(this.directory, { throwIfNoEntry: false })) return [];
-    const names = readdirSync(this.directory).map((file) => file.replace(/\.json$/, ""));
-    return names.filter((name) => DigestSchema.safeParse(name).success && this.find(name)).sort();
+    const files = this.#folders.flatMap((folder) => (existsSync(folder) ? readdirSync(folder) : []));
+    const names = new Set(files.map((file) => file.replace(/\.json$/, "")));
+    return [...names].filter((name) => DigestSchema.safeParse(name).success && this.find(name)).sort();
   }
 
   approve(digest: string, details: Omit<Approval, "approvedAt">): void {
     const approval: Approval = { ...details, approvedAt: new Date().toISOString() };
-    writePrivateFile(this.#pathOf(digest), `${JSON.stringify(approval, null, 2)}\n`);
+    writePrivateFile(pathIn(this.#folders[0], digest), `${JSON.stringify(approval, null, 2)}\n`);
   }
 
   withdraw(digest: string): void {
-    rmSync(this.#pathOf(digest), { force: true });
+    for (const path of this.#pathsOf(digest)) rmSync(path, { force: true });
   }
 
-  /** Calls back as soon as the approvals change, since the gateway picks each hook's version by them. */
+  /** Calls back as soon as the approvals change, since each hook's version is picked by them. */
   watch(changed: () => void): () => void {
     const stampAll = (): string =>
       this.digests()
-        .map((digest) => stampOf(this.#pathOf(digest)))
+        .flatMap((digest) => this.#pathsOf(digest).map(stampOf))
         .join();
     let known = stampAll();
-    return watchFolder(this.directory, () => {
+    const compare = (): void => {
       const before = known;
       known = stampAll();
       if (known !== before) changed();
-    });
+    };
+
+    const stops = this.#folders.map((folder) => watchFolder(folder, compare));
+    return () => {
+      for (const stop of stops) stop();
+    };
   }
 
-  #pathOf(digest: string): string {
-    return join(this.directory, `${DigestSchema.parse(digest)}.json`);
+  #pathsOf(digest: string): string[] {
+    return this.#folders.map((folder) => pathIn(folder, digest));
   }
+}
+
+function pathIn(folder: string, digest: string): string {
+  return join(folder, `${DigestSchema.parse(digest)}.json`);
 }

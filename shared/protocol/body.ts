@@ -4,6 +4,7 @@ import { GatewayError } from "./errors.ts";
 import { MAX_BODY_BYTES } from "./limits.ts";
 
 type Message = Pick<Request | Response, "headers" | "body" | "arrayBuffer">;
+type HasHeaders = { headers: Pick<Headers, "get"> };
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 const START_BYTES = 8192;
@@ -113,6 +114,11 @@ export async function readText(request: Message, what: string): Promise<string> 
 /** Reads a request's JSON object. */
 export async function readDocument(request: Message, what: string, upload: Upload = {}): Promise<JsonDocument> {
   const bytes = await readBounded(request, upload.reserve, waitForUpload(what, upload.deadlineAtMs));
+  return parseDocument(bytes, request, what);
+}
+
+/** A request's JSON object, from a body that was read. No bytes stand for one that was over the limit. */
+export function parseDocument(bytes: Uint8Array | undefined, request: HasHeaders, what: string): JsonDocument {
   try {
     return JsonDocument.parse(decode(bytes, request, what), bytes?.[0] === BOM_FIRST_BYTE ? undefined : bytes);
   } catch (error) {
@@ -120,7 +126,7 @@ export async function readDocument(request: Message, what: string, upload: Uploa
   }
 }
 
-function decode(bytes: Uint8Array | undefined, { headers }: Message, what: string): string {
+function decode(bytes: Uint8Array | undefined, { headers }: HasHeaders, what: string): string {
   if (!bytes) throw new GatewayError("too_large", `${what} is over ${BODY_LIMIT}.`);
   try {
     return UTF8.decode(bytes);

@@ -65,10 +65,13 @@ export class GatewayError extends Error {
     return STATUS_BY_CODE[this.code];
   }
 
+  get body(): ErrorBody {
+    return { error: { code: this.code, message: this.message, details: this.extra.details } };
+  }
+
   toResponse(headers?: Record<string, string>): Response {
-    const { details, retryAfterSeconds } = this.extra;
-    const body: ErrorBody = { error: { code: this.code, message: this.message, details } };
-    const response = Response.json(body, { status: this.status, headers });
+    const { retryAfterSeconds } = this.extra;
+    const response = Response.json(this.body, { status: this.status, headers });
     if (retryAfterSeconds !== undefined) response.headers.set("retry-after", String(retryAfterSeconds));
     if (this.code === "unauthorized") response.headers.set("www-authenticate", "Bearer");
     return response;

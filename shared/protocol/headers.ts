@@ -10,6 +10,8 @@ export const HEADER = {
   forwarders: "hookyard-forwarders",
   /** Not empty on a repository's forwarder where the user's own forwarders send the same event. */
   duplicate: "hookyard-duplicate",
+  /** From a device that relays a call which would reach its keys or state: the user is asked, unless a hook blocks. */
+  guarded: "hookyard-guarded",
   idempotencyKey: "idempotency-key",
 
   // To an agent, and the trace id to receivers as well.

@@ -1,5 +1,10 @@
 import type { AgentName } from "./agent.ts";
 
+/** SessionEnd is no reason to forget a session, because it can be resumed. Only time is. */
+export const SESSION_IDLE_MS = 7 * 86_400_000;
+/** How many of the notices that a session was told it remembers. */
+export const MAX_TOLD = 500;
+
 /** A session is a tenant, a sender and the agent's own session id. */
 export interface SessionRef {
   tenantId: string;
@@ -15,11 +20,17 @@ export interface SessionSelector {
 }
 
 /** What payloads leave out, and an agent's forwarders supply. */
-export interface SessionFacts {
+export interface StatedFacts {
   agent?: AgentName;
   projectRoot?: string;
   home?: string;
   headless?: boolean;
+}
+
+/** What the judge of an event knows of its session. */
+export interface SessionFacts extends StatedFacts {
+  /** A path with its symbolic links followed. Only the session's own machine can say. */
+  realPath?: ((path: string) => string) | undefined;
 }
 
 export function senderOf(key: { id: string; device?: string | undefined }): string {

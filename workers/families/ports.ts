@@ -25,6 +25,7 @@ export function judgePorts(event: IncomingEvent): JudgePorts {
     scrub: (text, maxChars) => tenant.scrub(text, maxChars),
     withSession: (use, deadlineAtMs) => callObject(() => use(sessionOf(env, session)), { deadlineAtMs }),
     storeDeliveries: (hooks, payload, verdict) => storeDeliveries(event, hooks, payload, verdict),
+    isGuarded: headers.get(HEADER.guarded) ? () => event.source.row.decisions.includes("ask") : undefined,
     storeMessage(message) {
       // With a key, a second try finds the message of the first.
       const key = headers.get(HEADER.idempotencyKey) ?? message.id;

@@ -1,8 +1,9 @@
 import { createMiddleware } from "hono/factory";
 import { readCaller } from "../../shared/platform/tenancy/cache.ts";
-import { bearerOf, requireSecret, sameSecret, tenantIdIn } from "../../shared/platform/tenancy/keys.ts";
+import { bearerOf, requireSecret, sameSecret } from "../../shared/platform/tenancy/keys.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import type { Scope } from "../../shared/protocol/key.ts";
+import { tenantIdIn } from "../../shared/protocol/key-format.ts";
 import type { Call, ManagementEnv, OperatorCall } from "./call.ts";
 import { cameThroughProxy } from "./reverse-proxy.ts";
 import type { Access } from "./route.ts";

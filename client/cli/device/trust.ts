@@ -6,11 +6,13 @@ import { type ApprovalRequest, ApprovalRequestSchema, DigestSchema } from "../..
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { usesPluginRoot } from "../../../shared/protocol/handler.ts";
+import { tenantIdIn } from "../../../shared/protocol/key-format.ts";
 import { CONVENTIONS } from "../../agents/index.ts";
 import { Api } from "../../base/api.ts";
+import { connections } from "../../base/connections.ts";
 import { deviceProfile } from "../../base/device-key.ts";
 import { count, type OutputOptions, print, printJson, printTable } from "../../base/output.ts";
-import type { Profile } from "../../base/profile.ts";
+import { currentProfile, type Profile, readSavedProfile } from "../../base/profile.ts";
 import { directoryAt } from "../../device/paths.ts";
 import { type Approval, TrustStore } from "../../device/trust-store.ts";
 import { optionValues } from "../plugin-options.ts";
@@ -28,12 +30,11 @@ type Given = Pick<Approval, "pluginRoot" | "options">;
 
 type Ask = (question: string) => Promise<string | undefined>;
 
-const store = new TrustStore();
-
 export async function trust({ digest: digests, list, json, name, ...options }: TrustOptions): Promise<void> {
   const pluginRoot = options.pluginRoot === undefined ? undefined : directoryAt(options.pluginRoot);
   const values = options.option && optionValues(options.option);
   if (digests) {
+    const store = currentStore();
     for (const digest of checked(digests)) {
       const before = store.find(digest);
       store.approve(digest, {
@@ -46,22 +47,40 @@ export async function trust({ digest: digests, list, json, name, ...options }: T
     return;
   }
 
-  const profile = await deviceProfile(name);
-  if (list || json) printRequests(await approvalRequests(profile), { json });
-  else await review(await pendingApprovals(profile), { pluginRoot, options: values });
+  const profile = await deviceProfile(name, profileInUse());
+  if (list || json) printRequests(await approvalRequests(profile), storeOf(profile), { json });
+  else await review(await pendingApprovals(profile), storeOf(profile), { pluginRoot, options: values });
 }
 
 export function untrust(digests: string[]): void {
+  const store = currentStore();
   const unknown = checked(digests).find((digest) => !store.find(digest));
   if (unknown) throw new Error(`${unknown} is not approved. "hookyard device trust --list" shows what is.`);
   for (const digest of digests) store.withdraw(digest);
   print(`Withdrew ${count(digests.length, "approval")}.`);
 }
 
+/** The approvals of the tenant in use, which takes no gateway to find. */
+function currentStore(): TrustStore {
+  const key = process.env.HOOKYARD_KEY?.trim();
+  return storeOf(key ? { key } : profileInUse());
+}
+
+/** The login or, on a machine that has none, the keys of its one installed device. */
+function profileInUse(): Profile | undefined {
+  if (process.env.HOOKYARD_KEY || readSavedProfile()) return currentProfile();
+  const [only, another] = connections();
+  return only?.deviceKey && !another ? { url: only.url, key: only.deviceKey } : undefined;
+}
+
+function storeOf(profile: Pick<Profile, "key"> | undefined): TrustStore {
+  return new TrustStore(profile && tenantIdIn(profile.key));
+}
+
 /** The hooks that cannot run until the owner has approved them, or has given them their plugin root. */
 export async function pendingApprovals(profile: Profile): Promise<ApprovalRequest[]> {
   return (await approvalRequests(profile)).filter((request) => {
-    const approval = store.find(request.digest);
+    const approval = storeOf(profile).find(request.digest);
     return !approval || (needsPluginRoot(request) && approval.pluginRoot === undefined);
   });
 }
@@ -71,12 +90,13 @@ async function approvalRequests(profile: Profile): Promise<ApprovalRequest[]> {
   const requests = z.array(ApprovalRequestSchema).parse(await new Api(profile).list("/v1/device/approvals"));
   return requests.map(({ approved, ...request }) => {
     // After a change of only when it runs, a hook is still under the approval of its earlier version.
-    const isCovered = approved && runsTheSame(approved, request.definition) && store.find(digestOf(approved));
+    const isCovered =
+      approved && runsTheSame(approved, request.definition) && storeOf(profile).find(digestOf(approved));
     return { ...request, digest: digestOf(isCovered ? approved : request.definition) };
   });
 }
 
-function printRequests(requests: ApprovalRequest[], options: OutputOptions): void {
+function printRequests(requests: ApprovalRequest[], store: TrustStore, options: OutputOptions): void {
   printTable(
     requests.map((request) => ({ ...request, approved: store.find(request.digest) !== undefined })),
     {
@@ -89,7 +109,7 @@ function printRequests(requests: ApprovalRequest[], options: OutputOptions): voi
   );
 }
 
-async function review(requests: ApprovalRequest[], given: Given): Promise<void> {
+async function review(requests: ApprovalRequest[], store: TrustStore, given: Given): Promise<void> {
   if (requests.length === 0) return print("No hook awaits your approval.");
   print(
     `Awaiting your approval: ${count(requests.length, "hook")}. A command is not sandboxed: it runs as you, with your`,
@@ -104,7 +124,7 @@ async function review(requests: ApprovalRequest[], given: Given): Promise<void> 
   };
   try {
     let approved = 0;
-    for (const request of requests) if (await reviewOne(request, ask, given)) approved++;
+    for (const request of requests) if (await reviewOne(request, store, ask, given)) approved++;
     print("", `Approved ${approved} of ${requests.length}.`);
     if (approved === 0 && !process.stdin.isTTY) print("To approve from a script, pass --digest DIGEST.");
   } finally {
@@ -112,7 +132,7 @@ async function review(requests: ApprovalRequest[], given: Given): Promise<void> 
   }
 }
 
-async function reviewOne(request: ApprovalRequest, ask: Ask, given: Given): Promise<boolean> {
+async function reviewOne(request: ApprovalRequest, store: TrustStore, ask: Ask, given: Given): Promise<boolean> {
   const { digest, definition } = request;
   print("");
   printJson(definition);

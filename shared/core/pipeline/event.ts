@@ -13,7 +13,7 @@ import type { Policy } from "../policy/policy.ts";
 /** A request for one event, before anything in it is trusted. */
 export interface Arrival extends Deadlines {
   source: AgentEvent;
-  headers: Headers;
+  headers: Pick<Headers, "get">;
   traceId: string;
   receivedAtMs: number;
 }
@@ -65,7 +65,7 @@ export interface Judgement {
 const MIN_MARGIN_MS = 250;
 const MAX_MARGIN_MS = 1000;
 
-export function deadlinesOf({ row }: AgentEvent, headers: Headers, receivedAtMs: number): Deadlines {
+export function deadlinesOf({ row }: AgentEvent, headers: Arrival["headers"], receivedAtMs: number): Deadlines {
   const stated = Number(headers.get(HEADER.timeoutMs));
   const timeoutMs = stated > 0 ? stated : row.callerTimeoutMs;
   const marginMs = Math.min(Math.max(timeoutMs / 50, MIN_MARGIN_MS), MAX_MARGIN_MS, timeoutMs / 4);

@@ -6,7 +6,8 @@ import type { Answer } from "../agents/agent.ts";
 import { AGENTS, answerWith } from "../agents/index.ts";
 import { type ChainResult, runChain, runShadows } from "../engine/chain.ts";
 import type { RunContext } from "../engine/step.ts";
-import type { EventRow } from "../formats/format.ts";
+import { EFFECTS } from "../formats/effects.ts";
+import type { EventRow, Verdict } from "../formats/format.ts";
 import { asRecorded } from "../formats/recorded.ts";
 import { enqueue } from "./enqueue.ts";
 import type { AcceptedEvent, Judgement } from "./event.ts";
@@ -14,19 +15,24 @@ import { runInboundChain } from "./inbound.ts";
 import type { JudgePorts } from "./ports.ts";
 import { SessionState } from "./session-state.ts";
 
+const GUARD_REASON =
+  "This would use Hookyard's keys or change its state, and so could switch off this machine's guards. " +
+  "Allow it only if you asked for that.";
+
 /** Selects an event's hooks, runs the blocking ones, stores the deliveries beside them, and writes the answer. */
 export async function judge(event: AcceptedEvent, ports: JudgePorts): Promise<Judgement> {
   const { plan, payload, receivedAtMs, deadlineAtMs, caller } = event;
   const { clock, invoke } = ports;
   const { stages, onArrival, afterVerdict, wantsFacts, roster } = plan.select(plan.targetOf(payload));
   const state = new SessionState(event, ports);
-  const facts = wantsFacts ? await state.facts() : {};
+  const facts = wantsFacts || ports.realPath ? await state.facts() : {};
   const context: RunContext = { plan, facts, clock, receivedAtMs, deadlineAtMs, caller, invoke, once: state.once };
 
   const storingEarly = enqueue(onArrival, context, ports, payload);
-  const chain = await (plan.row.hasInboundStage
+  const hooks = await (plan.row.hasInboundStage
     ? runInboundChain(stages, event, context, ports)
     : runChain(stages, payload, context));
+  const chain = ports.isGuarded?.(hooks.payload, facts) ? askingTheUser(hooks) : hooks;
   const recorded = asRecorded(chain.verdict);
   const [early, late] = await Promise.all([
     storingEarly,
@@ -60,6 +66,18 @@ export async function judge(event: AcceptedEvent, ports: JudgePorts): Promise<Ju
     notes: [...notes, ...answerNotes],
     runShadows: chain.shadows.length > 0 ? () => runShadows(chain.shadows, afterAnswer()) : undefined,
   };
+}
+
+/** No hook's `allow` counts for such a call, and a block stands. */
+function askingTheUser(chain: ChainResult): ChainResult {
+  const { decision, reasons, effects } = chain.verdict;
+  if (decision === "block") return chain;
+  const verdict: Verdict = {
+    decision: "ask",
+    reasons: [...(decision === "ask" ? reasons : []), GUARD_REASON],
+    effects: effects.filter(({ name }) => !EFFECTS[name].needsAllow),
+  };
+  return { ...chain, verdict, notes: [...chain.notes, "The device's own guard asked the user."] };
 }
 
 /** Adds what the session has to hear besides the verdict, and puts it all in the agent's words. */

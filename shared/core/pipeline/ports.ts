@@ -2,7 +2,7 @@ import type { JsonDocument } from "../../protocol/document.ts";
 import type { GatewayError } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import type { StoredMessage } from "../../protocol/inbound.ts";
-import type { ClaimLimits, HeldResult, SessionFacts } from "../../protocol/session.ts";
+import type { ClaimLimits, HeldResult, SessionFacts, StatedFacts } from "../../protocol/session.ts";
 import type { HookRun } from "../../protocol/trace.ts";
 import type { Clock } from "../../util/clock.ts";
 import type { Invoke } from "../engine/call.ts";
@@ -20,6 +20,11 @@ export interface JudgePorts {
   storeDeliveries(hooks: readonly Hook[], payload: JsonDocument, verdict?: Verdict): Promise<Stored>;
   /** Keeps an inbound message. Returns its id, or nothing if there is no room. */
   storeMessage(message: StoredMessage): Promise<string | undefined>;
+
+  /** Set where the session's files can be seen. */
+  realPath?: SessionFacts["realPath"];
+  /** Whether the call would read the keys of the session's device, or change its state. */
+  isGuarded?: ((payload: JsonDocument, facts: SessionFacts) => boolean) | undefined;
 }
 
 export interface Stored {
@@ -32,8 +37,8 @@ export interface Stored {
 /** What one session remembers between its events. */
 export interface SessionStore {
   /** Adds to what is known of the session. */
-  learn(facts: SessionFacts): Promise<void>;
-  facts(): Promise<SessionFacts>;
+  learn(facts: StatedFacts): Promise<void>;
+  facts(): Promise<StatedFacts>;
 
   /** Whether this claim may run a `once` hook. While another claim holds it, waits to see how that run ends. */
   claimOnce(hookId: string, claimId: string, limits: ClaimLimits): Promise<boolean>;

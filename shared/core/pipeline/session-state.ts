@@ -47,6 +47,7 @@ export class SessionState {
       // In a terminal `defer` lets the tool run, so neither source is believed alone. A headless session can be resumed
       // in a terminal, and a terminal can inherit the entry point of a headless client that started it.
       headless: stated.headless && known.headless !== false,
+      realPath: this.#ports.realPath,
     };
   }
 

@@ -2,13 +2,10 @@ import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypt
 import { GatewayError } from "../../protocol/errors.ts";
 import { newId } from "../../protocol/ids.ts";
 import type { KeyInput, StoredKey } from "../../protocol/key.ts";
+import { tenantIdIn } from "../../protocol/key-format.ts";
 import { Lru } from "../../util/lru.ts";
 import type { Env } from "../objects/env.ts";
 
-/** The tenant, 128 random bits, and a mark. The mark lets us refuse a made-up key without waking an object for it. */
-export const KEY_PATTERN = "hy_[0-9a-f]{28}_[0-9a-f]{48}";
-
-const KEY = new RegExp(`^${KEY_PATTERN}$`);
 const MARK_DIGITS = 16;
 
 interface KeyLookup {
@@ -27,10 +24,6 @@ export function issueKey(env: Env, tenantId: string, input: KeyInput): { token: 
 
 export function hashKey(token: string): string {
   return createHash("sha256").update(token).digest("hex");
-}
-
-export function tenantIdIn(token: string): string | undefined {
-  return KEY.test(token) ? `tnt_${token.slice("hy_".length, token.lastIndexOf("_"))}` : undefined;
 }
 
 /** Where a token's key is stored, if this gateway issued it. It may have been revoked since. */

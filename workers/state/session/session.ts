@@ -1,19 +1,23 @@
+import { addHeld, holdsWake, returnHeld, takeHeld, takeWakes } from "../../../shared/core/session/held-results.ts";
+import { OnceQueues } from "../../../shared/core/session/once-queues.ts";
 import type { SessionApi } from "../../../shared/platform/objects/session.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { bearerOf, hashKey } from "../../../shared/platform/tenancy/keys.ts";
 import type { ModelSlotsApi, SlotClaim } from "../../../shared/protocol/model-slots.ts";
-import type { ClaimLimits, HeldResult, SessionFacts } from "../../../shared/protocol/session.ts";
+import {
+  type ClaimLimits,
+  type HeldResult,
+  MAX_TOLD,
+  SESSION_IDLE_MS,
+  type StatedFacts,
+} from "../../../shared/protocol/session.ts";
 import { WAKE } from "../../../shared/protocol/wake.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { StoredObject } from "../stored-object.ts";
-import { addHeld, HELD_ANSWERS_SCHEMA, HELD_SCHEMA, holdsWake, returnHeld, takeHeld, takeWakes } from "./held.ts";
+import { HELD_ANSWERS_SCHEMA, HELD_SCHEMA, heldTable } from "./held.ts";
 import { ModelSlots, SLOTS_SCHEMA } from "./model-slots.ts";
-import { OnceQueues } from "./once.ts";
 
 const HOUR_MS = 3_600_000;
-/** SessionEnd is no reason to forget a session, because it can be resumed. Only time is. */
-const IDLE_MS = 7 * 24 * HOUR_MS;
-const MAX_TOLD = 500;
 /** Each turn's waiter repeats the facts, and that should write nothing. */
 const LEARN =
   "INSERT INTO facts VALUES (?, ?) ON CONFLICT DO UPDATE SET json = excluded.json WHERE json != excluded.json";
@@ -34,13 +38,13 @@ export class Session extends StoredObject implements SessionApi {
   readonly #slots = new ModelSlots(() => this.#store);
   #usedAtMs = 0;
 
-  async learn(facts: SessionFacts): Promise<void> {
+  async learn(facts: StatedFacts): Promise<void> {
     for (const [name, value] of Object.entries(facts)) {
       if (value !== undefined) this.#store.exec(LEARN, name, JSON.stringify(value));
     }
   }
 
-  async facts(): Promise<SessionFacts> {
+  async facts(): Promise<StatedFacts> {
     if (this.isEmpty) return {};
     const rows = this.#store.exec<{ name: string; json: string }>("SELECT name, json FROM facts").toArray();
     return Object.fromEntries(rows.map(({ name, json }) => [name, JSON.parse(json)]));
@@ -77,17 +81,17 @@ export class Session extends StoredObject implements SessionApi {
   }
 
   async hold(id: string, result: HeldResult): Promise<void> {
-    addHeld(this.#store, id, result);
-    if (!holdsWake(this.sql)) return;
+    addHeld(heldTable(this.#store), id, result);
+    if (!holdsWake(heldTable(this.sql))) return;
     for (const waiter of this.ctx.getWebSockets()) if (await this.#mayTell(waiter)) waiter.send(WAKE.ring);
   }
 
   async takeHeld(maxChars: number, answerId: string): Promise<HeldResult[]> {
-    return this.isEmpty ? [] : takeHeld(this.#store, maxChars, answerId);
+    return this.isEmpty ? [] : takeHeld(heldTable(this.#store), maxChars, answerId);
   }
 
   async returnHeld(answerId: string): Promise<void> {
-    if (!this.isEmpty) returnHeld(this.#store, answerId);
+    if (!this.isEmpty) returnHeld(heldTable(this.#store), answerId);
   }
 
   /** Accepts a waiter. Its socket hibernates, so an idle terminal costs nothing. */
@@ -98,13 +102,13 @@ export class Session extends StoredObject implements SessionApi {
     this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(WAKE.ping, WAKE.pong));
 
     // Using the database enrols the object, so that deleting the tenant finds this socket.
-    if (holdsWake(this.#store)) server.send(WAKE.ring);
+    if (holdsWake(heldTable(this.#store))) server.send(WAKE.ring);
     return new Response(null, { status: 101, webSocket: client });
   }
 
   override async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
     if (message !== WAKE.take || !(await this.#mayTell(socket))) return;
-    socket.send(JSON.stringify(this.isEmpty ? "" : takeWakes(this.#store)));
+    socket.send(JSON.stringify(this.isEmpty ? "" : takeWakes(heldTable(this.#store))));
   }
 
   override webSocketClose(socket: WebSocket): void {
@@ -112,7 +116,7 @@ export class Session extends StoredObject implements SessionApi {
   }
 
   override async alarm(): Promise<void> {
-    if (this.ctx.getWebSockets().length > 0) await setAlarmAhead(this.ctx.storage, Date.now() + IDLE_MS);
+    if (this.ctx.getWebSockets().length > 0) await setAlarmAhead(this.ctx.storage, Date.now() + SESSION_IDLE_MS);
     else await this.erase();
   }
 
@@ -127,7 +131,7 @@ export class Session extends StoredObject implements SessionApi {
     const { sql } = this;
     if (Date.now() - this.#usedAtMs > HOUR_MS) {
       this.#usedAtMs = Date.now();
-      void setAlarmAhead(this.ctx.storage, this.#usedAtMs + IDLE_MS);
+      void setAlarmAhead(this.ctx.storage, this.#usedAtMs + SESSION_IDLE_MS);
     }
     return sql;
   }

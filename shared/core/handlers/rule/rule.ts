@@ -41,7 +41,7 @@ export class Rule {
       const runs = this.#tests.command?.(command, scene) ?? YES;
       if (runs === NO) continue;
 
-      for (const file of this.#tests.file ? command.files : [undefined]) {
+      for (const file of this.#tests.file ? scene.filesOf(command) : [undefined]) {
         const matches = both(runs, (file && this.#tests.file?.(file, scene)) ?? YES);
         if (matches === NO || this.#tests.text?.holds(this.#textsOf(command, scene)) === false) continue;
 
@@ -87,7 +87,7 @@ export class Rule {
     if (runs === NO || tests.text?.holds(this.#textsOf(command, scene)) === false) return NO;
     if (!tests.file) return runs;
 
-    const files = file ? [file] : command.files;
+    const files = file ? [file] : scene.filesOf(command);
     return files.length === 0
       ? NO
       : both(

@@ -4,11 +4,15 @@ import { cached } from "../../../util/cached.ts";
 import type { Description } from "../../formats/description.ts";
 import type { EventRow } from "../../formats/format.ts";
 import { FORMATS } from "../../formats/index.ts";
+import { linkedPath } from "../../match/links.ts";
 import { type Command, type FileUse, readShell, type ShellLine } from "../../match/shell/index.ts";
 import { expandTilde, resolvePath } from "../../match/shell/paths.ts";
 import { type Anchors, anchorsOf } from "./anchors.ts";
 import type { Given } from "./commands.ts";
 import type { Path } from "./paths.ts";
+
+const PLAIN_START = /^\/[^*?[\0]+(?=\/|$)/;
+const PLAIN_PARENT = /^\/[^*?[\0]+(?=\/)/;
 
 const scenes = new WeakMap<JsonDocument, Scene>();
 
@@ -28,6 +32,7 @@ export class Scene {
   readonly given = new Map<Command, Given>();
   readonly paths = new Map<FileUse, Path>();
   readonly #texts = new Map<Command, string[]>();
+  readonly #files = new Map<Command, readonly FileUse[]>();
   #anchors: Anchors | undefined;
   #line: ShellLine | undefined;
 
@@ -46,6 +51,19 @@ export class Scene {
     this.#line ??= this.#read();
     return this.#line;
   }
+
+  /** A command's files as it names them and, for those behind a symbolic link, also as they really are. */
+  filesOf(command: Command): readonly FileUse[] {
+    if (!this.facts.realPath) return command.files;
+    return cached(this.#files, command, () => [...command.files, ...command.files.flatMap(this.#linked)]);
+  }
+
+  readonly #linked = (file: FileUse): FileUse[] => {
+    // Deleting a link leaves its target alone, and a name that is not plain can only be followed as far as it is.
+    const plain = (file.access === "delete" ? PLAIN_PARENT : PLAIN_START).exec(file.path)?.[0];
+    const linked = plain && linkedPath(plain, this.facts);
+    return linked ? [{ ...file, path: linked + file.path.slice(plain.length) }] : [];
+  };
 
   /** The text that `contains` sees when it is beside a condition on commands or files. */
   textsOf(command: Command): readonly string[] {

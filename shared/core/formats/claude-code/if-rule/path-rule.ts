@@ -1,4 +1,6 @@
+import type { SessionFacts } from "../../../../protocol/session.ts";
 import { globSource, isWindowsPath, MAX_PATH_CHARS, normalizePath, pathWithin } from "../../../match/glob.ts";
+import { linkedPath } from "../../../match/links.ts";
 import { compileRegex, PatternError } from "../../../match/regex.ts";
 import type { InputTest } from "./input-test.ts";
 import { compileWildcard } from "./wildcard.ts";
@@ -39,6 +41,12 @@ export function compilePathRule(content: string, field: string): InputTest {
     }
 
     const path = normalizePath(absolute);
+    const asWritten = testPath(path, facts, cwd);
+    const linked = asWritten === true ? undefined : linkedPath(path, facts);
+    return (linked !== undefined && testPath(linked, facts, cwd)) || asWritten;
+  };
+
+  const testPath = (path: string, facts: SessionFacts, cwd: string | undefined): ReturnType<InputTest["test"]> => {
     if (wholePath?.(path)) return true;
     const lowerPath = path.toLowerCase();
     if (!plainPieces.every((piece) => lowerPath.includes(piece))) return false;

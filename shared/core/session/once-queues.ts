@@ -1,4 +1,4 @@
-import type { ClaimLimits } from "../../../shared/protocol/session.ts";
+import type { ClaimLimits } from "../../protocol/session.ts";
 
 interface Claim {
   id: string;
