@@ -131,7 +131,7 @@ export const HookBacklogSchema = CountsSchema.extend({
   hookId: z.string(),
   hookName: z.string(),
   paused: PauseSchema.optional(),
-  backoffUntil: z.iso.datetime().optional().describe("The receiver is failing, and is left alone until then."),
+  backoffUntil: z.iso.datetime().optional().describe("No attempt is made until then."),
   isFailing: z.boolean().optional().describe("A delivery waits for a retry, or for the receiver's rest to end."),
 });
 export type HookBacklog = z.infer<typeof HookBacklogSchema>;

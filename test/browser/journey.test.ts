@@ -72,13 +72,13 @@ test("dead deliveries can be sent again, one or all", async ({ page, tenant }) =
   await signIn(page, tenant, `deliveries/${dead.id}`);
   await shown(page, "The disk is full");
   await button(page, "Resend").click();
-  await page.getByRole("region", { name: "Attempts" }).getByText("Succeeded").waitFor();
+  await page.getByRole("region", { name: "Attempts" }).getByText("Delivered").waitFor();
   expect(audit.requests.slice(2).map(({ headers }) => headers["webhook-id"])).toEqual([dead.id]);
 
   await goTo(page, "Deliveries");
   await button(page, "Recover").click();
   await confirm(page, "Recover");
-  await shown(page, "Queued 1 delivery again");
+  await shown(page, "Recovered 1 delivery.");
   await expect.poll(() => audit.numbers().slice(2)).toEqual([1, 2]);
 });
 

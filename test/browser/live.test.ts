@@ -16,7 +16,7 @@ async function flood(tenant: TestTenant, total: number) {
 }
 
 function excerpts(page: Page) {
-  return page.locator("tbody code").allInnerTexts();
+  return page.locator(".summary code").allInnerTexts();
 }
 
 test("a long timeline is bounded, and pages back without a gap although a trace came late", async ({
@@ -57,7 +57,7 @@ test("a timeline that has fallen far behind skips to the newest events", async (
   await tenant.trace(await tenant.send("UserPromptSubmit", { prompt: "the last" }));
   catchUp();
 
-  await page.locator("tbody code").first().waitFor();
+  await page.locator(".summary code").first().waitFor();
   expect((await excerpts(page)).join()).toContain("the last");
 });
 
@@ -77,7 +77,7 @@ test("a first test event keeps its answer on screen when it reaches the timeline
   await shown(page, "No events yet");
   await button(page, "Send test event").last().click();
   await button(page, "Send").click();
-  await page.locator("tbody code").waitFor();
+  await page.locator(".summary code").waitFor();
   await shown(page.getByRole("dialog"), "See why");
 });
 
@@ -102,4 +102,51 @@ test("the console carries on by itself after the gateway is killed", async ({ br
   await expect.poll(async () => (await excerpts(page)).map((text) => text.trim())).toEqual(["after", "before"]);
   await expect.poll(() => page.getByRole("alert").count()).toBe(0);
   await shown(other.page, "No hooks yet");
+});
+
+test("with the gateway frozen, nothing on the page claims to be current", async ({ browser, onTestFinished }) => {
+  const gateway = await startServe();
+  const signal = (name) => gateway.workerdPids.map((pid) => process.kill(pid, name));
+  onTestFinished(async () => {
+    signal("SIGCONT");
+    await gateway.stop();
+  });
+  const { page } = await openTab(browser, gateway.url);
+  await signIn(page, await gateway.tenant());
+  await shown(page, /^Now$/);
+
+  signal("SIGSTOP");
+  await button(page, "Retrying: pause").waitFor();
+  await shown(page.getByRole("alert"), /Out of date since .*did not answer in time/);
+  await expect.poll(() => page.getByText("Now", { exact: true }).count(), { timeout: 20_000 }).toBe(0);
+
+  signal("SIGCONT");
+  await button(page, "Live: pause").waitFor();
+  await page.getByRole("alert").waitFor({ state: "detached" });
+  await shown(page, /^Now$/);
+});
+
+test("figures that can no longer be read are marked, while the timeline goes on", async ({
+  page,
+  tenant,
+  expectedStatuses,
+}) => {
+  expectedStatuses.push(500);
+  await signIn(page, tenant);
+  await shown(page, /^Now$/);
+  await page.route(/v1\/stats/, (route) => route.fulfill({ status: 500 }));
+
+  await shown(page.locator(".metrics"), "Out of date");
+  await shown(page.getByRole("alert"), "status 500");
+  await button(page, "Live: pause").waitFor();
+});
+
+test("a paused list promises no new events", async ({ page, tenant }) => {
+  await signIn(page, tenant);
+  await button(page, "Live: pause").click();
+  await shown(page, "The list is paused");
+  await page.getByLabel("Search").fill("anything");
+  await shown(page, "No events match");
+  expect(await page.locator(".empty").innerText()).toMatch(/The list is paused/);
+  expect(await page.locator(".empty").innerText()).not.toContain("will appear");
 });

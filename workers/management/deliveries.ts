@@ -126,7 +126,7 @@ function current<T extends DeliverySummary>(delivery: T, tenant: TenantView): T 
 function currentBacklog(backlog: HookBacklog, tenant: TenantView): Omit<HookBacklogView, "health"> {
   const { name: hookName = backlog.hookName, hold } = hookToday(backlog.hookId, tenant);
   // An outbox also backs off from a hook that is switched off, which says nothing of its receiver.
-  if (hold) return { ...backlog, hookName, hold, backoffUntil: undefined, isFailing: undefined };
+  if (hold) return { ...backlog, hookName, hold, isFailing: undefined };
   return { ...backlog, hookName, hold: backlog.paused ? "paused" : backlog.backoffUntil ? "backoff" : undefined };
 }
 

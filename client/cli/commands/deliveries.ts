@@ -122,7 +122,8 @@ async function status(options: OutputOptions): Promise<void> {
     delivered: (hook) => hook.succeeded,
     dead: (hook) => hook.dead,
     health: ({ health }) => HEALTH_LABELS[health.state],
-    "rests until": ({ backoffUntil }) => backoffUntil,
+    "paused since": ({ paused }) => paused?.at,
+    "rests until": ({ hold, backoffUntil }) => (hold === "backoff" ? backoffUntil : undefined),
   });
 
   printResult(

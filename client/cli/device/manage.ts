@@ -1,4 +1,5 @@
 import type { Device } from "../../../shared/protocol/device.ts";
+import { offlineWarning } from "../../../shared/protocol/device-labels.ts";
 import { Api } from "../../base/api.ts";
 import { findSavedKey } from "../../base/device-key.ts";
 import { type OutputOptions, print, printTable } from "../../base/output.ts";
@@ -21,8 +22,11 @@ export async function list(options: OutputOptions): Promise<void> {
   );
   if (options.json) return;
 
-  for (const { name: device, missingScripts } of devices) {
+  for (const each of devices) {
+    const { name: device, missingScripts } = each;
+    const offline = offlineWarning(each);
     print(
+      ...(offline ? [`${device}: ${offline}`] : []),
       ...missingScripts.map(
         ({ name, event, path }) => `On ${device}, the ${event} hook "${name}" cannot run: ${path} is missing.`,
       ),

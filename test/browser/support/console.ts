@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import axe from "axe-core";
-import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 import type { Ticket } from "../../../shared/protocol/key.ts";
 import type { TestTenant } from "../../support/gateway.ts";
 
@@ -73,4 +73,14 @@ export function shown(page: Pick<Page, "getByText">, text: string | RegExp) {
 
 export function row(page: Page, text: string) {
   return page.getByRole("row").filter({ hasText: text });
+}
+
+/** Whether the element, or one around it, hides some of what it holds. */
+export function isCutOff(element: Locator) {
+  return element.evaluate((start) => {
+    for (let each = start; each; each = each.parentElement) {
+      if (each.clientWidth > 0 && each.scrollWidth > each.clientWidth + 1) return true;
+    }
+    return false;
+  });
 }

@@ -45,7 +45,7 @@ describe.concurrent("the deliveries API", () => {
 
     audit.answer("");
     expect(await tenant.api.post("/v1/deliveries/recover", { since, hookId: "another" })).toEqual({ recovered: 0 });
-    expect(await tenant.api.post("/v1/deliveries/recover", { since })).toEqual({ recovered: 3 });
+    expect(await tenant.api.post("/v1/deliveries/recover", { since })).toEqual({ recovered: 3, stillDead: 1 });
     await expect.poll(() => backlog(tenant)).toMatchObject({ dead: 1, succeeded: 3 });
     expect(audit.numbers()).toEqual([0, 1, 2, 3, 1, 2, 3]);
   });
@@ -65,7 +65,7 @@ describe.concurrent("the deliveries API", () => {
       tenant.request("GET", "/v1/deliveries/nonsense"),
       tenant.request("GET", path, undefined, { key: await tenant.key("ingest") }),
       tenant.request("GET", "/v1/deliveries?since=yesterday"),
-      tenant.request("POST", "/v1/deliveries/recover", {}),
+      tenant.request("POST", "/v1/deliveries/recover", { since: "yesterday" }),
     ]);
     expect(answers.map(({ status }) => status)).toEqual([404, 404, 404, 404, 403, 422, 422]);
     expect(await deliveries(other)).toEqual([]);
@@ -78,11 +78,13 @@ describe.concurrent("the deliveries API", () => {
     const { id } = await deliveryWith(tenant, "status=dead");
     const cli = async (...args: string[]) => (await tenant.cli(["deliveries", ...args])).stdout;
 
-    expect(await cli("--status", "dead", "--since", "1h")).toMatch(new RegExp(`${id}.*audit.*dead.*answered 400`));
+    expect(await cli("--status", "dead", "--since", "1h")).toMatch(new RegExp(`${id}.*audit.*Dead.*answered 400`));
     expect(await cli("show", id)).toContain("no\\u001b[2J");
     await cli("pause", audit.hook.id);
-    expect(await cli("recover", "--since", "1h")).toBe("Recovered 1 delivery.\n");
-    expect(await cli("status")).toMatch(/^1 pending.*paused since/s);
+    expect(await cli("recover", "--since", "1h")).toBe(
+      'Recovered 1 delivery. Those of "audit" wait until the hook is resumed.\n',
+    );
+    expect(await cli("status")).toMatch(/^1 pending.*audit .* Paused +\d{4}-/s);
 
     audit.answer("");
     await cli("resume", audit.hook.id);

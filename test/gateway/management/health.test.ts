@@ -30,7 +30,7 @@ describe.concurrent("a hook whose secret is missing", () => {
     await tenant.api.put("/v1/secrets/HOOK_TOKEN", { value: "made-up" });
     await tenant.send("PreToolUse");
     expect(receiver.requests[0].headers.authorization).toBe("Bearer made-up");
-    expect(await tenant.api.list("/v1/hooks")).toMatchObject([{ health: { state: "ok", problems: [] } }]);
+    await expect.poll(() => tenant.api.list("/v1/hooks")).toMatchObject([{ health: { state: "ok", problems: [] } }]);
   });
 
   it("blocks if it fails closed", async ({ expect }) => {

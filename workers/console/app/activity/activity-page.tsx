@@ -4,6 +4,7 @@ import { pageUrl } from "../lib/router.ts";
 import { useResource } from "../lib/use-resource.ts";
 import { Page, Tabs } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
+import { ErrorNotice } from "../ui/notice.tsx";
 import { RangeChoice, useRange } from "../ui/range.tsx";
 import { HookStatsTable } from "./hook-stats.tsx";
 import { Metrics } from "./metrics.tsx";
@@ -39,7 +40,8 @@ function Overview({ byHook }: { byHook: boolean }): VNode {
         </>
       }
     >
-      <Metrics stats={stats.data} />
+      {!byHook && stats.error && <ErrorNotice error={stats.error} />}
+      <Metrics stats={stats.data} isStale={stats.isStale} />
       <Tabs label="Activity" tabs={tabs} current={byHook ? "By hook" : "Timeline"} />
       {byHook ? <Loaded from={stats}>{({ hooks }) => <HookStatsTable hooks={hooks} />}</Loaded> : <Timeline />}
     </Page>

@@ -1,26 +1,31 @@
 import type { VNode } from "preact";
-import type { HookStats } from "../../../../shared/protocol/activity.ts";
+import type { HookStatsView } from "../../../../shared/protocol/activity.ts";
 import { formatDuration, formatNumber } from "../lib/format.ts";
 import { pageUrl } from "../lib/router.ts";
+import { HealthBadge } from "../ui/health.tsx";
 import { Empty } from "../ui/layout.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
-export function HookStatsTable({ hooks }: { hooks: HookStats[] }): VNode {
+export function HookStatsTable({ hooks }: { hooks: HookStatsView[] }): VNode {
   const slowestMs = Math.max(1, ...hooks.map(({ p95Ms = 0 }) => p95Ms));
   const width = (ms = 0): { width: string } => ({ width: `${(100 * ms) / slowestMs}%` });
 
-  const columns: Column<HookStats>[] = [
+  const columns: Column<HookStatsView>[] = [
     {
       title: "Hook",
-      cell: ({ hookId, name }) => (
-        <a class="row-link truncate" href={pageUrl("/activity", { hook: hookId })}>
-          {name}
-        </a>
+      kind: "main",
+      cell: ({ hookId, name, health }) => (
+        <div class="row">
+          <a class="row-link" href={pageUrl("/activity", { hook: hookId })}>
+            {name}
+          </a>
+          <HealthBadge health={health} />
+        </div>
       ),
     },
     {
       title: "Time to reply, p50 and p95",
-      kind: "main",
+      kind: "extra",
       cell: ({ p50Ms, p95Ms }) =>
         p95Ms !== undefined && (
           <div class="latency">
@@ -48,6 +53,6 @@ export function HookStatsTable({ hooks }: { hooks: HookStats[] }): VNode {
   );
 }
 
-function figure(title: string, cell: (hook: HookStats) => string): Column<HookStats> {
+function figure(title: string, cell: (hook: HookStatsView) => string): Column<HookStatsView> {
   return { title, kind: "number", labelled: true, cell };
 }

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Counts, Stats } from "../../../../shared/protocol/activity.ts";
+import { FLAG_LABELS, VERDICT_LABELS } from "../../../../shared/protocol/labels.ts";
 import { counted, formatDuration, formatMinute, formatNumber, formatShare } from "../lib/format.ts";
 import type { Tone } from "../ui/badge.tsx";
 
@@ -21,18 +22,18 @@ const MEASURES: Measure[] = [
     remark: () => "received",
   },
   {
-    title: "Blocked",
+    title: VERDICT_LABELS.block.text,
     tone: "bad",
     field: "blocks",
     format: formatNumber,
     remark: ({ blocks, count }) => `${formatShare(blocks, count)} of events`,
   },
   {
-    title: "Failures let through",
+    title: FLAG_LABELS.let_through.text,
     tone: "warn",
     field: "letThrough",
     format: formatNumber,
-    remark: ({ failures }) => `of ${counted(failures, "failure")}`,
+    remark: ({ failures }) => `of ${counted(failures, "event")} with a failure`,
   },
   {
     title: "Time to answer, p95",
@@ -48,7 +49,7 @@ const CHART_HEIGHT = 100;
 const LEAST_BAR_HEIGHT = 5;
 
 /** Pointing at a step in one chart shows that step's figures in all of them. */
-export function Metrics({ stats }: { stats?: Stats }): VNode {
+export function Metrics({ stats, isStale }: { stats?: Stats; isStale?: boolean }): VNode {
   const [pointed, setPointed] = useState<number>();
   const step = pointed === undefined ? undefined : stats?.series[pointed];
   const counts = step ?? stats?.total;
@@ -70,7 +71,7 @@ export function Metrics({ stats }: { stats?: Stats }): VNode {
             <Bars label={label} values={values} pointed={pointed} onPoint={setPointed} />
             <p class="axis">
               <span>{start && formatMinute(start)}</span>
-              <span>{!step && "Now"}</span>
+              <span>{stats && !step && (isStale ? "Out of date" : "Now")}</span>
             </p>
           </div>
         );

@@ -1,16 +1,17 @@
 import type { VNode } from "preact";
+import { traceLabels, VERDICT_LABELS } from "../../../../shared/protocol/labels.ts";
 import type { Trace } from "../../../../shared/protocol/trace.ts";
 import { TestEventButton } from "../hooks/test-event.tsx";
 import { formatDuration, formatMoment } from "../lib/format.ts";
 import { visible } from "../lib/json-text.ts";
-import { pageUrl } from "../lib/router.ts";
+import { pageUrl, wayBack } from "../lib/router.ts";
 import { useResource } from "../lib/use-resource.ts";
+import { Badges } from "../ui/badge.tsx";
 import { CopyButton } from "../ui/button.tsx";
 import { Code, Diff, Payload } from "../ui/code.tsx";
 import { Empty, Facts, Page, Panel } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { Notes, Notice } from "../ui/notice.tsx";
-import { VERDICTS, VerdictBadge } from "./verdicts.tsx";
 import { Waterfall } from "./waterfall.tsx";
 
 /** A trace is stored after its answer, and a shadow hook's run may join it later still. */
@@ -24,14 +25,16 @@ export function TracePage({ id }: { id: string }): VNode {
   return (
     <Page
       title={trace?.event ?? "Trace"}
-      badge={trace && <VerdictBadge {...trace} />}
+      badge={trace && <Badges labels={traceLabels(trace)} />}
       about={trace && <code>{visible(`${trace.target ?? ""} ${trace.excerpt ?? ""}`)}</code>}
-      parent={{ label: "Activity", url: pageUrl("/activity") }}
+      parent={{ label: "Activity", url: wayBack("/activity") }}
       actions={
         <>
           <code class="muted">{id}</code>
           <CopyButton text={id} what="the trace id" />
-          {canReplay && <TestEventButton label="Send again" event={trace.event} payload={trace.payload} />}
+          {canReplay && (
+            <TestEventButton label="Send again" event={trace.event} payload={trace.payload} sender={trace.sender} />
+          )}
         </>
       }
     >
@@ -45,6 +48,7 @@ function TraceDetails({ trace }: { trace: Trace }): VNode {
   const facts = {
     Received: formatMoment(trace.at),
     "Answered in": formatDuration(trace.durationMs),
+    Agent: trace.agent,
     Sender: trace.sender,
     Session: sessionId && <a href={pageUrl("/activity", { session: sessionId })}>{sessionId}</a>,
     Configuration: <a href={pageUrl("/rollout/versions", { version: configVersion })}>Version {configVersion}</a>,
@@ -52,7 +56,7 @@ function TraceDetails({ trace }: { trace: Trace }): VNode {
 
   return (
     <>
-      {trace.reason && <Notice tone={VERDICTS[trace.verdict].tone}>{visible(trace.reason)}</Notice>}
+      {trace.reason && <Notice tone={VERDICT_LABELS[trace.verdict].tone}>{visible(trace.reason)}</Notice>}
       <Notes notes={trace.notes} />
       <div class="panel panel-body">
         <Facts facts={facts} />
@@ -73,7 +77,7 @@ function TraceDetails({ trace }: { trace: Trace }): VNode {
       {payload !== undefined && rewrittenPayload !== undefined && (
         <Panel title="Rewrite">
           <Diff
-            title="From the event as it came to the event as the hooks left it"
+            title={`From the event as it came to the event as the hooks left it${trace.payloadTruncated ? ", as far as they were kept" : ""}`}
             before={payload}
             after={rewrittenPayload}
           />

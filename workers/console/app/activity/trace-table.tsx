@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
 import type { ListedTrace } from "../../../../shared/protocol/activity.ts";
+import { runLabel, runReason, traceLabels } from "../../../../shared/protocol/labels.ts";
 import { formatDuration } from "../lib/format.ts";
 import { visible } from "../lib/json-text.ts";
 import { pageUrl } from "../lib/router.ts";
 import type { List } from "../lib/use-resource.ts";
-import { Badge } from "../ui/badge.tsx";
+import { Badges } from "../ui/badge.tsx";
+import { SentBy } from "../ui/sent-by.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { Clock } from "../ui/time.tsx";
-import { describeRun, VerdictBadge } from "./verdicts.tsx";
 
 const EVENT_COLUMNS: Column<ListedTrace>[] = [
   {
@@ -20,11 +21,7 @@ const EVENT_COLUMNS: Column<ListedTrace>[] = [
   },
   {
     title: "Verdict",
-    cell: (trace) => (
-      <>
-        <VerdictBadge {...trace} /> {trace.flags.includes("let_through") && <Badge tone="warn">Let through</Badge>}
-      </>
-    ),
+    cell: (trace) => <Badges labels={traceLabels(trace)} />,
   },
   {
     title: "Event",
@@ -43,6 +40,7 @@ const EVENT_COLUMNS: Column<ListedTrace>[] = [
 ];
 
 const RUN_COLUMNS: Column<ListedTrace>[] = [
+  { title: "From", cell: (trace) => <SentBy {...trace} /> },
   { title: "Hooks", kind: "extra", cell: (trace) => <Runs {...trace} /> },
   { title: "Took", kind: "number", cell: ({ durationMs }) => <span class="muted">{formatDuration(durationMs)}</span> },
 ];
@@ -56,9 +54,9 @@ interface TraceTableProps {
 
 export function TraceTable({ list, empty, reasonOf }: TraceTableProps): VNode {
   const reason: Column<ListedTrace> = {
-    title: "Why it would block",
+    title: "Why",
     cell: ({ ran }) => (
-      <span class="muted truncate long">{visible(ran.find(({ hookId }) => hookId === reasonOf)?.message ?? "")}</span>
+      <span class="muted wrap long">{visible(runReason(ran.find(({ hookId }) => hookId === reasonOf) ?? {}))}</span>
     ),
   };
   const columns = [...EVENT_COLUMNS, ...(reasonOf ? [reason] : RUN_COLUMNS)];
@@ -66,18 +64,18 @@ export function TraceTable({ list, empty, reasonOf }: TraceTableProps): VNode {
 }
 
 /** Names the hook that mattered most, and counts the others. */
-function Runs({ ran }: ListedTrace): VNode {
+function Runs({ ran, verdict }: ListedTrace): VNode {
   const chief =
     ran.find(({ mode, decision, blocked }) => mode === "blocking" && (decision === "block" || blocked)) ??
-    ran.find((run) => describeRun(run).tone !== "neutral") ??
+    ran.find((run) => runLabel(run, verdict).tone !== "neutral") ??
     ran[0];
   if (!chief) return <p class="runs">None ran</p>;
 
-  const { label, tone } = describeRun(chief);
+  const { text, tone } = runLabel(chief, verdict);
   return (
     <p class="runs">
-      <span class="dot" data-tone={tone} role="img" aria-label={label} />
-      <span class="truncate">{chief.name}</span>
+      <span class="dot" data-tone={tone} role="img" aria-label={text} />
+      <span class="wrap">{chief.name}</span>
       {ran.length > 1 && `+${ran.length - 1}`}
     </p>
   );

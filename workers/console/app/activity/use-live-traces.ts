@@ -1,29 +1,32 @@
-import { useLayoutEffect, useState } from "preact/hooks";
-import type { ListedTrace, LivePage, TraceFilter, TracePage } from "../../../../shared/protocol/activity.ts";
+import { useLayoutEffect } from "preact/hooks";
+import type { ListedTrace, TraceFilter, TracePage } from "../../../../shared/protocol/activity.ts";
 import { get } from "../lib/api.ts";
+import { type Reading, useStaleness, watched } from "../lib/freshness.ts";
 import { withQuery } from "../lib/router.ts";
+import { useKept } from "../lib/use-kept.ts";
 import type { List } from "../lib/use-resource.ts";
 import { RETRY_MS, rest } from "../lib/wait.ts";
 
 const PAGE_SIZE = 50;
 /** What live updates may grow the list to. */
 const MAX_LIVE_ROWS = 300;
-/** A busy tenant's list then moves twice a second, and stays readable. */
-const BETWEEN_POLLS_MS = 500;
+/** No request waits for events: a browser has six connections to a local gateway, for all its tabs together. */
+const BETWEEN_POLLS_MS = 1000;
 
 type Position = { cursor?: string; until?: string };
 
-interface Feed {
+interface Feed extends Reading {
   data?: ListedTrace[];
   /** The query for the traces before the last row. */
   older?: Position;
-  error?: Error;
+  /** Where to follow on from. */
+  liveCursor?: string;
 }
 
 /** The newest traces that pass a filter. Going live again starts afresh, so the list never has a gap. */
 export function useLiveTraces(filter: TraceFilter, isLive: boolean): List<ListedTrace> {
   const identity = withQuery("", filter);
-  const [feed, setFeed] = useState<Feed & { identity?: string }>({});
+  const [feed, setFeed] = useKept<Feed & { identity?: string }>("timeline", {});
   const isCurrent = feed.identity === identity;
 
   const update = (change: (old: Feed) => Feed): void =>
@@ -31,38 +34,42 @@ export function useLiveTraces(filter: TraceFilter, isLive: boolean): List<Listed
 
   // A plain effect waits for a paint, and until then a paused list would go on moving.
   useLayoutEffect(() => {
-    if (!isLive && isCurrent && feed.data) return;
+    if (!isLive && isCurrent && feed.data) return update(({ data, older }) => ({ data, older }));
     if (!isCurrent) setFeed({ identity });
     const controller = new AbortController();
     const { signal } = controller;
+    const showError = (error: Error): void => update((old) => ({ ...old, error }));
+    let cursor = isCurrent ? feed.liveCursor : undefined;
 
-    async function startAfresh(limit: number): Promise<LivePage> {
-      const first = await readPage({}, limit, signal);
-      update(() => ({ data: first.data, older: olderThan(first, {}) }));
-      return first;
+    async function readNews(signal: AbortSignal): Promise<(old: Feed) => Feed> {
+      const news = cursor
+        ? await get("/v1/traces/live", { query: { ...filter, cursor, waitMs: 0 }, signal })
+        : undefined;
+      // In a flood, or after a while in a hidden tab, reading on page by page would only replay the past.
+      if (news && news.data.length < MAX_LIVE_ROWS) {
+        cursor = news.liveCursor;
+        return (old) => withNewer(old, news.data);
+      }
+      const first = await readPage({}, news ? MAX_LIVE_ROWS : PAGE_SIZE, signal);
+      cursor = first.liveCursor;
+      return () => ({ data: first.data, older: olderThan(first, {}) });
     }
 
     async function follow(): Promise<void> {
-      let page = await startAfresh(PAGE_SIZE);
-      while (isLive) {
-        page = await get("/v1/traces/live", { query: { ...filter, cursor: page.liveCursor }, signal });
-        const { data } = page;
-        // In a flood, or after a while in a hidden tab, reading on page by page would only replay the past.
-        if (data.length >= MAX_LIVE_ROWS) page = await startAfresh(MAX_LIVE_ROWS);
-        else if (data.length > 0) update((old) => withNewer(old, data));
-        await rest(BETWEEN_POLLS_MS);
+      while (!signal.aborted) {
+        const change = await watched(readNews, signal, showError).catch((error: Error) => error);
+        if (signal.aborted) return;
+        if (change instanceof Error) showError(change);
+        else {
+          const reading = { liveCursor: cursor, readAt: new Date().toISOString() };
+          update((old) => ({ ...change(old), ...reading }));
+          if (!isLive) return;
+        }
+        await rest(change instanceof Error ? RETRY_MS : BETWEEN_POLLS_MS);
       }
     }
 
-    async function keepFollowing(error?: Error): Promise<void> {
-      if (error && !signal.aborted) {
-        update((old) => ({ ...old, error }));
-        await rest(RETRY_MS);
-      }
-      if (!signal.aborted) follow().catch(keepFollowing);
-    }
-
-    void keepFollowing();
+    void follow();
     return () => controller.abort();
   }, [identity, isLive]);
 
@@ -73,12 +80,13 @@ export function useLiveTraces(filter: TraceFilter, isLive: boolean): List<Listed
   async function showOlder(position: Position): Promise<void> {
     const page = await readPage(position, PAGE_SIZE);
     update((old) =>
-      old.older === position ? { data: merged(old.data, page.data), older: olderThan(page, position) } : old,
+      old.older === position ? { ...old, data: merged(old.data, page.data), older: olderThan(page, position) } : old,
     );
   }
 
-  const { data, error, older } = isCurrent ? feed : ({} as Feed);
-  return { data, error, showMore: older && (() => showOlder(older)) };
+  const { data, error, older, readAt } = isCurrent ? feed : ({} as Feed);
+  const isStale = useStaleness({ readAt, error });
+  return { data, error: isStale ? undefined : error, isStale, showMore: older && (() => showOlder(older)) };
 }
 
 function olderThan({ nextCursor }: TracePage, position: Position): Position | undefined {

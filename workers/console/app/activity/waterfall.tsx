@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
-import type { Trace } from "../../../../shared/protocol/trace.ts";
+import { runLabel, runReason } from "../../../../shared/protocol/labels.ts";
+import type { Trace, TraceVerdict } from "../../../../shared/protocol/trace.ts";
 import { formatDuration, formatNumber } from "../lib/format.ts";
 import { visible } from "../lib/json-text.ts";
 import { pageUrl } from "../lib/router.ts";
@@ -7,7 +8,6 @@ import { describeOrigin, HANDLER_NAMES, MODE_NAMES, spaced, stageName } from "..
 import { Badge } from "../ui/badge.tsx";
 import { Code } from "../ui/code.tsx";
 import { Facts } from "../ui/layout.tsx";
-import { describeRun } from "./verdicts.tsx";
 
 type Run = Trace["hooks"][number];
 
@@ -19,7 +19,7 @@ export function Waterfall({ trace }: { trace: Trace }): VNode {
         <div key={title}>
           <h3>{title}</h3>
           {runs.map((run) => (
-            <RunRow key={run.hookId} run={run} spanMs={spanMs} />
+            <RunRow key={run.hookId} run={run} verdict={trace.verdict} spanMs={spanMs} />
           ))}
         </div>
       ))}
@@ -41,18 +41,17 @@ function groupsOf(runs: Run[]): [title: string, runs: Run[]][] {
   return [...groups].filter(([, members]) => members.length > 0);
 }
 
-function RunRow({ run, spanMs }: { run: Run; spanMs: number }): VNode {
-  const { label, tone } = describeRun(run);
+function RunRow({ run, verdict, spanMs }: { run: Run; verdict: TraceVerdict; spanMs: number }): VNode {
+  const { text, tone } = runLabel(run, verdict);
   const { startMs = 0, durationMs } = run;
   const isTimed = durationMs !== undefined && run.outcome !== "skipped";
-  const hasOnlyEffects = run.outcome === "answered" && !run.decision && run.reply;
-  const message = visible(run.message ?? "");
+  const message = visible(runReason(run));
   const share = (ms: number): string => `${(100 * ms) / spanMs}%`;
 
   return (
     <details>
       <summary>
-        <span class="strong truncate">{run.name}</span>
+        <span class="strong wrap">{run.name}</span>
         {isTimed ? (
           <div class="track" data-tone={tone}>
             <div>
@@ -64,7 +63,7 @@ function RunRow({ run, spanMs }: { run: Run; spanMs: number }): VNode {
           <span class="in-track muted">{message}</span>
         )}
         <span class="result">
-          <Badge tone={tone}>{hasOnlyEffects ? "Replied" : label}</Badge>
+          <Badge tone={tone}>{text}</Badge>
         </span>
         {isTimed && message && <span class="why muted">{message}</span>}
         {run.notes?.map((note) => (

@@ -1,18 +1,22 @@
 import type { VNode } from "preact";
-import type { Backlog, HookBacklog } from "../../../../shared/protocol/delivery.ts";
+import type { BacklogView, HookBacklogView } from "../../../../shared/protocol/delivery.ts";
+import { accountOfRetry, holdReason, STATUS_LABELS } from "../../../../shared/protocol/delivery-labels.ts";
 import { write } from "../lib/api.ts";
 import { counted, formatBytes, formatMinute, formatNumber } from "../lib/format.ts";
+import { done, idle, type Outcome } from "../lib/outcome.ts";
 import { pageUrl } from "../lib/router.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
+import { HealthBadge } from "../ui/health.tsx";
 import { Panel } from "../ui/layout.tsx";
 import { Notes } from "../ui/notice.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { RelativeTime } from "../ui/time.tsx";
+import { outcomeOf } from "./status.tsx";
 
 const GAPS_SHOWN = 3;
 
-const COLUMNS: Column<HookBacklog>[] = [
+const COLUMNS: Column<HookBacklogView>[] = [
   {
     title: "Hook",
     kind: "main",
@@ -21,22 +25,28 @@ const COLUMNS: Column<HookBacklog>[] = [
         <a class="row-link" href={pageUrl("/deliveries", { hook: hook.hookId })}>
           {hook.hookName}
         </a>
-        <Hold {...hook} />
+        <HealthBadge health={hook.health} />
+        <Remark {...hook} />
       </div>
     ),
   },
   { title: "Pending", kind: "number", labelled: true, cell: ({ pending }) => formatNumber(pending) },
-  { title: "Succeeded", kind: "number", labelled: true, cell: ({ succeeded }) => formatNumber(succeeded) },
+  {
+    title: STATUS_LABELS.succeeded.text,
+    kind: "number",
+    labelled: true,
+    cell: ({ succeeded }) => formatNumber(succeeded),
+  },
   {
     title: "Dead",
     kind: "number",
     labelled: true,
     cell: ({ dead }) => (dead > 0 ? <Badge tone="bad">{formatNumber(dead)}</Badge> : 0),
   },
-  { title: "Pause", kind: "actions", cell: (hook) => <PauseButton {...hook} /> },
+  { title: "Actions", kind: "actions", cell: (hook) => <Actions {...hook} /> },
 ];
 
-export function BacklogPanel({ backlog }: { backlog: Backlog }): VNode {
+export function BacklogPanel({ backlog }: { backlog: BacklogView }): VNode {
   const { hooks, pending, pendingBytes, dead } = backlog;
   const gaps = backlog.gaps
     .slice(0, GAPS_SHOWN)
@@ -58,24 +68,44 @@ export function BacklogPanel({ backlog }: { backlog: Backlog }): VNode {
   );
 }
 
-/** Why a hook's deliveries are not going out now. */
-function Hold({ paused, backoffUntil }: HookBacklog): VNode | null {
-  if (paused)
-    return <Badge tone="warn">{paused.reason === "gone" ? "Paused: the receiver answered 410" : "Paused"}</Badge>;
-  if (!backoffUntil) return null;
+function Remark({ paused, hold, backoffUntil }: HookBacklogView): VNode | null {
+  if (paused) return paused.reason === "gone" ? <span class="muted">The receiver answered 410</span> : null;
+  if (hold !== "backoff" || !backoffUntil) return null;
   return (
-    <Badge tone="warn">
-      Failing, next try <RelativeTime at={backoffUntil} />
-    </Badge>
+    <span class="muted">
+      Next try <RelativeTime at={backoffUntil} />
+    </span>
   );
 }
 
-function PauseButton({ hookId, hookName, paused }: HookBacklog): VNode {
+function Actions({ hookId, hookName, paused, isFailing, hold }: HookBacklogView): VNode | null {
+  if (hold === "deleted") return null;
+  const param = { id: hookId };
   const verb = paused ? "Resume" : "Pause";
-  const path = paused ? "/v1/hooks/:id/resume" : "/v1/hooks/:id/pause";
+
+  const retry = async (): Promise<Outcome> =>
+    outcomeOf(accountOfRetry(await write("POST", "/v1/hooks/:id/retry", { param })));
+
+  async function toggle(): Promise<Outcome> {
+    const after = await write("POST", paused ? "/v1/hooks/:id/resume" : "/v1/hooks/:id/pause", { param });
+    if (after.paused) return done(`Paused ${hookName}. Its events are kept.`);
+    const resumed = `Resumed ${hookName}, with ${formatNumber(after.pending)} pending.`;
+    return after.hold ? idle(`${resumed} ${holdReason(after.hold)}`) : done(resumed);
+  }
+
   return (
-    <Button label={`${verb} ${hookName}`} onClick={() => write("POST", path, { param: { id: hookId } })}>
-      {verb}
-    </Button>
+    <>
+      {isFailing && !paused && (
+        <Button label={`Retry now ${hookName}`} onClick={retry}>
+          Retry now
+        </Button>
+      )}{" "}
+      {/* A hook that a device registered can be paused only by its receiver. */}
+      {(paused || hookId.startsWith("hook_")) && (
+        <Button label={`${verb} ${hookName}`} onClick={toggle}>
+          {verb}
+        </Button>
+      )}
+    </>
   );
 }

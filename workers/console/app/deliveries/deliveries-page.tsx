@@ -1,18 +1,21 @@
 import type { VNode } from "preact";
 import type { DeliveryQuery, DeliverySummary } from "../../../../shared/protocol/delivery.ts";
+import { deliveryLabels, STATUS_LABELS } from "../../../../shared/protocol/delivery-labels.ts";
 import { pageUrl } from "../lib/router.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
+import { Badges } from "../ui/badge.tsx";
 import { EventOptions } from "../ui/event-options.tsx";
 import { Options } from "../ui/fields.tsx";
-import { NoMatches, SelectFilter, TextFilter, useFilters } from "../ui/filters.tsx";
+import { bySessionStart, NoMatches, SelectFilter, TextFilter, textsOf, useFilters } from "../ui/filters.tsx";
 import { HookFilter } from "../ui/hook-filter.tsx";
 import { Empty, Page } from "../ui/layout.tsx";
+import { SentBy } from "../ui/sent-by.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { Clock } from "../ui/time.tsx";
 import { BacklogPanel } from "./backlog.tsx";
 import { DeliveryPage } from "./delivery-page.tsx";
 import { RecoverButton } from "./recover.tsx";
-import { describeAttempt, POLL_MS, ResendButton, STATUS_NAMES, StatusBadge } from "./status.tsx";
+import { describeAttempt, POLL_MS, ResendButton } from "./status.tsx";
 
 const FILTERS = ["session", "status", "hook", "event"] as const;
 
@@ -25,21 +28,20 @@ const COLUMNS: Column<DeliverySummary>[] = [
       </span>
     ),
   },
-  { title: "Status", cell: (delivery) => <StatusBadge {...delivery} /> },
+  { title: "Status", cell: (delivery) => <Badges labels={deliveryLabels(delivery)} /> },
   {
-    title: "Hook and event",
+    title: "Hook, event and last attempt",
     kind: "main",
-    cell: ({ id, hookName, event }) => (
-      <a class="row-link truncate" href={pageUrl(`/deliveries/${id}`)}>
-        {hookName} <span class="muted">{event}</span>
-      </a>
+    cell: ({ id, hookName, event, lastAttempt }) => (
+      <>
+        <a class="row-link" href={pageUrl(`/deliveries/${id}`)}>
+          {hookName} <span class="muted">{event}</span>
+        </a>
+        {lastAttempt && lastAttempt.outcome !== "succeeded" && <p class="hint">{describeAttempt(lastAttempt)}</p>}
+      </>
     ),
   },
-  {
-    title: "Last attempt",
-    kind: "extra",
-    cell: ({ lastAttempt }) => <span class="muted truncate">{lastAttempt && describeAttempt(lastAttempt)}</span>,
-  },
+  { title: "From", cell: (delivery) => <SentBy {...delivery} /> },
   { title: "Attempts", kind: "number", labelled: true, cell: ({ attemptCount }) => attemptCount },
   {
     title: "Resend",
@@ -54,7 +56,7 @@ export function DeliveriesPage({ detail }: { detail?: string }): VNode {
 
 function Overview(): VNode {
   const { filter, isFiltered } = useFilters<DeliveryQuery>(FILTERS);
-  const list = useList("/v1/deliveries", { query: filter, pollMs: POLL_MS });
+  const list = useList("/v1/deliveries", { query: bySessionStart(filter), pollMs: POLL_MS });
   const { data: backlog } = useResource("/v1/backlog", { pollMs: POLL_MS });
 
   const empty = isFiltered ? (
@@ -64,7 +66,9 @@ function Overview(): VNode {
       icon="send"
       title="No deliveries yet"
       about="A non-blocking hook gets each of its events as a delivery, which is stored first and retried until it arrives."
-      actions={<a href={pageUrl("/hooks", { add: "SessionEnd" })}>Add a non-blocking hook</a>}
+      actions={
+        backlog?.hooks.length === 0 && <a href={pageUrl("/hooks", { add: "SessionEnd" })}>Add a non-blocking hook</a>
+      }
     />
   );
 
@@ -79,7 +83,7 @@ function Overview(): VNode {
         <div class="filters">
           <TextFilter name="session" label="Session id" />
           <SelectFilter name="status" label="Status">
-            <Options labels={STATUS_NAMES} />
+            <Options labels={textsOf(STATUS_LABELS)} />
           </SelectFilter>
           <HookFilter name="hook" />
           <SelectFilter name="event" label="Event">

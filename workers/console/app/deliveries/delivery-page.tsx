@@ -1,20 +1,16 @@
 import type { VNode } from "preact";
 import type { Attempt, CommandResult, Delivery } from "../../../../shared/protocol/delivery.ts";
+import { ATTEMPT_LABELS, deliveryLabels, holdReason } from "../../../../shared/protocol/delivery-labels.ts";
 import { formatDuration, formatMoment } from "../lib/format.ts";
-import { pageUrl } from "../lib/router.ts";
+import { pageUrl, wayBack } from "../lib/router.ts";
 import { useResource } from "../lib/use-resource.ts";
-import { Badge } from "../ui/badge.tsx";
+import { Badges } from "../ui/badge.tsx";
 import { Code, Payload } from "../ui/code.tsx";
 import { Facts, Page, Panel } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
+import { Notice } from "../ui/notice.tsx";
 import { Clock, RelativeTime } from "../ui/time.tsx";
-import { describeAttempt, POLL_MS, ResendButton, StatusBadge } from "./status.tsx";
-
-const OUTCOMES: Record<Attempt["outcome"], VNode> = {
-  succeeded: <Badge tone="good">Succeeded</Badge>,
-  skipped: <Badge>Skipped</Badge>,
-  failed: <Badge tone="bad">Failed</Badge>,
-};
+import { describeAttempt, POLL_MS, ResendButton } from "./status.tsx";
 
 export function DeliveryPage({ id }: { id: string }): VNode {
   const resource = useResource("/v1/deliveries/:id", { param: { id }, pollMs: POLL_MS });
@@ -22,8 +18,8 @@ export function DeliveryPage({ id }: { id: string }): VNode {
   return (
     <Page
       title={data ? `${data.event} to ${data.hookName}` : "Delivery"}
-      badge={data && <StatusBadge {...data} />}
-      parent={{ label: "Deliveries", url: pageUrl("/deliveries") }}
+      badge={data && <Badges labels={deliveryLabels(data)} />}
+      parent={{ label: "Deliveries", url: wayBack("/deliveries") }}
       actions={data && <ResendButton {...data} />}
     >
       <Loaded from={resource}>{(delivery) => <DeliveryDetails delivery={delivery} />}</Loaded>
@@ -32,10 +28,11 @@ export function DeliveryPage({ id }: { id: string }): VNode {
 }
 
 function DeliveryDetails({ delivery }: { delivery: Delivery }): VNode {
-  const { attempts, result, sessionId, nextAttemptAt } = delivery;
+  const { attempts, result, sessionId, nextAttemptAt, hold } = delivery;
   const facts = {
     Accepted: formatMoment(delivery.acceptedAt),
-    "Next attempt": nextAttemptAt && <RelativeTime at={nextAttemptAt} />,
+    "Next attempt": !hold && nextAttemptAt && <RelativeTime at={nextAttemptAt} />,
+    Agent: delivery.agent,
     Sender: delivery.sender,
     Session: sessionId && <a href={pageUrl("/deliveries", { session: sessionId })}>{sessionId}</a>,
     Trace: <a href={pageUrl(`/activity/${delivery.traceId}`)}>Open</a>,
@@ -44,6 +41,7 @@ function DeliveryDetails({ delivery }: { delivery: Delivery }): VNode {
 
   return (
     <>
+      {hold && <Notice tone="warn">{holdReason(hold)}</Notice>}
       <div class="panel panel-body">
         <Facts facts={facts} />
       </div>
@@ -65,7 +63,7 @@ function attemptItem(attempt: Attempt): VNode {
   return (
     <li>
       <p class="row">
-        {OUTCOMES[attempt.outcome]}
+        <Badges labels={[ATTEMPT_LABELS[attempt.outcome]]} />
         <Clock at={attempt.at} />
         <span class="muted">{formatDuration(attempt.durationMs)}</span>
       </p>

@@ -1,16 +1,15 @@
 import type { VNode } from "preact";
-import type { HookBacklog, RecoverInput } from "../../../../shared/protocol/delivery.ts";
+import type { HookBacklogView, RecoverInput } from "../../../../shared/protocol/delivery.ts";
+import { accountOfRecovery } from "../../../../shared/protocol/delivery-labels.ts";
 import { write } from "../lib/api.ts";
-import { counted } from "../lib/format.ts";
+import type { Outcome } from "../lib/outcome.ts";
 import { useDraft } from "../lib/use-draft.ts";
 import { Dialog, DialogButton } from "../ui/dialog.tsx";
 import { Options, SelectField, TextField } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
-import { toast } from "../ui/toast.tsx";
+import { outcomeOf } from "./status.tsx";
 
-const DAY_MS = 86_400_000;
-
-export function RecoverButton({ hooks }: { hooks: HookBacklog[] }): VNode {
+export function RecoverButton({ hooks }: { hooks: HookBacklogView[] }): VNode {
   return (
     <DialogButton icon="history" dialog={(close) => <RecoverDialog hooks={hooks} onClose={close} />}>
       Recover
@@ -18,30 +17,37 @@ export function RecoverButton({ hooks }: { hooks: HookBacklog[] }): VNode {
   );
 }
 
-function RecoverDialog({ hooks, onClose }: { hooks: HookBacklog[]; onClose(): void }): VNode {
-  const { values, bind } = useDraft({ since: localMinute(new Date(Date.now() - DAY_MS)), until: "", hookId: "" });
+function RecoverDialog({ hooks, onClose }: { hooks: HookBacklogView[]; onClose(): void }): VNode {
+  const { values, bind } = useDraft({ since: "", until: "", hookId: "" });
   const hookNames = Object.fromEntries(
-    hooks.map(({ hookId, hookName, dead }) => [hookId, `${hookName} (${dead} dead)`]),
+    hooks
+      .filter(({ hold }) => hold !== "deleted")
+      .map(({ hookId, hookName, dead }) => [hookId, `${hookName} (${dead} dead)`]),
   );
 
-  async function recover(): Promise<void> {
+  async function recover(): Promise<Outcome> {
     const body: RecoverInput = {
-      since: new Date(values.since).toISOString(),
+      since: values.since ? new Date(values.since).toISOString() : undefined,
       until: values.until ? new Date(values.until).toISOString() : undefined,
       hookId: values.hookId || undefined,
     };
-    const { recovered } = await write("POST", "/v1/deliveries/recover", { json: body });
-    toast(`Queued ${counted(recovered, "delivery", "deliveries")} again`);
+    return outcomeOf(accountOfRecovery(await write("POST", "/v1/deliveries/recover", { json: body })));
   }
 
   return (
     <Dialog title="Recover dead deliveries" onClose={onClose}>
       <Form verb="Recover" onSubmit={recover} onClose={onClose}>
         <p class="muted">
-          Sends again every dead delivery whose event came in this period. Times are in your time zone.
+          Sends every dead delivery again, or only those whose event came in a period. Times are in your time zone.
         </p>
         <div class="columns">
-          <TextField label="From" path="since" type="datetime-local" required {...bind("since")} />
+          <TextField
+            label="From"
+            path="since"
+            type="datetime-local"
+            hint="Empty means however long ago."
+            {...bind("since")}
+          />
           <TextField
             label="Until"
             path="until"
@@ -56,9 +62,4 @@ function RecoverDialog({ hooks, onClose }: { hooks: HookBacklog[]; onClose(): vo
       </Form>
     </Dialog>
   );
-}
-
-/** As a `datetime-local` input writes a time. */
-function localMinute(date: Date): string {
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, "2026-01-01T00:00".length);
 }

@@ -1,34 +1,15 @@
 import type { VNode } from "preact";
-import type { Attempt, DeliveryStatus, DeliverySummary } from "../../../../shared/protocol/delivery.ts";
+import type { Attempt, DeliverySummary } from "../../../../shared/protocol/delivery.ts";
+import { type Account, accountOfResend } from "../../../../shared/protocol/delivery-labels.ts";
 import { write } from "../lib/api.ts";
 import { visible } from "../lib/json-text.ts";
-import { Badge, type Tone } from "../ui/badge.tsx";
+import { Outcome } from "../lib/outcome.ts";
 import { Button } from "../ui/button.tsx";
-import { toast } from "../ui/toast.tsx";
 
 export const POLL_MS = 3000;
 
-export const STATUS_NAMES: Record<DeliveryStatus, string> = {
-  pending: "Pending",
-  succeeded: "Succeeded",
-  skipped: "Skipped",
-  dead: "Dead",
-};
-
-const STATUS_TONES: Record<DeliveryStatus, Tone> = {
-  pending: "info",
-  succeeded: "good",
-  skipped: "neutral",
-  dead: "bad",
-};
-
-export function StatusBadge({ status, lastAttempt }: DeliverySummary): VNode {
-  const isRetrying = status === "pending" && lastAttempt?.outcome === "failed";
-  return isRetrying ? (
-    <Badge tone="warn">Retrying</Badge>
-  ) : (
-    <Badge tone={STATUS_TONES[status]}>{STATUS_NAMES[status]}</Badge>
-  );
+export function outcomeOf({ kind, text }: Account): Outcome {
+  return new Outcome(kind, text);
 }
 
 export function describeAttempt({ message, httpStatus }: Attempt): string {
@@ -38,11 +19,10 @@ export function describeAttempt({ message, httpStatus }: Attempt): string {
 /** A command is never run twice, so it has no button. */
 export function ResendButton({ id, type }: DeliverySummary): VNode | null {
   if (type === "command") return null;
+  const resend = async (): Promise<Outcome> =>
+    outcomeOf(accountOfResend(await write("POST", "/v1/deliveries/:id/resend", { param: { id } })));
   return (
-    <Button
-      icon="retry"
-      onClick={() => write("POST", "/v1/deliveries/:id/resend", { param: { id } }).then(() => toast("Queued again"))}
-    >
+    <Button icon="retry" onClick={resend}>
       Resend
     </Button>
   );

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { Device } from "../../../../shared/protocol/device.ts";
+import { offlineWarning } from "../../../../shared/protocol/device-labels.ts";
 import type { Hook } from "../../../../shared/protocol/hook.ts";
 import { HandlerLine, HookTraits, ModeBadge } from "../hooks/hook-summary.tsx";
 import { write } from "../lib/api.ts";
@@ -8,7 +9,7 @@ import { Badge } from "../ui/badge.tsx";
 import { Command } from "../ui/code.tsx";
 import { ConfirmButton } from "../ui/dialog.tsx";
 import { Facts, Panel } from "../ui/layout.tsx";
-import { Notice } from "../ui/notice.tsx";
+import { Notes, Notice } from "../ui/notice.tsx";
 import { RelativeTime } from "../ui/time.tsx";
 
 export function DevicePanel({ device }: { device: Device }): VNode {
@@ -20,6 +21,10 @@ export function DevicePanel({ device }: { device: Device }): VNode {
     Client: client?.version,
     "Agent hooks may read the project": client && (device.projectTools ? "Yes" : "No"),
   };
+  const warnings = [
+    offlineWarning(device) ?? [],
+    device.missingScripts.map(({ name, event, path }) => `The ${event} hook "${name}" cannot run: ${path} is missing.`),
+  ].flat();
   const release = lease && (
     <ConfirmButton
       verb="Release"
@@ -38,11 +43,7 @@ export function DevicePanel({ device }: { device: Device }): VNode {
       actions={release}
     >
       <Facts facts={facts} />
-      {lease?.lapsed && (
-        <Notice tone="warn">
-          Its hooks that fail closed go on blocking until the device returns or you release it.
-        </Notice>
-      )}
+      <Notes tone="warn" notes={warnings} />
       {pendingApprovals.length > 0 && <PendingApprovals {...device} />}
       {hooks.length > 0 && (
         <>
@@ -70,11 +71,12 @@ function PendingApprovals({ name, pendingApprovals }: Device): VNode {
       <ul>
         {pendingApprovals.map((approval) => (
           <li key={approval.hookId}>
-            {approval.name} on {approval.event}
+            {approval.name} on {approval.event}: {approval.runsEarlierVersion ? "an earlier version runs" : "it fails"}{" "}
+            meanwhile
           </li>
         ))}
       </ul>
-      <p>These fail until they are approved, which can only be done on {name}:</p>
+      <p>They can be approved only on {name}:</p>
       <Command text="hookyard device trust" />
     </Notice>
   );

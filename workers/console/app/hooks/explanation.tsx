@@ -5,6 +5,7 @@ import { visible } from "../lib/json-text.ts";
 import { MODE_NAMES, stageName } from "../lib/words.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Section } from "../ui/fields.tsx";
+import { HealthBadge } from "../ui/health.tsx";
 import { Notes } from "../ui/notice.tsx";
 import { MODE_TONES } from "./hook-summary.tsx";
 
@@ -21,6 +22,7 @@ export function ExplainedHooks({ explanation: { event, hooks, notes } }: { expla
             <p class="row">
               <Badge tone={hook.runs ? MODE_TONES[hook.mode] : "neutral"}>{placeOf(hook)}</Badge>
               <span class="strong">{hook.name}</span>
+              <HealthBadge health={hook.health} />
               <span class="muted">{visible([hook.message ?? "", ...(hook.notes ?? [])].join(" "))}</span>
             </p>
           </li>

@@ -1,18 +1,15 @@
 import type { VNode } from "preact";
 import type { LastSeen } from "../../../../shared/protocol/activity.ts";
-import { HEALTH_LABELS } from "../../../../shared/protocol/health-labels.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";
 import { changeQuery, pageUrl } from "../lib/router.ts";
 import { useOptimistic } from "../lib/use-optimistic.ts";
-import { Badge } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
 import { ConfirmButton } from "../ui/dialog.tsx";
 import { Switch } from "../ui/fields.tsx";
+import { HealthBadge, HealthNotes } from "../ui/health.tsx";
 import { Icon } from "../ui/icon.tsx";
-import { Notes } from "../ui/notice.tsx";
 import { RelativeTime } from "../ui/time.tsx";
-import { toastError } from "../ui/toast.tsx";
 import { HandlerLine, HookTraits, ModeBadge } from "./hook-summary.tsx";
 
 interface HookCardProps {
@@ -28,11 +25,10 @@ export function HookCard({ hook, version, lastRun, isDragged, onGrab, onArrowKey
   const { id, name, health } = hook;
   const [enabled, saveEnabled] = useOptimistic(hook.enabled, hook);
 
-  function toggle(next: boolean): void {
-    saveEnabled(next, write("PATCH", "/v1/hooks/:id", { param: { id }, json: { enabled: next }, version })).catch(
-      toastError,
-    );
-  }
+  const toggle = (next: boolean): Promise<void> =>
+    saveEnabled(next, write("PATCH", "/v1/hooks/:id", { param: { id }, json: { enabled: next }, version }));
+  // The switch itself says that it is off.
+  const problems = health.problems.filter(({ state }) => state !== "off" || hook.enabled);
 
   return (
     <li class="panel hook-card" aria-label={name} data-enabled={enabled} data-dragged={isDragged}>
@@ -51,7 +47,7 @@ export function HookCard({ hook, version, lastRun, isDragged, onGrab, onArrowKey
         <div class="row hook-drag" onPointerDown={onGrab}>
           <h3>{name}</h3>
           <ModeBadge mode={hook.mode} />
-          {health.state !== "ok" && <Badge tone="warn">{HEALTH_LABELS[health.state]}</Badge>}
+          <HealthBadge health={health} />
         </div>
         <Button look="quiet" icon="edit" label={`Edit ${name}`} onClick={() => changeQuery({ edit: id })} />
         <ConfirmButton
@@ -77,7 +73,7 @@ export function HookCard({ hook, version, lastRun, isDragged, onGrab, onArrowKey
             "No recent run"
           )}
         </HookTraits>
-        <Notes tone="warn" notes={[...health.problems.map(({ message }) => message), ...(hook.warnings ?? [])]} />
+        <HealthNotes hookId={id} problems={problems} warnings={hook.warnings} />
       </div>
     </li>
   );

@@ -15,13 +15,14 @@ import { Protocol } from "./protocol.tsx";
 import { TestEventButton } from "./test-event.tsx";
 
 const FIRST_EVENT = "PreToolUse";
+const POLL_MS = 5000;
 
 export function HooksPage(): VNode {
   const { add, edit } = useRoute().query;
   const [showsProtocol, setShowsProtocol] = useState(false);
-  const list = useList("/v1/hooks", { all: true });
-  const { data: seen } = useResource("/v1/seen");
-  const { data: settings } = useResource("/v1/settings");
+  const list = useList("/v1/hooks", { all: true, pollMs: POLL_MS });
+  const { data: seen } = useResource("/v1/seen", { pollMs: POLL_MS });
+  const { data: settings } = useResource("/v1/settings", { pollMs: POLL_MS });
 
   const { data: hooks, version } = list;
   const lastRuns = new Map(seen?.hooks.map((sighting) => [sighting.name, sighting]));

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { findEvent } from "../../../../shared/core/formats/events.ts";
 import { HEADER } from "../../../../shared/protocol/headers.ts";
+import { REDACTED } from "../../../../shared/protocol/redacted.ts";
 import { exchange, request } from "../lib/api.ts";
 import { prettyJson } from "../lib/json-text.ts";
 import { pageUrl } from "../lib/router.ts";
@@ -12,6 +13,7 @@ import { Dialog, DialogButton } from "../ui/dialog.tsx";
 import { EventOptions } from "../ui/event-options.tsx";
 import { Section, SelectField, TextField } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
+import { Notice } from "../ui/notice.tsx";
 import { examplePayload } from "./examples.ts";
 import { ExplainedHooks } from "./explanation.tsx";
 
@@ -19,6 +21,7 @@ import { ExplainedHooks } from "./explanation.tsx";
 interface Starter {
   event?: string;
   payload?: string;
+  sender?: string;
 }
 
 interface Answer {
@@ -28,10 +31,15 @@ interface Answer {
 }
 
 const PURPOSES = {
-  send: { verb: "Send", about: "The event is real: its hooks run, and non-blocking hooks get a delivery." },
+  send: {
+    verb: "Send",
+    about: "The event is real: its hooks run, and non-blocking hooks get a delivery.",
+    deviceHint: "Command hooks then run on that device.",
+  },
   explain: {
     verb: "Explain",
     about: "Shows which hooks an event would run, and why not the others. Nothing is called.",
+    deviceHint: "Includes the device's own hooks.",
   },
 };
 
@@ -52,16 +60,19 @@ export function EventForm({
   purpose,
   event = "PreToolUse",
   payload,
+  sender,
 }: Starter & { purpose: keyof typeof PURPOSES }): VNode {
   const { values, bind, change } = useDraft({
     event,
     payload: payload === undefined ? exampleFor(event) : prettyJson(payload),
-    device: "",
+    device: sender?.startsWith("key/") ? "" : (sender ?? ""),
     projectRoot: "",
   });
   const [result, setResult] = useState<VNode>();
   const resultElement = useRef<HTMLDivElement>(null);
   useEffect(() => void (result && resultElement.current?.scrollIntoView({ block: "nearest" })), [result]);
+  const device = textOf(values.device);
+  const sendsMasks = purpose === "send" && values.payload.includes(REDACTED);
 
   async function submit(): Promise<void> {
     const param = { dialect: findEvent(values.event)?.dialect ?? "", event: values.event };
@@ -69,18 +80,31 @@ export function EventForm({
     setResult(undefined);
 
     if (purpose === "explain") {
-      const query = { device: textOf(values.device), projectRoot: textOf(values.projectRoot) };
+      const query = { device, projectRoot: textOf(values.projectRoot) };
       const { data } = await request("POST", "/v1/explain/:dialect/:event", { param, query, body });
       return setResult(<ExplainedHooks explanation={data} />);
     }
-    const response = await exchange("POST", "/v1/events/:dialect/:event", { param, body });
+    const sent = { param, body, headers: device === undefined ? undefined : { [HEADER.device]: device } };
+    const response = await exchange("POST", "/v1/events/:dialect/:event", sent);
     const traceId = response.headers.get(HEADER.traceId);
     setResult(<AnswerView status={response.status} body={await response.text()} traceId={traceId} />);
   }
 
   return (
-    <Form verb={PURPOSES[purpose].verb} onSubmit={submit}>
+    <Form verb={sendsMasks ? `Send with ${REDACTED}` : PURPOSES[purpose].verb} onSubmit={submit}>
       <p class="muted">{PURPOSES[purpose].about}</p>
+      {sender && (
+        <p class="muted">
+          The original came from {sender}. This one is sent{" "}
+          {device ? `as the device ${device}` : "under the console's key"}, and gets a trace of its own.
+        </p>
+      )}
+      {sendsMasks && (
+        <Notice tone="warn">
+          Secrets were masked before this payload was stored. Hooks will get the text {REDACTED} in their place, and may
+          judge it differently.
+        </Notice>
+      )}
       <div class="columns">
         <SelectField
           label="Event"
@@ -89,17 +113,15 @@ export function EventForm({
         >
           <EventOptions />
         </SelectField>
+        <TextField label="From device" path="device" hint={PURPOSES[purpose].deviceHint} {...bind("device")} />
         {purpose === "explain" && (
-          <>
-            <TextField label="From device" path="device" hint="Includes the device's own hooks." {...bind("device")} />
-            <TextField
-              label="Project root"
-              path="projectRoot"
-              mono
-              hint="For path rules and project filters."
-              {...bind("projectRoot")}
-            />
-          </>
+          <TextField
+            label="Project root"
+            path="projectRoot"
+            mono
+            hint="For path rules and project filters."
+            {...bind("projectRoot")}
+          />
         )}
       </div>
       <TextField label="Payload" required mono rows={12} {...bind("payload")} />

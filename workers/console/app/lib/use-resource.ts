@@ -1,13 +1,18 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import type { Arguments, Item, ListPath, Output, Path } from "#api";
 import { fillPath, type PathInput } from "../../../../shared/protocol/api-path.ts";
 import type { Page } from "../../../../shared/protocol/page.ts";
 import { changeCount, isPassing, send, type Versioned } from "./api.ts";
+import { type Reading, useStaleness, watched } from "./freshness.ts";
 import { useStore } from "./store.ts";
+import { useKept } from "./use-kept.ts";
 import { RETRY_MS, rest } from "./wait.ts";
 
 export interface Resource<T> extends Partial<Versioned<T>> {
+  /** Why there is no data. */
   error?: Error;
+  /** The data could not be read again. */
+  isStale?: boolean;
 }
 
 interface Options {
@@ -24,8 +29,9 @@ export interface List<T> extends Resource<T[]> {
 }
 
 const PAGE_SIZE = 50;
+const USUAL_POLL_MS = 30_000;
 
-/** Reads a path, and again after each change. What was read stays on screen meanwhile. */
+/** Reads a path, and again after each change and from time to time. What was read stays on screen meanwhile. */
 export function useResource<P extends Path<"GET">>(
   path: P,
   ...[options]: Arguments<"GET", P, Options>
@@ -38,7 +44,7 @@ export function useResource<P extends Path<"GET">>(
 export function useList<P extends ListPath>(path: P, ...[options]: Arguments<"GET", P, ListOptions>): List<Item<P>> {
   const { all, pollMs, ...input } = { ...options } as ListOptions & PathInput;
   const identity = fillPath(path, input);
-  const [extended, setExtended] = useState({ identity, count: PAGE_SIZE });
+  const [extended, setExtended] = useKept(`extent ${identity}`, { identity, count: PAGE_SIZE });
   const count = all ? Number.POSITIVE_INFINITY : extended.identity === identity ? extended.count : PAGE_SIZE;
 
   const load = (signal: AbortSignal): Promise<Versioned<Page<Item<P>>>> => readUpTo(count, path, input, signal);
@@ -69,24 +75,24 @@ async function readUpTo<T>(
 function useLoad<T>(
   identity: string,
   load: (signal: AbortSignal) => Promise<Versioned<T>>,
-  { pollMs, extent }: Options & { extent?: number },
+  { pollMs = USUAL_POLL_MS, extent }: Options & { extent?: number },
 ): Resource<T> {
   const changes = useStore(changeCount);
-  const [state, setState] = useState<Resource<T> & { identity?: string }>({});
+  const [state, setState] = useKept<Resource<T> & Reading & { identity?: string }>(identity, {});
 
   useEffect(() => {
     const controller = new AbortController();
     const { signal } = controller;
+    const show = (news: Resource<T> & Reading): void =>
+      setState((old) => ({ ...(old.identity === identity && old), ...news, identity }));
 
     async function keepLoading(): Promise<void> {
       while (!signal.aborted) {
-        const result = await load(signal).catch((error: Error) => ({ error }));
+        const result = await watched(load, signal, (error) => show({ error })).catch((error: Error) => ({ error }));
         if (signal.aborted) return;
-        setState((old) => ({ ...(old.identity === identity && old), error: undefined, ...result, identity }));
+        show("error" in result ? result : { ...result, error: undefined, readAt: new Date().toISOString() });
 
-        const waitMs = "error" in result && isPassing(result.error) ? RETRY_MS : pollMs;
-        if (waitMs === undefined) return;
-        await rest(waitMs);
+        await ("error" in result && isPassing(result.error) ? rest(RETRY_MS) : restOutsideDialogs(pollMs));
       }
     }
 
@@ -94,5 +100,13 @@ function useLoad<T>(
     return () => controller.abort();
   }, [identity, changes, pollMs, extent]);
 
-  return state.identity === identity ? state : {};
+  const current = state.identity === identity ? state : {};
+  const isStale = useStaleness(current);
+  return { data: current.data, version: current.version, error: isStale ? undefined : current.error, isStale };
+}
+
+/** What a dialog is about must not change or vanish under it. */
+async function restOutsideDialogs(delayMs: number): Promise<void> {
+  do await rest(delayMs);
+  while (document.querySelector("dialog[open]"));
 }

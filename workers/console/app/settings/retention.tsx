@@ -3,6 +3,7 @@ import { MAX_RETENTION_DAYS } from "../../../../shared/protocol/limits.ts";
 import { counted } from "../lib/format.ts";
 import { numberOf } from "../lib/typed.ts";
 import { Checkbox, TextField } from "../ui/fields.tsx";
+import { Notice } from "../ui/notice.tsx";
 import { SettingsPanel } from "./settings-panel.tsx";
 
 export function Retention(): VNode {
@@ -16,7 +17,7 @@ export function Retention(): VNode {
       })}
       draftOf={({ retention }) => ({ days: retention?.days?.toString() ?? "", payloads: retention?.payloads ?? true })}
       settingsOf={({ days, payloads }) => ({ retention: { days: numberOf(days, "retention.days"), payloads } })}
-      fields={({ bind }) => (
+      fields={({ bind, values }) => (
         <>
           <TextField
             label="Days"
@@ -26,6 +27,12 @@ export function Retention(): VNode {
             {...bind("days")}
           />
           <Checkbox label="Keep payloads and replies" hint="Otherwise only metadata is kept." {...bind("payloads")} />
+          {!values.payloads && (
+            <Notice tone="warn">
+              Saving also erases the payloads and replies that are already stored, for good. A delivery that has arrived
+              can then no longer be resent. Pending and dead ones keep their body, and so do stored messages.
+            </Notice>
+          )}
         </>
       )}
     />

@@ -7,10 +7,14 @@ import { changeQuery, pageUrl, useRoute } from "../lib/router.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
 import { Payload } from "../ui/code.tsx";
 import { ConfirmButton, DetailSheet } from "../ui/dialog.tsx";
+import { NoMatches, TextFilter, useFilters } from "../ui/filters.tsx";
 import { Empty, Facts, Panel } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { Clock } from "../ui/time.tsx";
+
+const FILTERS = ["text"] as const;
+const POLL_MS = 5000;
 
 const COLUMNS: Column<StoredMessageSummary>[] = [
   { title: "Time", cell: ({ at }) => <Clock at={at} /> },
@@ -18,11 +22,7 @@ const COLUMNS: Column<StoredMessageSummary>[] = [
   {
     title: "Message",
     kind: "main",
-    cell: ({ id, excerpt }) => (
-      <a class="row-link truncate" href={pageUrl("/settings/inbound", { message: id })}>
-        {visible(excerpt || id)}
-      </a>
-    ),
+    cell: (message) => <MessageLink {...message} />,
   },
   {
     title: "Delete",
@@ -42,7 +42,11 @@ const COLUMNS: Column<StoredMessageSummary>[] = [
 
 export function StoredMessages(): VNode {
   const opened = useRoute().query.message;
-  const empty = (
+  const { filter, isFiltered } = useFilters<{ text?: string }>(FILTERS);
+  const list = useList("/v1/inbound/messages", { query: filter, pollMs: POLL_MS });
+  const empty = isFiltered ? (
+    <NoMatches what="messages" filters={FILTERS} />
+  ) : (
     <Empty
       icon="inbox"
       title="No stored messages"
@@ -51,9 +55,20 @@ export function StoredMessages(): VNode {
   );
   return (
     <Panel title="Stored messages" flush>
-      <ListTable list={useList("/v1/inbound/messages")} columns={COLUMNS} keyOf={({ id }) => id} empty={empty} />
+      <div class="filters">
+        <TextFilter name="text" label="Search messages" />
+      </div>
+      <ListTable list={list} columns={COLUMNS} keyOf={({ id }) => id} empty={empty} />
       {opened && <MessageSheet id={opened} />}
     </Panel>
+  );
+}
+
+function MessageLink({ id, excerpt }: StoredMessageSummary): VNode {
+  return (
+    <a class="row-link truncate" href={pageUrl("/settings/inbound", { ...useRoute().query, message: id })}>
+      {visible(excerpt || id)}
+    </a>
   );
 }
 

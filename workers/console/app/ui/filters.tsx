@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import type { Label } from "../../../../shared/protocol/labels.ts";
 import { changeQuery, useRoute } from "../lib/router.ts";
 import { Button } from "./button.tsx";
 import { Empty } from "./layout.tsx";
@@ -27,6 +28,11 @@ export function SelectFilter({ name, label, children }: FilterProps & { children
       {children}
     </select>
   );
+}
+
+/** A table of labels as a filter's options. */
+export function textsOf(labels: Record<string, Label>): Record<string, string> {
+  return Object.fromEntries(Object.entries(labels).map(([value, { text }]) => [value, text]));
 }
 
 export function TextFilter({ name, label }: FilterProps): VNode {
@@ -62,13 +68,30 @@ export function useFilters<Filter>(names: readonly (keyof Filter & string)[]): {
   };
 }
 
-export function NoMatches({ what, filters }: { what: string; filters: readonly string[] }): VNode {
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
+
+/** Takes the session that was typed for the start of an id, unless it is surely whole: the gateway finds those faster. */
+export function bySessionStart<Filter extends { session?: string }>(filter: Filter): Filter {
+  return UUID.test(filter.session ?? "") ? filter : { ...filter, session: undefined, sessionPrefix: filter.session };
+}
+
+interface NoMatchesProps {
+  what: string;
+  filters: readonly string[];
+  about?: string;
+}
+
+export function NoMatches({
+  what,
+  filters,
+  about = "Any that arrive and match will appear here.",
+}: NoMatchesProps): VNode {
   const clear = (): void => changeQuery(Object.fromEntries(filters.map((name) => [name, undefined])));
   return (
     <Empty
       icon="search"
       title={`No ${what} match`}
-      about="Any that arrive and match will appear here."
+      about={about}
       actions={<Button onClick={clear}>Clear filters</Button>}
     />
   );

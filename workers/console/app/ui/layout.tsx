@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { Icon, type IconName } from "./icon.tsx";
+import { StaleNotice } from "./stale-notice.tsx";
 
 interface Titled {
   title: string;
@@ -39,6 +40,7 @@ export function Page(props: Titled & { parent?: Destination; badge?: VNode }): V
         </div>
         <div class="row">{actions}</div>
       </header>
+      <StaleNotice />
       {children}
     </div>
   );
