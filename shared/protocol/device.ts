@@ -49,11 +49,16 @@ export type PendingApproval = z.infer<typeof PendingApprovalSchema>;
 
 /** The devices that have yet to approve one hook. */
 export const AwaitedApprovalSchema = z.object({
-  digest: PendingApprovalSchema.shape.digest,
+  ...PendingApprovalSchema.pick({ hookId: true, name: true, digest: true }).shape,
   devices: z.array(PendingApprovalSchema.pick({ name: true, runsEarlierVersion: true })),
   isComplete: z.boolean().describe("False if there are more devices than were asked. `GET /v1/devices` has them all."),
 });
 export type AwaitedApproval = z.infer<typeof AwaitedApprovalSchema>;
+
+export const AwaitedApprovalsSchema = z
+  .array(AwaitedApprovalSchema)
+  .optional()
+  .describe("The added and changed hooks that a device has to approve. Absent if there are none, and in a dry run.");
 
 export const MissingScriptSchema = z.object({
   id: z.string().max(64).describe("The device's id for its own hook, or the digest that approved a tenant's."),

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { tryParseJson } from "../util/text.ts";
+import { AwaitedApprovalsSchema } from "./device.ts";
 import { FindingSchema } from "./errors.ts";
 import { OptionKeySchema, OptionValueSchema } from "./handler.ts";
 import { HookDefinitionSchema, NameSchema } from "./hook.ts";
@@ -69,6 +70,7 @@ export const ImportResultSchema = z.object({
   changed: z.array(HookChangeSchema),
   kept: z.array(HookChangeSchema).describe("Hooks that differ from the file, because an edit in Hookyard stays."),
   removed: z.array(HookChangeSchema),
+  awaitingApproval: AwaitedApprovalsSchema,
 });
 export type ImportResult = z.infer<typeof ImportResultSchema>;
 

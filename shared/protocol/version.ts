@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { AwaitedApprovalsSchema } from "./device.ts";
 
 /** `GET /v1/versions` lists these, newest first. */
 export const VersionSchema = z.object({
@@ -34,5 +35,6 @@ export type VersionDiff = z.infer<typeof VersionDiffSchema>;
 export const RollbackSchema = z.object({
   version: z.int().describe("The version now in force."),
   changes: z.array(ConfigChangeSchema).describe("Empty if the configuration was already the same."),
+  awaitingApproval: AwaitedApprovalsSchema,
 });
 export type Rollback = z.infer<typeof RollbackSchema>;

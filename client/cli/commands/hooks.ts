@@ -3,6 +3,7 @@ import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import type { HookView, SavedHook } from "../../../shared/protocol/hook-input.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, type OutputOptions, printJson, printResult, printTable, warn } from "../../base/output.ts";
+import { approvalLines } from "../approvals.ts";
 import { healthLines, originText, shorten } from "../format.ts";
 import { readInput } from "../input.ts";
 import { patchOf, pick, subcommand } from "../options.ts";
@@ -114,22 +115,13 @@ async function find(api: Api, wanted: string): Promise<HookView> {
 
 function report(done: string, hook: SavedHook, options: OutputOptions): void {
   const warnings = warningsOf(hook).map((warning) => `Warning: ${warning}`);
-  printResult(hook, options, `${done} the hook "${hook.name}" (${hook.id}).`, ...warnings, ...approvalLines(hook));
-}
-
-function approvalLines({ awaitingApproval }: SavedHook): string[] {
-  if (!awaitingApproval) return [];
-  const { devices, digest, isComplete } = awaitingApproval;
-  const line = (runsEarlier: boolean, effect: string): string[] => {
-    const names = devices.flatMap(({ name, runsEarlierVersion }) => (runsEarlierVersion === runsEarlier ? name : []));
-    return names.length > 0 ? [`Awaiting approval on ${names.join(", ")}, where ${effect} meanwhile.`] : [];
-  };
-  return [
-    ...line(true, "the earlier version runs"),
-    ...line(false, "the hook does not run"),
-    ...(isComplete ? [] : ['Not every device was asked. "hookyard device list" shows them all.']),
-    `To approve, on each: hookyard device trust --digest ${digest}`,
-  ];
+  printResult(
+    hook,
+    options,
+    `${done} the hook "${hook.name}" (${hook.id}).`,
+    ...warnings,
+    ...approvalLines(hook.awaitingApproval),
+  );
 }
 
 /** A hook's own switch is no cause for a warning, and a saved hook's approvals have lines of their own. */

@@ -4,6 +4,7 @@ import type { Command } from "commander";
 import type { MarkdownKind } from "../../../shared/protocol/import.ts";
 import { Api } from "../../base/api.ts";
 import { count, findingLine, JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
+import { approvalLines } from "../approvals.ts";
 import { collect, readInput } from "../input.ts";
 import { optionValues } from "../plugin-options.ts";
 
@@ -49,7 +50,7 @@ async function importFile(file: string, options: ImportOptions): Promise<void> {
   };
   const result = await new Api().post("/v1/hooks/import", { query, body });
 
-  const { imported, warnings } = result;
+  const { imported, warnings, awaitingApproval = [] } = result;
   printResult(
     result,
     options,
@@ -61,6 +62,7 @@ async function importFile(file: string, options: ImportOptions): Promise<void> {
       ),
     ),
     ...(warnings.length === 0 ? [] : [`${count(warnings.length, "warning")}:`, ...warnings.map(findingLine)]),
+    ...awaitingApproval.flatMap(approvalLines),
   );
 }
 

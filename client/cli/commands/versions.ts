@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { ConfigChange, Version } from "../../../shared/protocol/version.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, JSON_OPTION, type OutputOptions, printResult, printTable } from "../../base/output.ts";
+import { approvalLines } from "../approvals.ts";
 import { fieldLines, localTime } from "../format.ts";
 import { integerBetween } from "../input.ts";
 import { limitOption } from "../options.ts";
@@ -56,7 +57,8 @@ async function rollBack(version: number, options: OutputOptions & { dryRun?: boo
     ? `Rolling back to version ${version} would change:`
     : `Rolled back to version ${version}, as version ${result.version}.`;
   const summary = result.changes.length === 0 ? `The configuration is already as at version ${version}.` : done;
-  printResult(result, options, summary, ...result.changes.flatMap(changeLines));
+  const approvals = (result.awaitingApproval ?? []).flatMap((awaited) => ["", ...approvalLines(awaited)]);
+  printResult(result, options, summary, ...result.changes.flatMap(changeLines), ...approvals);
 }
 
 function changeLines({ part, id, name, kind, fields }: ConfigChange): string[] {

@@ -80,6 +80,28 @@ describe.concurrent("an approved hook", () => {
     await reported(device, 1);
     expect(await outcomeOn(device)).toBe("not_trusted");
   });
+
+  it("names the devices that await an import or a rollback", async (context) => {
+    const { tenant, device } = await deviceFor(context);
+    const importing = (...words: string[]) => {
+      const hooks = words.map((word, index) => ({ ...denying(word), name: `guard-${index}` }));
+      const stdin = JSON.stringify({ hooks: { PreToolUse: [{ hooks }] } });
+      return tenant.cli(["import", "-", "--source", "team"], { stdin });
+    };
+    expect((await importing("one")).stdout).toMatch(/"guard-0" awaits approval on laptop.*does not run/);
+    await device.trustAll();
+    await reported(device);
+
+    const { stdout } = await importing("two", "three");
+    expect(stdout).toMatch(/"guard-0" awaits approval on laptop.*earlier version.*\n.*trust --digest \w{64}/);
+    expect(stdout).toMatch(/"guard-1" awaits approval on laptop.*does not run/);
+
+    const [unapproved, approved] = await tenant.api.list("/v1/versions");
+    expect((await tenant.cli(["rollback", String(approved.version)])).stdout).not.toContain("approv");
+    expect((await tenant.cli(["rollback", String(unapproved.version)])).stdout).toMatch(
+      /"guard-0" awaits.*earlier version.*"guard-1" awaits.*does not run/s,
+    );
+  });
 });
 
 describe.concurrent("what was set up under the first release", () => {

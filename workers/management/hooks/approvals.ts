@@ -45,35 +45,49 @@ export function pendingOf({ hookId, digest, definition, approved }: ApprovalRequ
   return { hookId, name, event, digest, runsEarlierVersion: approved !== undefined };
 }
 
-/** Which devices have yet to approve a hook that was just saved. The write stands, so this never throws. */
+/** Which devices have yet to approve a hook that was just saved. */
 export async function awaitedApproval(
   call: Call,
   hook: StoredHook,
   config: TenantConfig,
 ): Promise<AwaitedApproval | undefined> {
-  const request = requestFor(hook, config, call.env);
-  if (!request) return undefined;
+  return (await awaitedApprovals(call, [hook], config))?.[0];
+}
+
+/** The same for several hooks, if any device has to approve any. The write stands, so this never throws. */
+export async function awaitedApprovals(
+  call: Call,
+  hooks: StoredHook[],
+  config: TenantConfig,
+): Promise<AwaitedApproval[] | undefined> {
+  const requests = hooks.flatMap((hook) => requestFor(hook, config, call.env) ?? []);
+  if (requests.length === 0) return undefined;
 
   const unknown = (error: unknown): undefined => {
-    logFailure("device.approvals_unknown", { tenantId: call.tenant.id, hookId: hook.id }, error);
+    logFailure("device.approvals_unknown", { tenantId: call.tenant.id }, error);
   };
-  const names = hook.device
-    ? [hook.device]
+  const fleet = requests.every(({ definition }) => definition.device)
+    ? []
     : await tenantOf(call.env, call.tenant.id)
         .deviceNames({ limit: DEVICES_ASKED + 1 })
         .catch(unknown);
-  const asked = await Promise.all(
-    (names ?? []).slice(0, DEVICES_ASKED).map(async (name) => {
-      const [answer] = (await requestsAt(call, name, [request]).catch(unknown)) ?? [];
-      return { name, answer, pending: answer && pendingOf(answer) };
-    }),
-  );
+  const names = new Set([...requests.flatMap(({ definition }) => definition.device ?? []), ...(fleet ?? [])]);
+  const asked = [...names].slice(0, DEVICES_ASKED).map(async (name) => {
+    const answers = await requestsAt(call, name, requests).catch(unknown);
+    return [name, answers && new Map(answers.map((answer) => [answer.hookId, pendingOf(answer)]))] as const;
+  });
+  const pendingByDevice = new Map(await Promise.all(asked));
 
-  const devices = asked.flatMap(({ name, pending }) =>
-    pending ? { name, runsEarlierVersion: pending.runsEarlierVersion } : [],
-  );
-  const isComplete = asked.length === names?.length && asked.every(({ answer }) => answer);
-  return devices.length === 0 && isComplete ? undefined : { digest: request.digest, devices, isComplete };
+  const awaited = requests.flatMap(({ hookId, digest, definition }) => {
+    const concerned = definition.device ? [definition.device] : fleet;
+    const devices = (concerned ?? []).flatMap((name) => {
+      const pending = pendingByDevice.get(name)?.get(hookId);
+      return pending ? { name, runsEarlierVersion: pending.runsEarlierVersion } : [];
+    });
+    const isComplete = concerned?.every((name) => pendingByDevice.get(name)) ?? false;
+    return devices.length === 0 && isComplete ? [] : { hookId, name: definition.name, digest, devices, isComplete };
+  });
+  return awaited.length > 0 ? awaited : undefined;
 }
 
 export function requestFor(hook: StoredHook, config: TenantConfig, env: Env): ApprovalRequest | undefined {

@@ -6,6 +6,7 @@ import type { Page } from "../../../shared/protocol/page.ts";
 import type { ConfigChange, Rollback, Version, VersionDiff } from "../../../shared/protocol/version.ts";
 import type { Call } from "../call.ts";
 import { editConfig } from "../edit.ts";
+import { awaitedApprovals } from "../hooks/approvals.ts";
 import { describeChanges } from "./diff.ts";
 import { restored } from "./restore.ts";
 
@@ -33,9 +34,15 @@ export async function rollBack(call: Call, version: number, { dryRun = false } =
     return changes.length > 0 ? next : today;
   };
 
-  if (dryRun) edit(call.tenant.config);
-  else await editConfig(call, `Roll back to version ${version}`, edit);
-  return { version: call.version, changes };
+  if (dryRun) {
+    edit(call.tenant.config);
+    return { version: call.version, changes };
+  }
+
+  const next = await editConfig(call, `Roll back to version ${version}`, edit);
+  const ids = new Set(changes.map(({ id }) => id));
+  const saved = next.hooks.filter(({ id }) => ids.has(id));
+  return { version: call.version, changes, awaitingApproval: await awaitedApprovals(call, saved, next) };
 }
 
 function showVersion({ version, at, keyId, keyName, summary }: VersionInfo): Version {

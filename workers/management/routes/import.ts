@@ -14,6 +14,7 @@ import {
 } from "../../../shared/protocol/import.ts";
 import { admin } from "../access.ts";
 import { editConfig, withinLimits } from "../edit.ts";
+import { awaitedApprovals } from "../hooks/approvals.ts";
 import { exportHooks } from "../hooks/export.ts";
 import { applyImport, sourceOf } from "../hooks/import.ts";
 import { hooksAtLastImport, importSummary } from "../hooks/last-import.ts";
@@ -50,12 +51,14 @@ export const importRoutes = new OpenAPIHono()
       }
 
       let result!: ImportResult;
-      await editConfig(call, importSummary(source), (config) => {
+      const next = await editConfig(call, importSummary(source), (config) => {
         const applied = applyImport(config, file, query, call.env, last);
         result = applied.result;
         return applied.config;
       });
-      return c.json(result);
+      const ids = new Set([...result.added, ...result.changed].map(({ id }) => id));
+      const saved = next.hooks.filter(({ id }) => ids.has(id));
+      return c.json({ ...result, awaitingApproval: await awaitedApprovals(call, saved, next) });
     },
   )
   .openapi(
