@@ -176,6 +176,17 @@ describe.concurrent("importing again", () => {
     ]);
   });
 
+  it.for([
+    ["Bash|Write", 0],
+    ["*", 0],
+    ["Write", 1],
+  ])("counts the matcher %s, in place of Bash, as %i weakenings", async ([matcher, count]) => {
+    const tenant = await sharedGateway().tenant();
+    await importInto(tenant, fileOf(command("guard")));
+    const { json } = await importInto(tenant, { hooks: { PreToolUse: [{ matcher, hooks: [command("guard")] }] } });
+    expect([json.changed.length, json.warnings.length]).toEqual([1, count]);
+  });
+
   it("sends no credential to a hook's new address", async () => {
     const at = (url) => fileOf({ type: "http", name: "guard", url });
     const { tenant, read } = await edited(at("https://a.example/"), {

@@ -18,6 +18,7 @@ export function* weakenings(earlier: StoredHook, later: StoredHook): Iterable<st
 
   for (const filter of FILTERS) {
     if (after[filter] === undefined || after[filter] === before[filter]) continue;
+    if (filter === "matcher" && surelyCovers(after[filter], before[filter])) continue;
     const was = before[filter] === undefined ? "it had none" : `it was "${before[filter]}"`;
     yield `its ${filter} is "${after[filter]}", where ${was}`;
   }
@@ -27,6 +28,12 @@ export function* weakenings(earlier: StoredHook, later: StoredHook): Iterable<st
   for (const header of Object.keys(before.handler.headers ?? {})) {
     if (after.handler.headers?.[header] === undefined) yield `the header ${header} is no longer sent`;
   }
+}
+
+function surelyCovers(matcher: string, earlier = ""): boolean {
+  if (matcher === "" || matcher === "*") return true;
+  const names = matcher.split("|");
+  return /^[\w|]+$/.test(matcher) && earlier.split("|").every((name) => name !== "" && names.includes(name));
 }
 
 export function* policyWeakenings(before: HookPolicy, after: HookPolicy): Iterable<Finding> {
