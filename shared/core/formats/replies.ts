@@ -40,6 +40,16 @@ export function meaninglessReply(hook: Hook, notes: readonly string[]): Reading 
   return failed("bad_reply", `The reply has no member that Hookyard knows. ${notes.join(" ")}`);
 }
 
+/**
+ * A guard that fails closed has failed if its denial stands under an unknown name, as in `{"permission":"deny"}`.
+ * A known member beside that, such as a message, does not make the reply a pass.
+ */
+export function misplacedDenial(hook: Hook, unknownValues: unknown[], notes: readonly string[]): Failure | undefined {
+  const denies = (value: unknown): boolean => typeof value === "string" && /^(?:deny|block)$/i.test(value);
+  if (hook.onFailure !== "block" || !unknownValues.some(denies)) return undefined;
+  return failed("bad_reply", `The reply denies under a name that Hookyard does not know. ${notes.join(" ")}`);
+}
+
 /** Notes on the members that the format does not have. */
 export function unknownMemberNotes(names: readonly string[]): string[] {
   return names.slice(0, 10).map((name) => `${JSON.stringify(ellipsize(name, 100))} is unknown, and was ignored.`);

@@ -3,13 +3,17 @@ import { permission, specific } from "../../support/answers.ts";
 import { tenantWithHooks } from "../../support/hooks.ts";
 import { until } from "../../support/wait.ts";
 
-describe.concurrent("a reply in which no member is known", () => {
+describe.concurrent("a reply that denies under an unknown name", () => {
   const REPLIES = [
     ["PreToolUse", { permission: "deny" }, "permission"],
     ["PreToolUse", { decison: "block", reason: "No." }, "decison"],
     ["PreToolUse", { permissionDecision: "deny" }, "permissionDecision"],
     ["PreToolUse", specific("PreToolUse", { permissionDecison: "deny" }), "permissionDecison"],
     ["pre_tool_call", { decison: "block", reason: "No." }, "decison"],
+    ["PreToolUse", { continue: true, permission: "deny" }, "permission"],
+    ["PreToolUse", { permissionDecision: "deny", systemMessage: "No." }, "permissionDecision"],
+    ["PreToolUse", specific("PreToolUse", { decision: "block", additionalContext: "No." }), "decision"],
+    ["pre_tool_call", { decison: "block", args_override: {} }, "decison"],
   ];
 
   it.for(REPLIES)("fails a guard that fails closed on %s: %j", async ([event, reply, member], { expect }) => {

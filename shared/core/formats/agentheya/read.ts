@@ -4,7 +4,7 @@ import type { Hook } from "../../../protocol/hook.ts";
 import { type Failure, failed, type Reply } from "../../../protocol/outcome.ts";
 import { EFFECTS, type Effect } from "../effects.ts";
 import type { EventRow, Reading } from "../format.ts";
-import { badReply, meaninglessReply, reading, readReply, unknownMemberNotes } from "../replies.ts";
+import { badReply, meaninglessReply, misplacedDenial, reading, readReply, unknownMemberNotes } from "../replies.ts";
 import { CONVERSATION_EVENTS } from "./events.ts";
 
 const DecisionSchema = z.object({ decision: z.enum(["continue", "allow", "approve", "block", "deny"]).nullish() });
@@ -49,6 +49,9 @@ function readJson(document: JsonDocument, hook: Hook, row: EventRow): Reading | 
   if (unknown.length > 0 && members.every((name) => name === "reason" || unknown.includes(name))) {
     return meaninglessReply(hook, notes);
   }
+  const unknownValues = unknown.map((name) => document.value[name]);
+  const failure = !data.decision && misplacedDenial(hook, unknownValues, notes);
+  if (failure) return failure;
 
   const effects: Effect[] = [];
   for (const name of REPLY_EFFECTS) {

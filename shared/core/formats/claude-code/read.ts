@@ -4,7 +4,15 @@ import type { Decision, Failure, Reply } from "../../../protocol/outcome.ts";
 import { isObject, type RawJson } from "../../../util/json/raw.ts";
 import { EFFECTS, type Effect, isEffectName } from "../effects.ts";
 import type { Opinion, Reading } from "../format.ts";
-import { badReply, meaninglessReply, type Ruling, reading, readReply, unknownMemberNotes } from "../replies.ts";
+import {
+  badReply,
+  meaninglessReply,
+  misplacedDenial,
+  type Ruling,
+  reading,
+  readReply,
+  unknownMemberNotes,
+} from "../replies.ts";
 import type { ClaudeCodeRow } from "./events.ts";
 import { specificSchemaOf, TopLevelSchema } from "./schemas.ts";
 
@@ -71,6 +79,14 @@ function readJson(document: JsonDocument, hook: Hook, row: ClaudeCodeRow, payloa
 
   const isUnderstood = Object.keys({ ...top.data, ...fields }).some((name) => !DESCRIPTIVE.includes(name));
   if (!isUnderstood && unknownAtTop.length + unknownInside.length > 0) return meaninglessReply(hook, notes);
+
+  const unknownValues = [
+    ...unknownAtTop.map((name) => document.value[name]),
+    ...unknownInside.map((name) => sent?.[name]),
+  ];
+  const failure =
+    decided.decision === undefined && common.continue !== false && misplacedDenial(hook, unknownValues, notes);
+  if (failure) return failure;
   return reading({ decision: decided.decision, reason: decided.reason, effects: effects.filter(applies) }, ...notes);
 }
 
