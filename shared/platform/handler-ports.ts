@@ -28,7 +28,7 @@ export function handlerPorts({ env, ctx, tenant, session }: Invocation, connecti
     ...networksOf(env),
     connections,
     waitUntil: (work) => ctx.waitUntil(work),
-    scrub: (text, maxChars) => tenant.scrub(text, maxChars),
+    scrub: (...args) => tenant.scrub(...args),
 
     devices: {
       // Never tried again, since the hook may have run. The engine keeps the time.

@@ -3,7 +3,7 @@ import { rowOf } from "../../shared/core/formats/events.ts";
 import { FORMATS } from "../../shared/core/formats/index.ts";
 import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
 import { runHandler } from "../../shared/core/handlers/index.ts";
-import { scrubbedExcerpt } from "../../shared/core/privacy/scrub.ts";
+import { replyScrubber, scrubbedExcerpt } from "../../shared/core/privacy/scrub.ts";
 import { callObject } from "../../shared/platform/call-object.ts";
 import { handlerPorts } from "../../shared/platform/handler-ports.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
@@ -39,14 +39,15 @@ export async function attempt(delivery: PendingDelivery, attemptContext: Attempt
   const context = contextOf(delivery, attemptContext);
   const deadlineAtMs = startMs + BACKGROUND_TIMEOUT_MS;
   const limits = { clock: context.clock, deadlineAtMs };
-  const called = await callHook(hook, JsonDocument.stored(delivery.body), (call) => runHandler(call, context), limits);
+  const payload = JsonDocument.stored(delivery.body);
+  const called = await callHook(hook, payload, (call) => runHandler(call, context), limits);
   const result = called.kind === "failed" && called.cause === "deadline" ? TOO_SLOW : called;
 
   const nowMs = Date.now();
   const made: Attempt = {
     at: new Date(startMs).toISOString(),
     durationMs: nowMs - startMs,
-    ...describe(result, tenant),
+    ...describe(result, payload, tenant),
   };
   if (result.kind !== "failed" || made.outcome !== "failed") return { attempt: made };
   if (result.notice && delivery.retries === 0) {
@@ -96,7 +97,12 @@ function outcomeOf({ kind, httpStatus = 0 }: HandlerResult): Attempt["outcome"] 
   return kind === "skipped" ? "skipped" : "succeeded";
 }
 
-function describe(result: HandlerResult, { scrub, config }: TenantView): Omit<Attempt, "at" | "durationMs"> {
+function describe(
+  result: HandlerResult,
+  payload: JsonDocument,
+  tenant: TenantView,
+): Omit<Attempt, "at" | "durationMs"> {
+  const scrub = replyScrubber(tenant.scrub, payload);
   const outcome = outcomeOf(result);
   const excerpt = (text: string | undefined): string | undefined =>
     text ? scrubbedExcerpt(text, RESPONSE_EXCERPT_CHARS, scrub) : undefined;
@@ -105,7 +111,7 @@ function describe(result: HandlerResult, { scrub, config }: TenantView): Omit<At
     cause: result.kind === "failed" && outcome === "failed" ? result.cause : undefined,
     message: excerpt("message" in result ? result.message : undefined),
     httpStatus: result.httpStatus,
-    response: config.settings.retention?.payloads === false ? undefined : excerpt(responseOf(result)),
+    response: tenant.config.settings.retention?.payloads === false ? undefined : excerpt(responseOf(result)),
   };
 }
 

@@ -22,7 +22,7 @@ export function judgePorts(event: IncomingEvent): JudgePorts {
       handlers ??= handlerContext(event);
       return runHandler(call, handlers);
     },
-    scrub: (text, maxChars) => tenant.scrub(text, maxChars),
+    scrub: (...args) => tenant.scrub(...args),
     withSession: (use, deadlineAtMs) => callObject(() => use(sessionOf(env, session)), { deadlineAtMs }),
     storeDeliveries: (hooks, payload, verdict) => storeDeliveries(event, hooks, payload, verdict),
     isGuarded: headers.get(HEADER.guarded) ? () => event.source.row.decisions.includes("ask") : undefined,

@@ -1,7 +1,6 @@
-import type { JsonDocument } from "../../protocol/document.ts";
 import { TRACE_PAYLOAD_CHARS, TRACE_REPLY_CHARS } from "../../protocol/limits.ts";
 import type { HookRun, TraceRecord } from "../../protocol/trace.ts";
-import { type Scrub, scrubbedExcerpt } from "../privacy/scrub.ts";
+import { replyScrubber, type Scrub, scrubbedExcerpt } from "../privacy/scrub.ts";
 import type { AcceptedEvent, Judgement } from "./event.ts";
 
 /** An event that was refused may have no payload and no session. */
@@ -29,6 +28,7 @@ export function traceRecord(event: TracedEvent, judgement: Judgement, details: T
   const { row } = source;
   const keepsContent = policy.config.settings.retention?.payloads !== false;
   const target = payload && plan.targetOf(payload);
+  const scrubReply = replyScrubber(scrub, payload);
   const runChars = Math.floor(ALL_RUNS_CHARS / (4 * Math.max(1, judgement.runs.length)));
 
   return {
@@ -49,23 +49,27 @@ export function traceRecord(event: TracedEvent, judgement: Judgement, details: T
     payloadBytes: payload?.bytes.byteLength ?? Number(event.headers?.get("content-length")),
     notes: judgement.notes.slice(0, 50),
     rosterDigest: (judgement.roster ?? plan.roster).digest,
-    runs: judgement.runs.map((run) => (keepsContent ? scrubbedRun(run, scrub, runChars) : metadataOf(run))),
-    ...(keepsContent && contentOf(event, judgement, scrub)),
+    runs: judgement.runs.map((run) => (keepsContent ? scrubbedRun(run, scrubReply, runChars) : metadataOf(run))),
+    ...(keepsContent && contentOf(event, judgement, scrub, scrubReply)),
   };
 }
 
 /** The parts that can hold what the agent's user wrote. */
-function contentOf({ plan, payload }: TracedEvent, judgement: Judgement, scrub: Scrub): Partial<TraceRecord> {
+function contentOf(
+  { plan, payload }: TracedEvent,
+  judgement: Judgement,
+  scrub: Scrub,
+  scrubReply: Scrub,
+): Partial<TraceRecord> {
   const { reason, rewritten, body } = judgement;
   const excerpt = payload && plan.format.excerpt(payload);
-  const textOf = ({ text }: JsonDocument): string => scrub(text, TRACE_PAYLOAD_CHARS);
   return {
     excerpt: excerpt && scrubbedExcerpt(excerpt, LINE_CHARS, scrub),
-    reason: reason && scrubbedExcerpt(reason, MESSAGE_CHARS, scrub),
-    payload: payload && textOf(payload),
+    reason: reason && scrubbedExcerpt(reason, MESSAGE_CHARS, scrubReply),
+    payload: payload && scrub(payload.text, TRACE_PAYLOAD_CHARS),
     payloadTruncated: (payload && payload.text.length > TRACE_PAYLOAD_CHARS) || undefined,
-    rewrittenPayload: rewritten && rewritten !== payload ? textOf(rewritten) : undefined,
-    answer: scrubbedExcerpt(body, TRACE_PAYLOAD_CHARS, scrub),
+    rewrittenPayload: rewritten && rewritten !== payload ? scrubReply(rewritten.text, TRACE_PAYLOAD_CHARS) : undefined,
+    answer: scrubbedExcerpt(body, TRACE_PAYLOAD_CHARS, scrubReply),
   };
 }
 

@@ -44,6 +44,14 @@ export function findEnvValues(text: string, maxChars: number): Span[] {
   return valuesIn(text.slice(0, maxChars), "", useIn(text, "", 0), 0);
 }
 
+/** The same values in an event, as a program would read them: without escapes, quotes or a comment. */
+export function envValuesOf(event: string, maxChars: number): string[] {
+  return findEnvValues(event, maxChars).map((span) => {
+    const value = (readString(event, span) ?? "").trim();
+    return /^(["'`])(.*)\1$/s.exec(value)?.[2] ?? value.replace(/\s#.*/s, "").trimEnd();
+  });
+}
+
 function useIn(text: string, key: string, depth: number): Use {
   if (!ENV_FILE.test(text)) return "none";
   if (depth < MAX_DEPTH && looksLikeJson(text)) {

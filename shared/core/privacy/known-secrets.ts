@@ -11,12 +11,14 @@ const MAX_COMPARED_CHARS = 2_000_000;
 /** Gives the secrets that begin in the first `maxChars` of a text, in order. */
 export type SecretFinder = (text: string, maxChars: number) => Span[];
 
-/** Finds these values as they are, in JSON, and in JSON inside JSON. */
+/** What JSON writers escape beyond the need: those of Python, Go and PHP, in this order. */
+const OPTIONAL_ESCAPES = [/[^ -~]/g, /[&<>]/g, /\/|[^ -~]/g];
+
+/** Finds these values as they are, in a URL, in JSON, and in JSON inside JSON. */
 export function secretFinder(values: readonly string[]): SecretFinder {
-  const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
-  const secrets = [...new Set(values.flatMap((value) => [value, escaped(value), escaped(escaped(value))]))]
-    .filter((secret) => secret.length >= MIN_SECRET_CHARS)
-    .sort((a, b) => b.length - a.length);
+  const secrets = [...new Set(values.filter((value) => value.length >= MIN_SECRET_CHARS).flatMap(spellingsOf))].sort(
+    (a, b) => b.length - a.length,
+  );
   if (secrets.length === 0) return () => [];
 
   const byStart = new Map<string, string[]>();
@@ -44,4 +46,19 @@ export function secretFinder(values: readonly string[]): SecretFinder {
     }
     return spans;
   };
+}
+
+function spellingsOf(value: string): string[] {
+  const plain = escaped(value);
+  const inJson = [plain, ...OPTIONAL_ESCAPES.map((characters) => plain.replace(characters, escapeOf))];
+  // Going through UTF-8 replaces a lone surrogate, which cannot be percent-encoded.
+  return [value, encodeURIComponent(Buffer.from(value).toString()), ...inJson, ...inJson.map(escaped)];
+}
+
+function escaped(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}
+
+function escapeOf(character: string): string {
+  return character === "/" ? "\\/" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }

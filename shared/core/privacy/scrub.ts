@@ -1,12 +1,13 @@
+import { TRACE_PAYLOAD_CHARS } from "../../protocol/limits.ts";
 import { REDACTED } from "../../protocol/redacted.ts";
 import { clip, type Span, tryParseJson } from "../../util/text.ts";
 import { findCredentials } from "../match/credentials.ts";
-import { findEnvValues } from "./env-values.ts";
+import { envValuesOf, findEnvValues } from "./env-values.ts";
 import { escapeStart, looksLikeJson } from "./json-strings.ts";
-import { secretFinder } from "./known-secrets.ts";
+import { type SecretFinder, secretFinder } from "./known-secrets.ts";
 
 /** Cuts text to a length, and masks the secrets in it. JSON that fits stays valid. */
-export type Scrub = (text: string, maxChars: number) => string;
+export type Scrub = (text: string, maxChars: number, findMore?: SecretFinder) => string;
 
 /** The search goes this far past the cut, to recognise a credential that the cut falls in. */
 const LOOK_AHEAD_CHARS = 4096;
@@ -15,11 +16,12 @@ const LOOK_AHEAD_CHARS = 4096;
 export function scrubberOf(secrets: readonly string[]): Scrub {
   const findSecrets = secretFinder(secrets);
 
-  return (text, maxChars) => {
+  return (text, maxChars, findMore) => {
     const searchedChars = maxChars + LOOK_AHEAD_CHARS;
     const spans = findSecrets(text, maxChars).concat(
       findCredentials(text.slice(0, searchedChars)),
       findEnvValues(text, searchedChars),
+      findMore?.(text, maxChars) ?? [],
     );
     const shown = clip(text, maxChars);
     if (spans.length === 0) return shown;
@@ -27,6 +29,17 @@ export function scrubberOf(secrets: readonly string[]): Scrub {
     spans.sort((a, b) => a.start - b.start);
     const isJson = looksLikeJson(shown) && tryParseJson(shown) !== undefined;
     return clip(masked(shown, isJson ? masksInJson(shown, spans) : spans), maxChars);
+  };
+}
+
+/** For what hooks say about an event. They may quote a value of an environment file in it, with nothing to tell it by. */
+export function replyScrubber(scrub: Scrub, event: { text: string } | undefined): Scrub {
+  let findQuoted: SecretFinder | undefined;
+  return (text, maxChars) => {
+    // Most hooks say nothing, and then the event is not searched.
+    if (!event || text === "") return scrub(text, maxChars);
+    findQuoted ??= secretFinder(envValuesOf(event.text, TRACE_PAYLOAD_CHARS));
+    return scrub(text, maxChars, findQuoted);
   };
 }
 

@@ -35,6 +35,34 @@ describe.concurrent("a trace", () => {
     const trace = await tenant.trace(await tenant.send("PostToolUse", read('HOST=db.internal\nNAME="a b"\n')));
     expect(JSON.parse(trace.payload)).toEqual(read("HOST=[redacted]\nNAME=[redacted]\n"));
   });
+
+  it("masks the values of a .env file where a guard or a feed quotes them, as does a delivery", async ({ expect }) => {
+    const reply = { decision: "block", reason: "Found first-value, second value and B=third-value." };
+    const [tenant, { handler }] = await Promise.all([gateway.tenant(), startReceiver(reply)]);
+    await Promise.all([tenant.hook({ handler }), tenant.hook({ mode: "non-blocking", handler })]);
+    const content = 'A=first-value # the first\nNAME="second value"\nB=third-value\n';
+    const write = { session_id: "s", tool_name: "Write", tool_input: { file_path: "/app/.env", content } };
+    const sent = await tenant.send("PreToolUse", write);
+    expect(sent.text).toContain(reply.reason);
+
+    const masked = "Found [redacted], [redacted] and B=[redacted].";
+    const trace = await tenant.trace(sent);
+    expect(trace.reason).toBe(masked);
+    expect(JSON.stringify(trace)).not.toMatch(/(first|second|third).value/);
+    await expect.poll(async () => (await tenant.api.list("/v1/deliveries"))[0].lastAttempt?.response).toContain(masked);
+  });
+
+  it.for([
+    ["Python", String.raw`open/sesame&\u00e9`],
+    ["Go", String.raw`open/sesame\u0026é`],
+    ["PHP", String.raw`open\/sesame&\u00e9`],
+    ["a URL", "open%2Fsesame%26%C3%A9"],
+  ])("masks a secret in a reply as %s writes it", async ([, written], { expect }) => {
+    const [tenant, { handler }] = await Promise.all([gateway.tenant(), startReceiver(`{"reason":"Got ${written}."}`)]);
+    await Promise.all([tenant.api.put("/v1/secrets/TOKEN", { value: "open/sesame&é" }), tenant.hook({ handler })]);
+    const { hooks } = await tenant.trace(await tenant.send("PreToolUse"));
+    expect(hooks[0].reply).toBe('{"reason":"Got [redacted]."}');
+  });
 });
 
 it.concurrent("masks secrets and keys in a stored message, also a secret that is gone or came later", async ({
