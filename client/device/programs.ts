@@ -1,4 +1,4 @@
-import { type Dirent, readdirSync, type Stats, statSync } from "node:fs";
+import { accessSync, constants, type Dirent, readdirSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { expandWord, shellCommands } from "../../shared/core/match/shell-words.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
@@ -22,16 +22,32 @@ const MAX_MODULE_ENTRIES = 200;
 
 /** The program that a command starts with, if it is not there. This is advice, and says nothing where it is unsure. */
 export function missingProgram(handler: Command, surroundings: Surroundings): string | undefined {
-  if (process.platform === "win32") return undefined;
+  return firstPrograms(handler, surroundings).find((program) => !findProgram(program, surroundings));
+}
+
+/** The file that a command starts with, if it is there and may not be executed. */
+export function unexecutableProgram(handler: Command, surroundings: Surroundings): string | undefined {
+  const paths = firstPrograms(handler, surroundings).filter((program) => program.includes("/"));
+  return paths.flatMap((path) => findProgram(path, surroundings) ?? []).find((file) => !isExecutable(file));
+}
+
+/** What is launched and, if that is a shell, the program that it surely starts first. */
+function firstPrograms(handler: Command, surroundings: Surroundings): string[] {
+  if (process.platform === "win32") return [];
   const { file } = launchOf(handler, surroundings);
-  if (!findProgram(file, surroundings)) return file;
-  if (handler.args !== undefined || handler.shell === "powershell" || IS_UNSURE.test(handler.command)) {
-    return undefined;
-  }
+  if (handler.args !== undefined || handler.shell === "powershell" || IS_UNSURE.test(handler.command)) return [file];
 
   const [program] = wordsOf(handler, surroundings);
-  if (!program || SHELL_WORDS.has(program)) return undefined;
-  return findProgram(program, surroundings) ? undefined : program;
+  return !program || SHELL_WORDS.has(program) ? [file] : [file, program];
+}
+
+function isExecutable(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** Whether the command spends most of a short run on starting an interpreter. */

@@ -395,6 +395,17 @@ describe.concurrent("doctor", () => {
     expect(stdout).toMatch(/Native and untraced: the Stop hook .*\n.*"warm": true/);
   });
 
+  it("names a guard whose script is not executable", async ({ expect }) => {
+    const { install, run, tenant } = await userWith();
+    const script = `${scratchDir({ "guard.sh": "exit 2" })}/guard.sh`;
+    await tenant.hook({ name: "guard", handler: { type: "command", command: `${script} --strict` } });
+    await install();
+    expect((await run(["doctor"])).stdout).toContain(`Run: chmod +x ${script}`);
+
+    chmodSync(script, 0o755);
+    expect((await run(["doctor"])).stdout).not.toContain("chmod");
+  });
+
   it("names each thing that silences a forwarder", async () => {
     const { install, run, read, file, cwd, tenant } = await userWith({}, { ".claude/settings.local.json": {} });
     await install();

@@ -9,8 +9,9 @@ import { Api, ApiError } from "../../base/api.ts";
 import { findSavedKey } from "../../base/device-key.ts";
 import { count } from "../../base/output.ts";
 import type { Profile } from "../../base/profile.ts";
+import { quote } from "../../base/quote.ts";
 import { missingFile } from "../../device/missing-scripts.ts";
-import { wouldGainFromWarm } from "../../device/programs.ts";
+import { unexecutableProgram, wouldGainFromWarm } from "../../device/programs.ts";
 
 /** The lease, the approvals and the commands of the device that an installation's events belong to. */
 export async function examineDevice(sender: Profile, { tenant, key }: WhoAmI, root: string): Promise<Finding[]> {
@@ -83,6 +84,12 @@ function examineCommand({ name, event, handler, project }: HookDefinition, root:
   if (program && (project === undefined || !program.includes("/"))) {
     const what = `The ${event} hook "${name}" starts ${program}, which is not on the PATH or in this project.`;
     findings.push(problem(what, "Install it, or give its full path."));
+  }
+
+  const unexecutable = !usesPluginRoot(handler) && unexecutableProgram(handler, { cwd: root, env });
+  if (unexecutable) {
+    const what = `The ${event} hook "${name}" starts ${unexecutable}, which is not executable.`;
+    findings.push(problem(what, `Run: chmod +x ${quote(unexecutable)}`));
   }
 
   if (usesPluginRoot(handler)) {
