@@ -113,3 +113,13 @@ it("judges the events of a tenant that has been idle while the disk stayed full"
   expect((await tenant.send("PreToolUse", bash("echo danger"))).json).toEqual(deny());
   expect((await tenant.send("PreToolUse", bash("ls"))).text).toBe("");
 });
+
+it("judges the events of a tenant that had sent none since the gateway started", async () => {
+  const { disk, gateway, tenant } = await gatewayOnSmallDisk();
+  await tenant.hook({ handler: (await startReceiver(denyIf("danger"))).handler });
+  await gateway.restart();
+
+  disk.fill();
+  expect((await tenant.send("PreToolUse", bash("echo danger"))).json).toEqual(deny());
+  expect((await tenant.send("PreToolUse", bash("ls"))).text).toBe("");
+});

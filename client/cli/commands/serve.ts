@@ -77,6 +77,8 @@ function firstSignal(): Promise<undefined> {
 async function welcome({ url, operatorToken }: LocalGateway, dataDir: string): Promise<void> {
   const operator = new Api({ url, key: operatorToken });
   await operator.get("/healthz");
+  // Listing opens every tenant's database, which a disk that fills later would not allow. The gateway logs a failure.
+  await operator.list("/v1/tenants").catch(() => {});
 
   const keyFile = join(dataDir, "admin-key");
   const savedKey = readFileIfPresent(keyFile)?.trim();
