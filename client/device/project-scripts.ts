@@ -1,10 +1,12 @@
-import { existsSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
 import { isScript } from "../../shared/core/match/shell-words.ts";
+import { digestOf } from "../../shared/protocol/device-digest.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
-import { type Skip, skipped } from "../../shared/protocol/outcome.ts";
+import { type Failure, failed, type Skip, skipped } from "../../shared/protocol/outcome.ts";
 import { Lru } from "../../shared/util/lru.ts";
 import { CONVENTIONS } from "../agents/index.ts";
+import { homePath } from "../base/profile.ts";
 import { expandedCommands } from "./programs.ts";
 
 type Command = HandlerOf<"command">;
@@ -22,18 +24,39 @@ const seenInSession = new Lru<string, true>(REMEMBERED_CHARS);
 
 /**
  * A tenant's hook that does nothing but run a project's own script has no business in a project without it.
- * Once a session has had the script, losing it is a failure: an agent must not get rid of its guard by deleting it.
+ * Once a project has had the script, losing it is a failure: an agent must not get rid of its guard by deleting it.
  */
-export function projectScriptSkip(handler: Command, projectRoot: string, sessionKey: string): Skip | undefined {
+export function projectScriptObstacle(
+  handler: Command,
+  projectRoot: string,
+  sessionKey: string,
+): Skip | Failure | undefined {
   const paths = cachedScripts(handler).map((script) => resolve(projectRoot, script));
   if (paths.length === 0) return undefined;
 
   const key = JSON.stringify([sessionKey, paths]);
   if (seenInSession.get(key)) return undefined;
-  if (!paths.some((path) => existsSync(path)))
-    return skipped("project", `This project has no ${paths[0]}, which the hook runs.`);
-  seenInSession.set(key, true, key.length);
-  return undefined;
+
+  const record = homePath("seen-scripts", digestOf(paths));
+  if (paths.some((path) => existsSync(path))) {
+    seenInSession.set(key, true, key.length);
+    remember(record, paths);
+    return undefined;
+  }
+  if (!existsSync(record)) return skipped("project", `This project has no ${paths[0]}, which the hook runs.`);
+
+  // It is not started: an interpreter may exit with 2, which would block a project that has only changed its branch.
+  const advice = `Put it back or, if the project has given it up, delete ${record}.`;
+  return failed("not_started", `This project had ${paths[0]}, which is now missing. ${advice}`);
+}
+
+function remember(record: string, paths: string[]): void {
+  try {
+    mkdirSync(dirname(record), { recursive: true, mode: 0o700 });
+    writeFileSync(record, `${paths.join("\n")}\n`);
+  } catch {
+    // The guard must run even on a full disk, and the next session tries again.
+  }
 }
 
 function cachedScripts(handler: Command): string[] {

@@ -18,7 +18,7 @@ import type { Surroundings } from "./launch.ts";
 import { approvedHook, type Callback, type LocalHook } from "./local-hook.ts";
 import { type MissingScripts, missingFile } from "./missing-scripts.ts";
 import { optionFailure, withoutSecretOptions } from "./plugin-options.ts";
-import { projectScriptSkip } from "./project-scripts.ts";
+import { projectScriptObstacle } from "./project-scripts.ts";
 import { type Home, surroundingsOf } from "./surroundings.ts";
 import type { TrustStore } from "./trust-store.ts";
 
@@ -66,7 +66,7 @@ async function runHook(
 
   // A hook that would not run anyway needs no approval, and must not fail for the lack of one.
   const obstacle =
-    skipOf(hook, session) ?? foreignProjectSkip(hook, call, session?.projectRoot ?? machine.home.root) ?? refusal;
+    skipOf(hook, session) ?? scriptObstacle(hook, call, session?.projectRoot ?? machine.home.root) ?? refusal;
   if (obstacle) return obstacle;
 
   const { handler } = hook.definition;
@@ -116,11 +116,11 @@ function skipOf({ definition, projectRoot }: LocalHook, session: LocalSession | 
 }
 
 /** A hook that names its projects, or this device, is meant to run here, and a missing script is then a failure. */
-function foreignProjectSkip({ definition }: LocalHook, call: CallFrame, projectRoot: string): Skip | undefined {
+function scriptObstacle({ definition }: LocalHook, call: CallFrame, projectRoot: string): Skip | Failure | undefined {
   const { handler, project, device } = definition;
   if (call.target.kind !== "tenant" || handler.type !== "command" || (project ?? device) !== undefined)
     return undefined;
-  return projectScriptSkip(handler, projectRoot, `${call.sender} ${call.sessionId}`);
+  return projectScriptObstacle(handler, projectRoot, `${call.sender} ${call.sessionId}`);
 }
 
 function noPluginRoot({ id, definition }: LocalHook, target: CallTarget): Failure {

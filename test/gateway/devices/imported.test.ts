@@ -35,6 +35,23 @@ describe.concurrent("a hook that runs a project's script", () => {
     rmSync(join(device.root, "guard.sh"));
     context.expect((await device.send("PreToolUse")).text).toContain("deny");
   });
+
+  it("fails in a later session too, until the owner says that the project has given the script up", async (context) => {
+    const { tenant, device } = await deviceFor(context, { files: { "guard.sh": "exit 0" } });
+    await importHooks(tenant, { command: 'sh "$CLAUDE_PROJECT_DIR/guard.sh"', onFailure: "block" });
+    await device.trustAll();
+    await device.send("PreToolUse");
+    await device.stop();
+    rmSync(join(device.root, "guard.sh"));
+    await device.start();
+
+    const later = bash("ls", { session_id: "later" });
+    const { text, hooks } = await device.run("PreToolUse", later);
+    context.expect(text).toMatch(/deny.*guard\.sh, which is now missing/);
+
+    rmSync(/delete (.*)\.$/.exec(hooks[0].message)[1]);
+    context.expect((await device.run("PreToolUse", later)).hooks).toMatchObject([{ skipReason: "project" }]);
+  });
 });
 
 describe.concurrent("a plugin's options", () => {
