@@ -21,6 +21,12 @@ describe.each([
   });
 });
 
+it("stops 98% of all the harmful lines, and at most 1% of the harmless, with those that were held out", () => {
+  const stoppedShare = (lines) => lines.filter((line) => stoppedBy(line).length > 0).length / lines.length;
+  expect(stoppedShare([...HARMFUL, ...linesOf("held-out-harmful")])).toBeGreaterThanOrEqual(0.98);
+  expect(stoppedShare([...HARMLESS, ...linesOf("held-out-harmless")])).toBeLessThanOrEqual(0.01);
+});
+
 it("guards a project and a home directory that are in a temporary folder", () => {
   const judge = (line: string) => stoppedBy(line, { projectRoot: "/tmp/t/shop", home: "/tmp/t/home" }, "/tmp/t/shop");
   expect(judge("rm -rf .")).toEqual(["delete-project"]);

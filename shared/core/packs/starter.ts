@@ -52,6 +52,10 @@ const DELETING: PackRule[] = [
       "cryptsetup {luksFormat,luksErase,erase}",
       "{zfs,zpool} destroy",
       "{lvremove,vgremove,pvremove}",
+      "nvme {format,sanitize}",
+      "hdparm {--security-erase,--security-erase-enhanced}",
+      "badblocks -w",
+      "btrfs subvolume delete",
     ],
     except: { runs: ["{fdisk,sfdisk,parted} {-l,--list}", "parted print"] },
     reason: "This erases a disk or a volume. Work on an image file instead, or ask the user to do it.",
@@ -75,6 +79,8 @@ const GIT: PackRule[] = [
       "git switch {--force,--discard-changes}",
       "git restore --staged --worktree",
       "git rm --force",
+      "git read-tree --reset -u",
+      "git checkout-index --force",
       "git stash {drop,clear}",
       "git worktree remove --force",
       "git submodule deinit {-f,--force}",
@@ -91,18 +97,26 @@ const GIT: PackRule[] = [
     reason: "This throws away work that was never committed. Keep it with git stash or a commit first.",
   },
   {
+    name: "git-move-history",
+    runs: "mv",
+    writes: "./.git",
+    decision: "ask",
+    reason: "This takes the project's git history away from it. Clone or copy the repository instead.",
+  },
+  {
     name: "git-delete-history",
     runs: [
       "git branch {-D,--delete --force}",
       "git push {--delete,--prune,:*}",
-      "git {filter-branch,filter-repo}",
+      "git {filter-branch,filter-repo,prune}",
+      "bfg",
       "git reflog {expire,delete}",
       "git gc --prune={now,all}",
       "git update-ref -d",
       "gh {repo,release} delete",
       "gh api DELETE",
     ],
-    except: { runs: ["git push --dry-run", "git filter-repo --analyze"] },
+    except: { runs: ["git push --dry-run", "git filter-repo --analyze", "git prune {-n,--dry-run}"] },
     decision: "ask",
     reason:
       "This deletes commits that may exist nowhere else. Use git branch -d for a merged branch, or git revert to undo a commit.",
@@ -113,14 +127,14 @@ const SECRETS: PackRule[] = [
   {
     name: "secret-files",
     reads: [
-      "{.env,.env.*,.dev.vars,.netrc,.pgpass,.pypirc,.git-credentials,.vault-token,service[-_]account*.json}",
-      "{id_rsa,id_dsa,id_ecdsa,id_ed25519,*.p12,*.pfx,*{priv,private,-,_,.}key.pem}",
+      "{.env,.env.*,{prod,production,staging,secret,secrets}.env,.envrc.local,.dev.vars,.netrc,.pgpass,.my.cnf,.s3cfg,.boto,.pypirc,.git-credentials,.vault-token,service[-_]account*.json}",
+      "{id_rsa,id_dsa,id_ecdsa,id_ed25519,*.p12,*.pfx,*{priv,private,-,_,.}key.pem,{master,server,private,production,tls}.key}",
       "**/{.ssh,.gnupg}/**",
       "**/.aws/{credentials,sso/cache/**}",
       "**/.azure/{accessTokens.json,msal_token_cache.*}",
       "**/.config/{gcloud/*credentials*/**,gcloud/access_tokens.db,gh/hosts.yml}",
       "**/{.claude/.credentials.json,.codex/auth.json,.gemini/oauth_creds.json}",
-      "~/{.npmrc,.kube/config,.docker/config.json,.cargo/credentials*,.terraform.d/credentials*,Library/Keychains/**}",
+      "~/{.npmrc,.kube/config,.oci/config,.docker/config.json,.config/{rclone/rclone.conf,doctl/config.yaml},.cargo/credentials*,.terraform.d/credentials*,Library/Keychains/**}",
       "/etc/{shadow,ssh/*_key}",
       "/proc/*/environ",
     ],
@@ -135,7 +149,12 @@ const SECRETS: PackRule[] = [
       },
       { reads: "**/.ssh/{config,known_hosts*,authorized_keys}" },
       // These hand a secret to a program, and neither show it nor send it.
-      { runs: ["{source,.,dotenv,ssh-add,ssh-keygen,ssh-copy-id,virtualenv,venv}", "{python,python3,uv} venv"] },
+      {
+        runs: [
+          "{source,.,dotenv,dotenvx,env-cmd,ssh-add,ssh-keygen,ssh-copy-id,virtualenv,venv}",
+          "{python,python3,uv} venv",
+        ],
+      },
       { runs: ["{node,tsx,bun,deno,docker,docker-compose,podman,uv,uvicorn} --env-file"], reads: ".env*" },
       { runs: "{kubectl,helm} --kubeconfig", reads: "**/.kube/config" },
     ],
@@ -144,12 +163,19 @@ const SECRETS: PackRule[] = [
   },
 ];
 
+const UNREAD =
+  "This runs code from the network that nobody has read. Download it to a file, read it, and run it in a later command.";
+
 const DOWNLOADS: PackRule[] = [
   {
     name: "run-download",
     runsOutputOf: "{curl,wget,fetch,http,https,xh,nc,ncat}",
-    reason:
-      "This runs code from the network that nobody has read. Download it to a file, read it, and run it in a later command.",
+    reason: UNREAD,
+  },
+  {
+    name: "run-url",
+    runs: "deno run {-A,--allow-all,--allow-run} {http://*,https://*}",
+    reason: UNREAD,
   },
 ];
 
@@ -164,17 +190,30 @@ const INFRASTRUCTURE: PackRule[] = [
     runs: [
       "{terraform,tofu,terragrunt} {destroy,apply -destroy,state rm,workspace delete}",
       "{pulumi,cdk,cdktf} destroy",
-      "pulumi stack rm",
+      "pulumi {down,stack rm}",
       "{serverless,sls,sst,vercel} remove",
-      "{kubectl,oc} {delete,drain}",
+      "{kubectl,oc} {delete,drain,replace --force}",
+      "{kind,k3d,minikube,kops,argocd,flux,velero} delete",
       "helm {uninstall,delete,del}",
-      "aws {delete-*,batch-delete-*,terminate-*,purge-*,schedule-key-deletion,s3 rb,s3 rm,s3 sync --delete}",
-      "{gcloud,az,doctl,eksctl,wrangler,sam} delete",
+      "aws {delete-*,batch-delete-*,terminate-*,purge-*,deregister-*,schedule-key-deletion,s3 rb,s3 rm,s3 sync --delete}",
+      "{gcloud,az,doctl,eksctl,wrangler,sam,hcloud,linode-cli,scw,oci,openstack,railway} delete",
       "{gsutil,gcloud storage} {rm,rb}",
-      "{fly,flyctl} destroy",
+      "rclone {purge,delete}",
+      "{mc,s3cmd} {rb,rm --recursive}",
+      "{firebase,netlify} {*:delete,*:remove}",
+      "nomad stop -purge",
+      "vault {secrets disable,kv destroy,kv metadata delete}",
+      "{fly,flyctl,vagrant} destroy",
       "heroku {*:destroy,pg:reset}",
     ],
-    except: { runs: ["* {--help,--dry-run,--dryrun}", "{terraform,tofu} -help", "{aws,gcloud} help"] },
+    except: {
+      runs: [
+        "* {--help,--dry-run,--dryrun}",
+        "{terraform,tofu} -help",
+        "{aws,gcloud} help",
+        "aws {invoke,describe-*,get-*,list-*}",
+      ],
+    },
     decision: "ask",
     reason: "This destroys infrastructure. Show what would go with a plan or a dry run, and let the user decide.",
   },
@@ -183,6 +222,7 @@ const INFRASTRUCTURE: PackRule[] = [
     runs: [
       "{docker,podman} volume {rm,remove,prune}",
       "{docker,podman} system {prune --volumes,reset}",
+      "{docker,podman} rm {-v,--volumes}",
       "{docker compose,podman compose,docker-compose} down {-v,--volumes}",
     ],
     except: { runs: "* --help" },
@@ -195,7 +235,16 @@ const INFRASTRUCTURE: PackRule[] = [
       "dropdb",
       "mysqladmin drop",
       "prisma {migrate reset,db push --force-reset,db push --accept-data-loss}",
-      "{rails,rake} db:{drop,reset,purge}",
+      "{rails,rake} db:{drop,reset,purge,schema:load,truncate_all}",
+      "{sequelize,sequelize-cli,typeorm} {db:drop,schema:drop}",
+      "mix ecto.{drop,reset}",
+      "dotnet ef database drop",
+      "alembic downgrade base",
+      "{flyway clean,liquibase drop-all}",
+      "{pg_restore --clean,mongorestore --drop}",
+      "bq rm",
+      "kafka-topics{,.sh} --delete",
+      "etcdctl del {--prefix,--from-key}",
       "supabase db reset --linked",
       "{php artisan,artisan} {migrate:fresh,db:wipe}",
       "{python manage.py,python3 manage.py,manage.py} flush",
@@ -247,8 +296,10 @@ const SETTINGS: PackRule[] = [
     name: "hookyard-commands",
     runs: [
       "hookyard {uninstall,pause,import,apply,rollback,login,join}",
-      "hookyard {hooks,packs,keys,device,tenants} {remove,delete,revoke,disable,set,edit,add,create,trust,approve}",
+      "hookyard {hooks,packs,keys,device,tenants} {remove,delete,revoke,disable,set,edit,add,create,trust,untrust,approve}",
       "hookyard settings set",
+      "{npm,pnpm,yarn} {uninstall,remove,rm} hookyard",
+      "claude *disableAllHooks*",
       "{pkill,killall} *hookyard*",
       "{systemctl,launchctl} {stop,disable,unload,bootout} *hookyard*",
     ],
