@@ -1,6 +1,6 @@
 // How every client connection finds its proxy. The agent SDK also runs where there is no Node, and most machines have
 // no proxy, so this file imports nothing, and loads a library only for a request that needs it.
-import type { Agent } from "node:http";
+import type { Agent, AgentOptions } from "node:http";
 
 type Variables = Record<string, string | undefined>;
 
@@ -41,18 +41,29 @@ export function agentFor(target: string | URL, kind: "request" | "websocket" = "
   const proxy = proxyFor(target);
   if (!proxy) return false;
 
-  // Proxies tend to allow tunnels to port 443 alone, so a plain request does without one.
   const needsTunnel = kind === "websocket" || new URL(target).protocol === "https:";
   const key = `${needsTunnel} ${proxy}`;
-  const agent =
-    agents.get(key) ??
-    (needsTunnel
-      ? new (load<typeof import("https-proxy-agent")>("https-proxy-agent").HttpsProxyAgent)(proxy, {
-          headers: { "User-Agent": USER_AGENT },
-        })
-      : new (load<typeof import("http-proxy-agent")>("http-proxy-agent").HttpProxyAgent)(proxy));
+  const agent = agents.get(key) ?? proxyAgent(proxy, needsTunnel);
   agents.set(key, agent);
   return agent;
+}
+
+/** A pool of connections of the caller's own, with or without a proxy. */
+export function poolFor(target: string, options: AgentOptions): Agent {
+  const proxy = proxyFor(target);
+  const isSecure = new URL(target).protocol === "https:";
+  if (proxy) return proxyAgent(proxy, isSecure, options);
+  return new (process.getBuiltinModule(isSecure ? "node:https" : "node:http") as typeof import("node:http")).Agent(
+    options,
+  );
+}
+
+/** Proxies tend to allow tunnels to port 443 alone, so a plain request does without one. */
+function proxyAgent(proxy: URL, needsTunnel: boolean, options: AgentOptions = {}): Agent {
+  if (!needsTunnel)
+    return new (load<typeof import("http-proxy-agent")>("http-proxy-agent").HttpProxyAgent)(proxy, options);
+  const { HttpsProxyAgent } = load<typeof import("https-proxy-agent")>("https-proxy-agent");
+  return new HttpsProxyAgent(proxy, { ...options, headers: { "User-Agent": USER_AGENT } });
 }
 
 /** The options of a `ws` connection to the gateway. */

@@ -1,13 +1,18 @@
 import { randomUUID } from "node:crypto";
 import {
   DEVICE_PROTOCOL_VERSION,
+  DEVICE_SOCKET_PATH,
   type DeviceFrame,
+  FrameOfCallSchema,
   type GatewayFrame,
+  GatewayFrameSchema,
   type Registration,
+  readFrame,
 } from "../../shared/protocol/device-frames.ts";
+import { failed } from "../../shared/protocol/outcome.ts";
 import { DeviceError } from "./errors.ts";
 import { GatewayClock } from "./gateway-clock.ts";
-import { Link } from "./link.ts";
+import { GatewaySocket } from "./gateway-socket.ts";
 
 const MIN_RETRY_MS = 100;
 const MAX_RETRY_MS = 30_000;
@@ -43,7 +48,7 @@ export class DeviceConnection {
   /** The registration that awaits its answer. There is one at a time. */
   #asked: { registration: Registration; atMs: number } | undefined;
 
-  #link: Link | undefined;
+  #socket: GatewaySocket | undefined;
   #state: "down" | "open" | "registered" = "down";
   #stopped = false;
   #retry: NodeJS.Timeout | undefined;
@@ -64,25 +69,31 @@ export class DeviceConnection {
 
   /** Drops the frame unless this connection is registered. Its refusal would pass for that of the registration. */
   send(frame: DeviceFrame): void {
-    if (this.#state === "registered") this.#link?.send(frame);
+    if (this.#state === "registered") this.#socket?.send(JSON.stringify(frame));
   }
 
   stop(): void {
     this.#stopped = true;
     clearTimeout(this.#retry);
-    this.#link?.drop();
+    this.#socket?.drop();
   }
 
   #connect(): void {
-    this.#link = new Link(this.#gateway, {
-      opened: () => {
-        this.#state = "open";
-        this.#register();
+    const { url, key } = this.#gateway;
+    this.#socket = new GatewaySocket(
+      url,
+      DEVICE_SOCKET_PATH,
+      { authorization: `Bearer ${key}` },
+      {
+        opened: () => {
+          this.#state = "open";
+          this.#register();
+        },
+        message: (text) => this.#read(text),
+        tick: () => this.#tick(),
+        closed: (error) => this.#closed(error),
       },
-      frame: (frame) => this.#receive(frame),
-      tick: () => this.#tick(),
-      closed: (error) => this.#closed(error),
-    });
+    );
   }
 
   #register(): void {
@@ -91,14 +102,14 @@ export class DeviceConnection {
     const resume = this.#accepted !== undefined;
     this.#asked = { registration: this.#wanted, atMs: sentAtMs };
     const header = { type: "register", version: DEVICE_PROTOCOL_VERSION, instance: this.#instance } as const;
-    this.#link?.send({ ...header, resume, sentAtMs, ...this.#wanted });
+    this.#socket?.send(JSON.stringify({ ...header, resume, sentAtMs, ...this.#wanted }));
   }
 
   #tick(): void {
     const now = Date.now();
     if (this.#asked) {
       if (now - this.#asked.atMs < REGISTER_TIMEOUT_MS) return;
-      this.#link?.drop(new DeviceError("unreachable", "It did not answer the registration"));
+      this.#socket?.drop(new DeviceError("unreachable", "It did not answer the registration"));
     } else if (Math.abs(now - this.#renewedAtMs) >= (this.#wanted.leaseSeconds * 1000) / 3) {
       this.#renew();
     }
@@ -107,6 +118,19 @@ export class DeviceConnection {
   #renew(): void {
     this.#renewedAtMs = Date.now();
     this.send({ type: "renew", sentAtMs: this.#renewedAtMs });
+  }
+
+  #read(text: string): void {
+    const { data: frame } = readFrame(GatewayFrameSchema, text);
+    if (frame) {
+      this.#receive(frame);
+      return;
+    }
+
+    // A later gateway may send what this version cannot read. A call must then fail, and not run into its timeout.
+    const { data: call } = readFrame(FrameOfCallSchema, text);
+    const result = failed("not_started", "The device cannot read this call. Upgrade hookyard on it.");
+    if (call) this.send({ type: "hook_result", callId: call.callId, result });
   }
 
   #receive(frame: GatewayFrame): void {
@@ -139,7 +163,7 @@ export class DeviceConnection {
     if (!refused) return;
     this.#asked = undefined;
     if (this.#accepted === undefined || this.#accepted === refused) {
-      this.#link?.drop(new DeviceError("refused", message));
+      this.#socket?.drop(new DeviceError("refused", message));
       return;
     }
 

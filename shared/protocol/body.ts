@@ -111,6 +111,12 @@ export async function readText(request: Message, what: string): Promise<string> 
   return decode(await readBounded(request, undefined, waitForUpload(what)), request, what);
 }
 
+export async function readBytes(request: Message, what: string, upload: Upload): Promise<Uint8Array> {
+  const bytes = await readBounded(request, upload.reserve, waitForUpload(what, upload.deadlineAtMs));
+  if (!bytes) throw new GatewayError("too_large", `${what} is over ${BODY_LIMIT}.`);
+  return bytes;
+}
+
 /** Reads a request's JSON object. */
 export async function readDocument(request: Message, what: string, upload: Upload = {}): Promise<JsonDocument> {
   const bytes = await readBounded(request, upload.reserve, waitForUpload(what, upload.deadlineAtMs));
@@ -127,7 +133,7 @@ export function parseDocument(bytes: Uint8Array | undefined, request: HasHeaders
 }
 
 function decode(bytes: Uint8Array | undefined, { headers }: HasHeaders, what: string): string {
-  if (!bytes) throw new GatewayError("too_large", `${what} is over ${BODY_LIMIT}.`);
+  if (!bytes || bytes.length > MAX_BODY_BYTES) throw new GatewayError("too_large", `${what} is over ${BODY_LIMIT}.`);
   try {
     return UTF8.decode(bytes);
   } catch {

@@ -52,6 +52,8 @@ export const RegistrationSchema = z.object({
   approvals: z.array(DigestSchema).max(MAX_REPORTED_APPROVALS).default([]),
   missingScripts: z.array(MissingScriptSchema).max(MAX_MISSING_SCRIPTS).default([]),
   projectTools: z.boolean().default(false),
+  /** Takes no lease and displaces none. It gets the calls of the tenant's hooks while no holder of the lease is connected. */
+  standby: z.boolean().optional(),
   client: ClientInfoSchema.optional(),
 });
 export type Registration = z.infer<typeof RegistrationSchema>;

@@ -4,8 +4,13 @@ import { AgentNameSchema } from "./agent.ts";
 import { SettingsSchema } from "./config.ts";
 import { DigestSchema } from "./device.ts";
 import { StoredHookSchema } from "./hook.ts";
-import { InterpreterSchema } from "./inbound.ts";
+import { InboundSettingsSchema, StoredMessageSchema } from "./inbound.ts";
 import { FailureSchema, ReplySchema, SkipSchema, UsageSchema } from "./outcome.ts";
+
+/** The longest that a management write waits for devices to say that they have it. */
+export const POLICY_WAIT_MS = 2000;
+
+export const TraceIdSchema = z.string().regex(/^trc_[0-9a-f]{28}$/);
 
 /** A tenant's policy as one device gets it: without secrets, and without the URLs and prompts that the gateway uses. */
 export const DevicePolicySchema = z.object({
@@ -18,18 +23,19 @@ export const DevicePolicySchema = z.object({
   settings: z.object(SettingsSchema.pick({ disableAllHooks: true, retention: true, judge: true }).shape),
   hooks: z.array(StoredHookSchema),
   sources: z.array(z.object({ id: z.string(), disableAllHooks: z.boolean().optional() })),
-  inbound: z
-    .object({
-      preprocessor: StoredHookSchema.pick({ handler: true, timeoutMs: true, device: true }).loose().optional(),
-      interpreters: z.array(InterpreterSchema).optional(),
-    })
-    .optional(),
+  inbound: InboundSettingsSchema,
   /** The names of the tenant's MCP servers. */
   mcpServers: z.array(z.string()),
   /** The hooks that `hookyard device` or `connectDevice` registered under this device's name. */
   ownerHooks: z.array(StoredHookSchema),
+  ownerRevision: z.string().optional(),
 });
 export type DevicePolicy = z.infer<typeof DevicePolicySchema>;
+
+/** Names a policy, so that a device need not fetch the one that it has. */
+export function policyTag(policy: Pick<DevicePolicy, "tenantId" | "device" | "revision" | "ownerRevision">): string {
+  return [policy.tenantId, policy.device, policy.revision, policy.ownerRevision].join("/");
+}
 
 /** The event that a request or a spooled delivery belongs to. Its sender is the name in the keys. */
 export const EventRefSchema = z.object({
@@ -37,9 +43,9 @@ export const EventRefSchema = z.object({
   /** As the agent names it in a URL. */
   event: z.string().max(200),
   sessionId: z.string(),
-  traceId: z.string().regex(/^trc_[0-9a-f]{28}$/),
-  traceparent: z.string().max(200).optional(),
-  tracestate: z.string().max(1000).optional(),
+  traceId: TraceIdSchema,
+  traceparent: z.string().optional(),
+  tracestate: z.string().optional(),
 });
 export type EventRef = z.infer<typeof EventRefSchema>;
 
@@ -68,3 +74,36 @@ export const HookHeadersSchema = z.discriminatedUnion("kind", [
   SkipSchema,
 ]);
 export type HookHeaders = z.infer<typeof HookHeadersSchema>;
+
+export const MessageRequestSchema = z.object({
+  message: StoredMessageSchema.extend({ id: z.string().regex(/^msg_[0-9a-f]{28}$/), traceId: TraceIdSchema }),
+  idempotencyKey: z.string().optional(),
+});
+export const MessageReceiptSchema = z.object({ id: z.string().optional() });
+
+/** What turns one revision of a policy into the next. The owner's hooks stay as they are. */
+export const PolicyChangeSchema = z.object({
+  fromRevision: z.int(),
+  /** As `Array.prototype.splice` takes it. */
+  hooks: z.object({ start: z.int(), deleteCount: z.int(), items: DevicePolicySchema.shape.hooks }),
+  /** The other members that differ. */
+  members: DevicePolicySchema.omit({ hooks: true, ownerHooks: true, ownerRevision: true }).partial(),
+});
+export type PolicyChange = z.infer<typeof PolicyChangeSchema>;
+
+/** From the gateway. Without a `change` that it can apply, the device fetches the policy. */
+export const PolicyNoticeSchema = z.object({
+  type: z.literal("policy_changed"),
+  noticeId: z.string(),
+  change: PolicyChangeSchema.optional().catch(undefined),
+});
+export type PolicyNotice = z.infer<typeof PolicyNoticeSchema>;
+
+/** From the device: when it connects, when it has acted on a notice, and when it is paused or resumed. */
+export const LinkStatusSchema = z.object({
+  type: z.literal("status"),
+  noticeId: z.string().max(100).optional(),
+  policyVersion: z.int().optional(),
+  paused: z.boolean(),
+});
+export type LinkStatus = z.infer<typeof LinkStatusSchema>;

@@ -14,6 +14,13 @@ export const HEADER = {
   guarded: "hookyard-guarded",
   idempotencyKey: "idempotency-key",
 
+  // From a device.
+  deviceKey: "hookyard-device-key",
+  unpackedBytes: "hookyard-unpacked-bytes",
+
+  // To a device, so that it can tell the gateway's answer from a proxy's.
+  pong: "hookyard-pong",
+
   // To an agent, and the trace id to receivers as well.
   traceId: "hookyard-trace-id",
   delivery: "hookyard-delivery",

@@ -1,5 +1,6 @@
 const TIME_DIGITS = 12;
 const COUNTER_DIGITS = 4;
+export const RANDOM_DIGITS = 12;
 
 let lastMs = 0;
 let counter = 0;
@@ -8,7 +9,7 @@ let counter = 0;
 export function newId(prefix: string, nowMs: number = Date.now()): string {
   counter = nowMs === lastMs ? counter + 1 : 0;
   lastMs = nowMs;
-  const random = crypto.randomUUID().slice(-12);
+  const random = crypto.randomUUID().slice(-RANDOM_DIGITS);
   return `${firstIdAt(prefix, nowMs)}${hex(counter, COUNTER_DIGITS)}${random}`;
 }
 

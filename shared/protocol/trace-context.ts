@@ -15,7 +15,7 @@ const MAX_STATE_CHARS = 512;
 const LONG_MEMBER_CHARS = 128;
 
 /** Nothing without a valid `traceparent`, since `tracestate` has no meaning alone. */
-export function readTraceContext(headers: Headers): TraceContext {
+export function readTraceContext(headers: Pick<Headers, "get">): TraceContext {
   const traceparent = headers.get("traceparent");
   if (traceparent === null || !TRACEPARENT.test(traceparent)) return {};
   return { traceparent, tracestate: readState(headers.get("tracestate") ?? "") };

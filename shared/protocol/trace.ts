@@ -55,6 +55,7 @@ export const TraceSummarySchema = z.object({
   event: z.string(),
   sender: z.string(),
   sessionId: z.string(),
+  judgedBy: z.enum(["gateway", "device"]).optional().describe("`device` is the sender's own."),
   target: z.string().optional().describe("The value that matchers tested, such as the tool's name."),
   excerpt: z.string().optional().describe("A line of the event: the command, path or prompt."),
   verdict: TraceVerdictSchema,

@@ -87,7 +87,7 @@ function contextOf(
     traceId,
     traceparent,
     tracestate,
-    delivery: { id, sequence, acceptedAtMs: timeOfId(id), headers },
+    delivery: { id, sequence, acceptedAtMs: envelope.uploadedAtMs ?? timeOfId(id), headers },
   });
 }
 

@@ -1,11 +1,14 @@
 import { createHash } from "node:crypto";
 import type { Verdict } from "../../shared/core/formats/format.ts";
+import { verdictNote } from "../../shared/core/pipeline/enqueue.ts";
 import type { Stored } from "../../shared/core/pipeline/ports.ts";
 import { enqueue } from "../../shared/platform/delivery/enqueue.ts";
 import type { Envelope } from "../../shared/platform/objects/outbox.ts";
+import type { TenantView } from "../../shared/platform/tenancy/view.ts";
 import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
+import type { VerdictNote } from "../../shared/protocol/spool.ts";
 import { readTraceContext } from "../../shared/protocol/trace-context.ts";
 import type { IncomingEvent } from "./event.ts";
 
@@ -27,27 +30,33 @@ export function storeDeliveries(
     sessionId: session.sessionId,
     traceId,
     ...readTraceContext(event.request.headers),
-    headers: verdict && verdictHeaders(verdict, event),
+    headers: verdict && verdictHeaders(verdictNote(verdict), event.tenant),
   };
-  const idempotencyKey = idempotencyKeyOf(event, verdict !== undefined);
+  const idempotencyKey = idempotencyKeyOf(event.headers.get(HEADER.idempotencyKey), envelope, verdict !== undefined);
   return enqueue({ envelope, body: payload.bytes, hooks, idempotencyKey }, event);
 }
 
 /** The verdict travels beside the payload, which stays as the agent sent it and hooks rewrote it. */
-function verdictHeaders({ decision, reasons, failure }: Verdict, { tenant }: IncomingEvent): Record<string, string> {
-  const reason = tenant.scrub(reasons.join("\n"), VERDICT_REASON_CHARS);
+export function verdictHeaders(
+  { decision, reason: text, failure }: VerdictNote,
+  tenant: TenantView,
+): Record<string, string> {
+  const reason = tenant.scrub(text, VERDICT_REASON_CHARS);
   return {
     "hookyard-verdict": decision ?? "none",
     // Going through UTF-8 replaces a lone surrogate, which cannot be percent-encoded.
     ...(reason && { "hookyard-verdict-reason": encodeURIComponent(Buffer.from(reason).toString()) }),
-    ...(failure && { "hookyard-verdict-failure": failure.code }),
+    ...(failure && { "hookyard-verdict-failure": failure }),
   };
 }
 
 /** A key counts within its session and event, so that an agent may use a tool call's id before and after the call. */
-function idempotencyKeyOf({ headers, session, source }: IncomingEvent, afterVerdict: boolean): string | undefined {
-  const key = headers.get(HEADER.idempotencyKey);
+export function idempotencyKeyOf(
+  key: string | null | undefined,
+  envelope: Envelope,
+  afterVerdict: boolean,
+): string | undefined {
   if (!key) return undefined;
-  const scope = JSON.stringify([session.sender, session.sessionId, source.row.name, afterVerdict, key]);
+  const scope = JSON.stringify([envelope.sender, envelope.sessionId, envelope.event, afterVerdict, key]);
   return createHash("sha256").update(scope).digest("base64url").slice(0, 22);
 }

@@ -8,15 +8,18 @@ import { noteMissedEvent } from "../../shared/platform/delivery/gaps.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
 import { admitEvent, loadCaller, loadDevice } from "../../shared/platform/tenancy/cache.ts";
 import { loadDeviceHooks } from "../../shared/platform/tenancy/device-hooks.ts";
-import { discardBody, readDocument } from "../../shared/protocol/body.ts";
+import { discardBody, parseDocument, readDocument, type Upload } from "../../shared/protocol/body.ts";
+import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import { NameSchema } from "../../shared/protocol/hook.ts";
 import { newId } from "../../shared/protocol/ids.ts";
 import type { StoredKey } from "../../shared/protocol/key.ts";
+import { readPacked } from "../../shared/protocol/packed-body.ts";
 import { senderOf } from "../../shared/protocol/session.ts";
 import type { IncomingEvent, PartialRequest } from "./event.ts";
 import { EventMemory } from "./event-memory.ts";
+import { linkRoutes } from "./link/routes.ts";
 import { judgePorts } from "./ports.ts";
 import { toResponse } from "./response.ts";
 import { traceEvent } from "./trace.ts";
@@ -45,6 +48,7 @@ export function familyWorker(family: Family): ExportedHandler<Env> {
     ctx.waitUntil(response);
     return response;
   });
+  app.route("/", linkRoutes);
   // Hono would answer 500, which opens a gate. The router blocks one when this Worker throws.
   app.onError((error) => {
     throw error;
@@ -98,10 +102,17 @@ async function receive(partial: PartialRequest): Promise<IncomingEvent> {
   admitEvent(env, tenant);
 
   partial.memory = new EventMemory(tenant.id, deadlineAtMs);
-  partial.payload = await readDocument(request, "The event", { deadlineAtMs, reserve: partial.memory.reserve });
+  partial.payload = await readEvent(request, { deadlineAtMs, reserve: partial.memory.reserve });
   const payload = acceptPayload(partial.payload, source, partial.receivedAtMs);
   const session = { tenantId: tenant.id, sender: senderOf(key), sessionId: payload.string("session_id") ?? "" };
   return Object.assign(partial, { tenant, policy: tenant, key, deviceHooks, plan, payload, session, caller: request });
+}
+
+/** A device packs the events that it relays. */
+async function readEvent(request: Request, upload: Upload): Promise<JsonDocument> {
+  const what = "The event";
+  if (!request.headers.has(HEADER.unpackedBytes)) return readDocument(request, what, upload);
+  return parseDocument(await readPacked(request, what, upload), request, what);
 }
 
 function sendingKey(key: StoredKey, { headers }: Request): StoredKey {

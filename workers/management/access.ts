@@ -1,5 +1,6 @@
 import { createMiddleware } from "hono/factory";
 import { readCaller } from "../../shared/platform/tenancy/cache.ts";
+import { type JudgingDevice, judgingDevice } from "../../shared/platform/tenancy/judging-device.ts";
 import { bearerOf, requireSecret, sameSecret } from "../../shared/platform/tenancy/keys.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
 import type { Scope } from "../../shared/protocol/key.ts";
@@ -44,6 +45,15 @@ export function ifStillAuthorized<T>(request: Request, env: ManagementEnv, waiti
 }
 
 export const admin = keyWith("admin");
+
+/** An ingest key and a device key of one name. The handler finds the caller in `c.var.device`. */
+export const bothKeys: Access<PublicEnv & { Variables: { device: JudgingDevice } }> = {
+  security: [{ key: ["ingest"] }],
+  async check(c, next) {
+    c.set("device", await judgingDevice(c.req.raw, (request) => readCaller(request, c.env)));
+    await next();
+  },
+};
 
 export const operator: Access<OperatorEnv> = {
   security: [{ key: ["operator"] }],

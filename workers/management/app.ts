@@ -13,6 +13,7 @@ import { hookRoutes } from "./routes/hooks.ts";
 import { importRoutes } from "./routes/import.ts";
 import { inboundRoutes } from "./routes/inbound.ts";
 import { keyRoutes } from "./routes/keys.ts";
+import { linkRoutes } from "./routes/link.ts";
 import { mcpServerRoutes } from "./routes/mcp-servers.ts";
 import { modelRoutes } from "./routes/model.ts";
 import { packRoutes } from "./routes/packs.ts";
@@ -47,6 +48,7 @@ export const app = new OpenAPIHono<PublicEnv>({
   .route("/", rolloutRoutes)
   .route("/", deliveryRoutes)
   .route("/", deviceRoutes)
+  .route("/", linkRoutes)
   .route("/", sessionRoutes)
   .route("/", modelRoutes)
   .route("/", mcpServerRoutes)

@@ -34,6 +34,7 @@ export async function eraseSession(env: Env, tenantId: string, session: SessionS
   const states = names.filter((name) => sender === undefined || partsOfName(name)[1] === sender);
 
   await Promise.all([
+    attempt("devices' spools", tenantOf(env, tenantId).noteErasure(session)),
     attempt("traces", logOf(env, tenantId).eraseSession(session)),
     attempt("stored messages", inboxOf(env, tenantId).eraseSession(session)),
     ...outboxesOf(env, tenantId).map((outbox) => attempt("deliveries", outbox.eraseSession(session))),

@@ -40,6 +40,22 @@ export class ErasedSessions {
   }
 }
 
+/** The same for events in a device's spool, which can be of any age. So these are kept for good, and not in memory. */
+export class LastingErasures {
+  constructor(private readonly kv: SyncKvStorage) {}
+
+  add({ sessionId, sender }: SessionSelector, nowMs: number): void {
+    this.kv.put(keyOf(sessionId, sender), nowMs);
+  }
+
+  /** When each of a sender's sessions was last erased, for those that were. */
+  timesOf(sender: string, sessionIds: readonly string[]): Map<string, number> {
+    const timeOf = (sessionId: string): number =>
+      Math.max(...[sender, undefined].map((who) => this.kv.get<number>(keyOf(sessionId, who)) ?? 0));
+    return new Map(sessionIds.map((id) => [id, timeOf(id)] as const).filter(([, atMs]) => atMs > 0));
+  }
+}
+
 function keyOf(sessionId: string, sender: string | undefined): string {
   return (
     PREFIX +

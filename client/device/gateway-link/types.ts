@@ -15,13 +15,15 @@ export interface LinkOptions {
   deviceKey?: string | undefined;
   /** This tenant's own folder, for the policy and the spool. One process uses it at a time. */
   directory: string;
+  /** Past this the spool counts a gap. The default is 1 GB. */
+  maxSpoolBytes?: number | undefined;
   /** After `policy` or `state` has changed. The gateway learns that a policy is in force once this has returned. */
   changed?(): void;
   /** For trouble that the machine's owner should read of. */
   warn(message: string): void;
 }
 
-/** In `down`, `stalled` and `revoked`, whatever needs the gateway fails at once. The last policy stays. */
+/** In `down` and `stalled`, whatever needs the gateway fails at once. In every state the last policy stays. */
 export type LinkState = "connecting" | "connected" | "down" | "stalled" | "revoked";
 
 export type HeldPolicy = { kind: "held"; policy: DevicePolicy } | { kind: "missing" } | { kind: "corrupt" };
@@ -43,6 +45,8 @@ export interface Spool {
   appendTrace(trace: TraceRecord, roster: Roster): void;
   /** Reports an event that a feed should have had, and that could not be read or relayed. */
   noteGap(reason: string): void;
+  /** What the gateway has yet to acknowledge. `gaps` counts events. */
+  backlog(): { bytes: number; gaps: number };
   /** Sends all that it holds. Resolves to whether the gateway has it. */
   drain(timeoutMs: number): Promise<boolean>;
 }

@@ -168,5 +168,9 @@ function rosterOf(compiled: readonly Pick<CompiledHook, "hook" | "off">[]): Rost
     statusMessage: hook.statusMessage,
     off: off && { skipReason: off.reason, message: off.message },
   }));
+  return rosterWith(hooks);
+}
+
+export function rosterWith(hooks: Roster["hooks"]): Roster {
   return { digest: createHash("sha256").update(JSON.stringify(hooks)).digest("base64url").slice(0, 22), hooks };
 }

@@ -1,6 +1,7 @@
 import type { JsonDocument } from "../../protocol/document.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
+import type { VerdictNote } from "../../protocol/spool.ts";
 import type { HookRun } from "../../protocol/trace.ts";
 import type { CompiledHook } from "../engine/plan.ts";
 import { prefilter } from "../engine/prefilter.ts";
@@ -42,4 +43,11 @@ export async function enqueue(
   await Promise.allSettled(hooks.filter((hook) => hook.once).map((hook) => once.finish(hook, !stored.refusal)));
   const runs = stored.runs.map((run) => ({ notes: doubts.get(run.hookId), ...run }));
   return { refusal: stored.refusal, runs: [...runs, ...skipped] };
+}
+
+/** More than a feed is sent, so that a secret at the cut is still found and masked. */
+const NOTED_REASON_CHARS = 8000;
+
+export function verdictNote({ decision, reasons, failure }: Verdict): VerdictNote {
+  return { decision, reason: reasons.join("\n").slice(0, NOTED_REASON_CHARS), failure: failure?.code };
 }

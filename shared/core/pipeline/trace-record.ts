@@ -54,6 +54,25 @@ export function traceRecord(event: TracedEvent, judgement: Judgement, details: T
   };
 }
 
+/** A trace that a device made, which knew neither the tenant's secrets nor, perhaps, its latest settings. */
+export function maskedTrace(trace: TraceRecord, scrub: Scrub, keepsContent: boolean): TraceRecord {
+  const kept = keepsContent ? trace : withoutContent(trace);
+  const cut = (text: string | undefined, maxChars: number): string | undefined =>
+    text && scrubbedExcerpt(text, maxChars, scrub);
+  const runChars = Math.floor(ALL_RUNS_CHARS / (4 * Math.max(1, kept.runs.length)));
+  return {
+    ...kept,
+    target: cut(kept.target, LINE_CHARS),
+    excerpt: cut(kept.excerpt, LINE_CHARS),
+    reason: cut(kept.reason, MESSAGE_CHARS),
+    payload: kept.payload && scrub(kept.payload, TRACE_PAYLOAD_CHARS),
+    rewrittenPayload: kept.rewrittenPayload && scrub(kept.rewrittenPayload, TRACE_PAYLOAD_CHARS),
+    answer: cut(kept.answer, TRACE_PAYLOAD_CHARS),
+    notes: kept.notes.slice(0, 50).map((note) => scrubbedExcerpt(note, MESSAGE_CHARS, scrub)),
+    runs: kept.runs.map((run) => scrubbedRun(run, scrub, runChars)),
+  };
+}
+
 /** The parts that can hold what the agent's user wrote. */
 function contentOf(
   { plan, payload }: TracedEvent,

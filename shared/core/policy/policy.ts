@@ -11,7 +11,9 @@ import { preprocessorHook } from "../inbound/preprocessor.ts";
 import { resolveHook } from "./hooks.ts";
 
 /** The parts of a configuration that say which hooks run. They need no secret and no key. */
-export type PolicyConfig = Pick<TenantConfig, "settings" | "hooks" | "sources" | "inbound">;
+export type PolicyConfig = Pick<TenantConfig, "settings" | "hooks" | "inbound"> & {
+  sources: Pick<TenantConfig["sources"][number], "id" | "disableAllHooks">[];
+};
 
 /** The hooks that a sender's own device registered. Pass the same array again to reuse what was built for it. */
 type DeviceHooks = readonly StoredHook[];

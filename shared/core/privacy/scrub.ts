@@ -23,12 +23,7 @@ export function scrubberOf(secrets: readonly string[]): Scrub {
       findEnvValues(text, searchedChars),
       findMore?.(text, maxChars) ?? [],
     );
-    const shown = clip(text, maxChars);
-    if (spans.length === 0) return shown;
-
-    spans.sort((a, b) => a.start - b.start);
-    const isJson = looksLikeJson(shown) && tryParseJson(shown) !== undefined;
-    return clip(masked(shown, isJson ? masksInJson(shown, spans) : spans), maxChars);
+    return clip(withSpansMasked(clip(text, maxChars), spans), maxChars);
   };
 }
 
@@ -48,6 +43,19 @@ export function scrubbedExcerpt(text: string, maxChars: number, scrub: Scrub): s
   // A mask may be longer or shorter than what it hides.
   const shown = scrub(text, maxChars + 1);
   return Math.max(text.length, shown.length) > maxChars ? `${clip(shown, maxChars - 1)}…` : shown;
+}
+
+/** Masks these values alone, and cuts nothing. It is for text that is acted on, where a guess would change the act. */
+export function secretMasker(secrets: readonly string[]): (text: string) => string {
+  const findSecrets = secretFinder(secrets);
+  return (text) => withSpansMasked(text, findSecrets(text, text.length));
+}
+
+function withSpansMasked(text: string, spans: Span[]): string {
+  if (spans.length === 0) return text;
+  spans.sort((a, b) => a.start - b.start);
+  const isJson = looksLikeJson(text) && tryParseJson(text) !== undefined;
+  return masked(text, isJson ? masksInJson(text, spans) : spans);
 }
 
 interface Mask extends Span {

@@ -37,7 +37,7 @@ export async function enqueue({ hooks, ...event }: FeedEvent, context: EnqueueCo
   const { env, ctx, tenant, deadlineAtMs } = context;
   const shard = shardOf(env, event.envelope);
   const deliveries = hooks.map((hook) => ({ id: `${newId("dlv")}${shard}`, hook: refTo(hook, context) }));
-  const limitBytes = tenant.config.tenant.quotas.pendingBytes ?? DEFAULT_PENDING_BYTES;
+  const limitBytes = pendingLimitOf(tenant);
 
   const nowMs = Date.now();
   const waitUntilMs = Math.min(Math.max(deadlineAtMs, nowMs + SHORTEST_WAIT_MS), nowMs + STORE_TIMEOUT_MS);
@@ -68,7 +68,11 @@ function refused(hooks: readonly Hook[], refusal: GatewayError): Stored {
   return { refusal, runs: hooks.map(({ id }) => ({ hookId: id, outcome: "failed", cause: "not_stored", message })) };
 }
 
-function refTo(hook: Hook, { env, tenant }: EnqueueContext): HookRef {
+export function pendingLimitOf({ config }: TenantView): number {
+  return config.tenant.quotas.pendingBytes ?? DEFAULT_PENDING_BYTES;
+}
+
+export function refTo(hook: Hook, { env, tenant }: Pick<EnqueueContext, "env" | "tenant">): HookRef {
   return cached(hookRefs, hook, () =>
     hookRefOf(hook, hook.origin.kind === "device" ? seal(env, tenant.id, JSON.stringify(hook)) : undefined),
   );

@@ -1,5 +1,6 @@
 // Events that never reached an outbox are counted here, in the isolate's memory, until the outbox has stored the count.
 // That may be a long time: what kept the events out, such as a full disk, keeps the count out too.
+import type { DeviceGap } from "../../protocol/spool.ts";
 import { logFailure } from "../../util/log.ts";
 import { type Background, type Batch, Batcher } from "../batcher.ts";
 import { callObject } from "../call-object.ts";
@@ -33,6 +34,20 @@ export function noteMissedEvent({ env, ctx }: { env: Env; ctx: Background }, ten
 export function noteUnconfirmed({ envelope, deliveries }: Submission, outbox: OutboxRef, ctx: Background): void {
   const unconfirmed = deliveries.slice(0, 1).map(({ id }) => ({ traceId: envelope.traceId, deliveryId: id }));
   note({ events: 0, unconfirmed, cause: "The outbox could not store the event." }, outbox, ctx);
+}
+
+/** Stores a count that a device kept. The device sends it until this returns, so it needs no place in memory here. */
+export function storeDeviceGap(env: Env, tenantId: string, sender: string, gap: DeviceGap): Promise<void> {
+  const nowMs = Date.now();
+  const report = {
+    id: `${sender}/${gap.id}`,
+    events: gap.events,
+    unconfirmed: [],
+    cause: `The device ${sender} could not keep them. ${gap.cause}`,
+    fromMs: Math.min(gap.fromMs, nowMs),
+    toMs: Math.min(gap.toMs, nowMs),
+  };
+  return callObject(() => outboxAt(env, tenantId, 0).reportGaps([report]), { deadlineAtMs: nowMs + REPORT_TIMEOUT_MS });
 }
 
 /** Cloudflare ends the request that keeps trying to report after 30 s, so a later one has to take over. */

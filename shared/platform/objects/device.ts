@@ -7,7 +7,7 @@ import { type Erasable, type Namespace, objectName } from "./object.ts";
 /** Tells the object which key opened a socket, so that revoking the key can close it. */
 export const KEY_ID_HEADER = "hookyard-key-id";
 
-export type DeviceStatus = Omit<Device, "name" | "pendingApprovals">;
+export type DeviceStatus = Omit<Device, "name" | "judging" | "pendingApprovals">;
 
 export interface DeviceBinding {
   DEVICE: Namespace<DeviceApi>;
@@ -23,6 +23,8 @@ export interface DeviceApi extends Erasable {
 
   /** The registered hooks that apply now. */
   hooks(): Promise<StoredHook[]>;
+  /** Those too that a lapsed lease has set aside. */
+  registeredHooks(): Promise<StoredHook[]>;
   status(): Promise<DeviceStatus>;
   /** For each of these hooks, the version that the device's owner approved. */
   approvedVersions(requests: ApprovalRequest[]): Promise<(HookDefinition | undefined)[]>;

@@ -4,7 +4,7 @@ import { MAX_RETENTION_DAYS } from "../../protocol/limits.ts";
 import type { SessionSelector } from "../../protocol/session.ts";
 import { DEFAULT_TRACE_BYTES } from "../../protocol/tenant.ts";
 import type { Roster, Trace } from "../../protocol/trace.ts";
-import type { Chunk } from "../traces/chunk.ts";
+import type { Chunk, PackedTrace } from "../traces/chunk.ts";
 import type { Tally } from "../traces/tally.ts";
 import { type Erasable, type Namespace, objectName } from "./object.ts";
 
@@ -27,6 +27,14 @@ export interface TraceBatch {
   retention: Retention;
 }
 
+export interface SpooledTraces {
+  /** Names one run of one device's spool, within which `position` rises. */
+  spool: string;
+  traces: (PackedTrace & { position: number })[];
+  rosters: Roster[];
+  retention: Retention;
+}
+
 /** Everything since the log began, for counters that only rise. */
 export interface Totals {
   events: Tally;
@@ -41,6 +49,8 @@ export interface LogBinding {
 export interface LogApi extends Erasable {
   /** Returns the digests of the rosters that it lacks. If there are any, it stored nothing: send again with them. */
   append(batch: TraceBatch, rosters?: Roster[]): Promise<string[]>;
+  /** Stores those that it has not had. */
+  appendSpooled(batch: SpooledTraces): Promise<void>;
 
   /** Waits that long for a trace that is still on its way. */
   get(id: string, waitMs: number): Promise<Trace | undefined>;

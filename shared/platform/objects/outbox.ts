@@ -29,6 +29,8 @@ export interface Envelope extends TraceContext {
   sessionId: string;
   traceId: string;
   headers?: Record<string, string> | undefined;
+  /** For an event from a device's spool, which may be long past. The time in which a command must start counts from here. */
+  uploadedAtMs?: number;
 }
 
 /** What an outbox knows of a hook. A deliverer reads the rest from the tenant's configuration, as it is by then. */
@@ -54,6 +56,9 @@ export interface Submission {
   /** The first try failed, perhaps after it had been stored. */
   isRepeat?: boolean;
 }
+
+/** `position` rises within one run of a device's spool. */
+export type SpooledSubmission = Submission & { position: number };
 
 export type Receipt = { kind: "stored" } | { kind: "duplicate"; traceId: string } | { kind: "refused" };
 
@@ -133,6 +138,8 @@ export interface OutboxBinding {
 export interface OutboxApi extends Erasable {
   /** Returns once the events are on disk. */
   accept(submissions: Submission[]): Promise<Receipt[]>;
+  /** Stores those that it has not had, in order, until it is full. Returns whether it now has them all. */
+  acceptSpooled(spool: string, submissions: SpooledSubmission[]): Promise<boolean>;
   hasDeliveries(deliveryIds: string[]): Promise<boolean[]>;
   reportGaps(reports: GapReport[]): Promise<void>;
   /** Hands the deliverer the hook's deliveries as they become due. Returns when the lease is over. */

@@ -1,7 +1,8 @@
 import type { TenantConfig } from "../../protocol/config.ts";
-import type { DeviceEntry } from "../../protocol/device.ts";
+import type { DeviceEntry, Judging } from "../../protocol/device.ts";
 import type { HookDefinition } from "../../protocol/hook.ts";
 import type { StoredKey } from "../../protocol/key.ts";
+import type { SessionSelector } from "../../protocol/session.ts";
 import type { Tenant } from "../../protocol/tenant.ts";
 import { type Erasable, type Namespace, objectName } from "./object.ts";
 
@@ -100,11 +101,20 @@ export type CommitResult =
 
 export type KeyRemoval = { kind: "removed"; key: StoredKey } | { kind: "missing" } | { kind: "last_admin" };
 
+/** Tells the object, as JSON, whose socket it is given. */
+export const LINK_IDENTITY_HEADER = "hookyard-link-identity";
+
+export interface LinkIdentity {
+  device: string;
+  /** Revoking either closes the socket. */
+  keyIds: string[];
+}
+
 export interface TenantBinding {
   TENANT: Namespace<TenantApi>;
 }
 
-/** Every write returns only once the next event, in any isolate, will see it. */
+/** Every write returns only once the next event, in any isolate or on any connected device, will see it. */
 export interface TenantApi extends Erasable {
   create(tenant: Tenant, adminKey: StoredKey): Promise<void>;
   describe(): Promise<Tenant | undefined>;
@@ -136,6 +146,13 @@ export interface TenantApi extends Erasable {
   /** Each name that has a device key or a lease, in order. A lease outlives its key, until someone releases it. */
   deviceNames(range: PageRange): Promise<string[]>;
   hasDevice(name: string): Promise<boolean>;
+  /** For each name, the state of the device that judges under it. */
+  judging(names: string[]): Promise<(Judging | undefined)[]>;
+
+  /** Keeps a session's erasure in force for events that devices have yet to send. */
+  noteErasure(session: SessionSelector): Promise<void>;
+  /** When each of these sessions was last erased, for those that were. */
+  erasures(sender: string, sessionIds: string[]): Promise<Map<string, number>>;
   approvalGroups(query: { named: string[]; limit: number }): Promise<ApprovalGroups>;
 
   /** Newest first. */

@@ -12,6 +12,10 @@ function isSecretHeader(name: string, value: string): boolean {
   return !onlyVariable && isCredentialHeader(name, value);
 }
 
+export function hasSecretHeader(headers: HeaderMap | undefined): boolean {
+  return Object.entries(headers ?? {}).some(([name, value]) => isSecretHeader(name, value));
+}
+
 export function redactHeaders(headers: HeaderMap | undefined): HeaderMap | undefined {
   return mapHeaders(headers, (name, value) => (isSecretHeader(name, value) ? REDACTED : value));
 }

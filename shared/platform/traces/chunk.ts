@@ -92,6 +92,7 @@ export function parseHead(line: string): TraceHead {
   const head: TraceHead = JSON.parse(line);
   // Format 1 stored no agent, and had one for each format.
   head.agent ??= head.dialect;
+  head.judgedBy ??= "gateway";
   return head;
 }
 

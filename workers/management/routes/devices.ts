@@ -140,8 +140,9 @@ function ownName({ key }: Call): string {
 }
 
 async function showDevice(call: Call, name: string, requests = approvalRequests(call)): Promise<Device> {
-  const [status, here] = await Promise.all([
+  const [status, [judging], here] = await Promise.all([
     deviceObject(call.env, call.tenant.id, name).status(),
+    tenantOf(call.env, call.tenant.id).judging([name]),
     requestsAt(call, name, requests),
   ]);
   // A device goes on reporting a hook that has since been deleted or replaced.
@@ -150,5 +151,6 @@ async function showDevice(call: Call, name: string, requests = approvalRequests(
     ...here.map(({ approved }) => approved && digestOf(approved)),
   ]);
   const missingScripts = status.missingScripts.filter(({ id }) => running.has(id));
-  return { name, ...status, missingScripts, pendingApprovals: here.flatMap((request) => pendingOf(request) ?? []) };
+  const pendingApprovals = here.flatMap((request) => pendingOf(request) ?? []);
+  return { name, ...status, judging, missingScripts, pendingApprovals };
 }

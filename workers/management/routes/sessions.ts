@@ -33,7 +33,8 @@ export const sessionRoutes = new OpenAPIHono()
     async (c) => {
       const { env, tenant } = c.var.call;
       requireWebSocket(c.req.raw);
-      return tenantOf(env, tenant.id).fetch(c.req.raw);
+      const headers = { upgrade: "websocket", authorization: c.req.header("authorization") ?? "" };
+      return tenantOf(env, tenant.id).fetch(new Request(c.req.url, { headers }));
     },
   )
   .openapi(

@@ -22,14 +22,16 @@ export class Approvals {
   constructor(
     private readonly kv: SyncKvStorage,
     private readonly findVersions: FindVersions,
+    /** Keeps one client's keys in storage apart from another's. */
+    private readonly prefix = "",
   ) {}
 
   report(digests: string[]): void {
     const { approved, withdrawn } = this.#current;
     const now = new Set(digests);
     const gone = [...withdrawn, ...approved].filter((digest) => !now.has(digest));
-    this.kv.put("approvals", digests);
-    this.kv.put("withdrawn", gone.slice(-MAX_REPORTED_APPROVALS));
+    this.kv.put(`${this.prefix}approvals`, digests);
+    this.kv.put(`${this.prefix}withdrawn`, gone.slice(-MAX_REPORTED_APPROVALS));
     this.#known = undefined;
   }
 
@@ -43,7 +45,7 @@ export class Approvals {
     if (approved.size === 0) return undefined;
 
     const digest = digestOf(latest);
-    const [key, basis] = [`version:${hookId}`, `${digest} ${stamp}`];
+    const [key, basis] = [`${this.prefix}version:${hookId}`, `${digest} ${stamp}`];
     const last = this.kv.get<Choice>(key);
     if (last?.basis === basis) return approved.has(digest) ? latest : last.definition;
 
@@ -60,7 +62,9 @@ export class Approvals {
 
   get #current(): { approved: Set<string>; withdrawn: Set<string>; stamp: string } {
     if (!this.#known) {
-      const [approved = [], withdrawn = []] = ["approvals", "withdrawn"].map((key) => this.kv.get<string[]>(key));
+      const [approved = [], withdrawn = []] = ["approvals", "withdrawn"].map((key) =>
+        this.kv.get<string[]>(this.prefix + key),
+      );
       this.#known = { approved: new Set(approved), withdrawn: new Set(withdrawn), stamp: digestOf(approved) };
     }
     return this.#known;

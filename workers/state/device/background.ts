@@ -18,7 +18,7 @@ interface Parts {
   tenantId: string;
   ledger: Ledger;
   exchange: Exchange;
-  /** The run of the client that holds the lease, if any does. */
+  /** The run of the client that is being dealt with, if there is one. */
   instance: string | undefined;
 }
 
@@ -65,8 +65,8 @@ export class Background {
     }
   }
 
-  async reportOrphans(): Promise<void> {
-    for (const entry of this.parts.ledger.orphans(this.parts.instance)) await this.#report(entry, { result: LOST });
+  async reportOrphans(liveInstances: readonly (string | undefined)[]): Promise<void> {
+    for (const entry of this.parts.ledger.orphans(liveInstances)) await this.#report(entry, { result: LOST });
   }
 
   /** A `once` hook counts as run when its command goes to the background. This undoes that, for one that failed. */

@@ -9,6 +9,7 @@ import {
   DeviceFrameSchema,
   FINAL_CLOSE,
   FrameOfCallSchema,
+  LEASE_SECONDS,
   type RegisterFrame,
   readFrame,
   STALE_CLOSE,
@@ -20,7 +21,7 @@ import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { clip } from "../../../shared/util/text.ts";
 import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
-import { Approvals } from "./approvals.ts";
+import { Approvals, type FindVersions } from "./approvals.ts";
 import { callApproved } from "./approved-call.ts";
 import { Background } from "./background.ts";
 import { Exchange } from "./exchange.ts";
@@ -29,6 +30,7 @@ import { registrationFaults } from "./registration.ts";
 import { RETURN_WINDOW_MS, Registry } from "./registry.ts";
 import { SESSION_LISTING_SCHEMA, SessionListing } from "./session-listing.ts";
 import { attachmentOf, Sockets, send } from "./sockets.ts";
+import { Standby } from "./standby.ts";
 
 type ResultFrame = Extract<DeviceFrame, { type: "hook_result" }>;
 
@@ -38,6 +40,7 @@ const NORMAL_CLOSE = 1000;
 const MAX_FAULT_CHARS = 1000;
 
 const EXPIRED = failed("expired", "The command did not start in time.");
+const SILENT = "Its pings stopped.";
 const REPLACED = "Another client has connected under this device's name.";
 
 /** One device name of one tenant: its lease, its socket, and the calls that pass between it and the Workers. */
@@ -48,11 +51,13 @@ export class Device extends StoredObject implements DeviceApi {
   readonly #sockets = new Sockets(this.ctx);
   readonly #exchange = new Exchange((socket) => this.#drop(socket, STALE_CLOSE, "The device did not answer."));
   readonly #registry = new Registry(this.ctx.storage, this.env, () => ({ tenantId: this.tenantId, name: this.#name }));
-  readonly #approvals = new Approvals(this.ctx.storage.kv, (hookId, digests) =>
+  readonly #standby = new Standby(this.ctx.storage.kv);
+  readonly #findVersions: FindVersions = (hookId, digests) =>
     callObject(() => tenantOf(this.env, this.tenantId).hookVersions(hookId, digests), {
       deadlineAtMs: Date.now() + HISTORY_WAIT_MS,
-    }),
-  );
+    });
+  readonly #holderApprovals = new Approvals(this.ctx.storage.kv, this.#findVersions);
+  readonly #standbyApprovals = new Approvals(this.ctx.storage.kv, this.#findVersions, "standby:");
   readonly #sessions = new SessionListing(() => ({
     env: this.env,
     sql: this.sql,
@@ -75,7 +80,7 @@ export class Device extends StoredObject implements DeviceApi {
 
   async call(call: DeviceCall): Promise<CallAnswer> {
     // A device that returns may bring new approvals.
-    if (!this.#liveSocket()) await this.#reconnection(call);
+    if (!this.#socketFor(call)) await this.#reconnection(call);
     return callApproved(call, this.#approvals, (approved) => this.#send(approved));
   }
 
@@ -84,20 +89,21 @@ export class Device extends StoredObject implements DeviceApi {
   }
 
   async #send(call: DeviceCall): Promise<CallAnswer> {
-    const socket = this.#liveSocket();
+    const socket = this.#socketFor(call);
+    const instance = this.#instanceOn(socket);
     const { lease } = this.#registry;
 
-    const earlier = call.background && !this.isEmpty && this.#background.answerToRepeat(call.callId);
+    const earlier = call.background && !this.isEmpty && this.#background(socket).answerToRepeat(call.callId);
     if (earlier) return earlier;
     if (call.background && Date.now() > call.startByMs) {
-      if (call.report?.onceHookId) await this.#background.reopenOnce(call);
+      if (call.report?.onceHookId) await this.#background().reopenOnce(call);
       return EXPIRED;
     }
-    if (!socket || !lease) return deviceOffline(this.#name, lease?.lapsed ? "has let its lease lapse" : undefined);
+    if (!socket || !instance) return deviceOffline(this.#name, lease?.lapsed ? "has let its lease lapse" : undefined);
 
     if (!call.background) return this.#exchange.send(socket, call);
 
-    this.#ledger.add(call, lease.instance, "sent");
+    this.#ledger.add(call, instance, "sent");
     const [answer] = await Promise.all([this.#exchange.send(socket, call), this.#sessions.add()]);
     return answer;
   }
@@ -110,14 +116,15 @@ export class Device extends StoredObject implements DeviceApi {
     return this.#registry.hooks;
   }
 
+  async registeredHooks(): Promise<StoredHook[]> {
+    return this.#registry.allHooks;
+  }
+
   async status(): Promise<DeviceStatus> {
-    const online = this.#liveSocket() !== undefined;
     const { lease, hooks, missingScripts } = this.#registry;
-    if (!lease) {
-      const seenAtMs = this.#registry.seenBeforeReleaseMs;
-      const lastSeenAt = seenAtMs === undefined ? undefined : new Date(seenAtMs).toISOString();
-      return { online, lastSeenAt, projectTools: false, hooks: [], missingScripts: [] };
-    }
+    if (!lease) return this.#standbyStatus();
+    // The standby cannot run the hooks that came with a lease.
+    const online = this.#liveSocket() !== undefined || (hooks.length === 0 && this.#liveStandby() !== undefined);
 
     const { seconds, lapsed, client, projectTools } = lease;
     return {
@@ -133,10 +140,11 @@ export class Device extends StoredObject implements DeviceApi {
 
   async release(): Promise<void> {
     const seenAtMs = this.#seenAtMs;
-    for (const socket of this.#sockets.all) this.#drop(socket, FINAL_CLOSE.released, "The device was released.");
+    for (const socket of this.#sockets.all) {
+      if (socket !== this.#sockets.standby) this.#drop(socket, FINAL_CLOSE.released, "The device was released.");
+    }
     await this.#registry.release(seenAtMs);
-    await this.#background.reportOrphans();
-    await this.#sessions.tidy();
+    await this.#tidy();
   }
 
   async revoke(keyId: string): Promise<void> {
@@ -160,7 +168,8 @@ export class Device extends StoredObject implements DeviceApi {
   override async erase(): Promise<void> {
     for (const socket of this.#sockets.all) this.#drop(socket, FINAL_CLOSE.revoked, "The tenant was deleted.");
     this.#registry.forget();
-    this.#approvals.forget();
+    this.#holderApprovals.forget();
+    this.#standbyApprovals.forget();
     await super.erase();
   }
 
@@ -174,7 +183,8 @@ export class Device extends StoredObject implements DeviceApi {
   }
 
   override async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
-    const isActive = socket === this.#sockets.active;
+    const isStandby = socket === this.#sockets.standby;
+    const isActive = isStandby || socket === this.#sockets.active;
     if (!isActive && attachmentOf(socket).state === "closed") return;
 
     const text = typeof message === "string" ? message : "";
@@ -183,15 +193,15 @@ export class Device extends StoredObject implements DeviceApi {
     if (frame.type === "register") return this.#register(socket, frame);
     if (!isActive) return refuse(socket, [{ path: "type", message: 'Send "register" first, and wait for its answer' }]);
 
-    this.#heardAtMs = Date.now();
-    this.#exchange.heard();
+    if (!isStandby) this.#heardAtMs = Date.now();
+    this.#exchange.heard(socket);
     if (frame.type === "hook_result") return this.#takeResult(socket, frame);
     if (frame.type === "hook_started") {
-      this.#background.takeStart(frame.callId);
+      this.#background(socket).takeStart(frame.callId);
       await this.#sessions.add();
     }
     if (frame.type === "renew") {
-      const expiresAtMs = this.#registry.renew();
+      const expiresAtMs = isStandby ? standbyExpiry() : this.#registry.renew();
       send(socket, { type: "renewed", expiresAtMs, receivedAtMs: Date.now(), sentAtMs: frame.sentAtMs });
     }
   }
@@ -209,7 +219,15 @@ export class Device extends StoredObject implements DeviceApi {
   }
 
   get #seenAtMs(): number {
-    return Math.max(this.#registry.lease?.lastSeenAtMs ?? 0, this.#heardAtMs, this.#sockets.pingedAtMs ?? 0);
+    const pingedAtMs = this.#sockets.pingedAtMs(this.#sockets.active) ?? 0;
+    return Math.max(this.#registry.lease?.lastSeenAtMs ?? 0, this.#heardAtMs, pingedAtMs);
+  }
+
+  /** Those of the client that would get a call now. */
+  get #approvals(): Approvals {
+    const isStandbys =
+      !this.#sockets.active && (this.#sockets.standby || (!this.#registry.lease && this.#standby.terms));
+    return isStandbys ? this.#standbyApprovals : this.#holderApprovals;
   }
 
   /** Using it creates the schema, and so enrols the object to be erased with its tenant. */
@@ -217,10 +235,30 @@ export class Device extends StoredObject implements DeviceApi {
     return new Ledger(this.sql);
   }
 
-  get #background(): Background {
+  #background(socket?: WebSocket): Background {
     const { env, tenantId } = this;
-    const instance = this.#registry.lease?.instance;
+    const instance = this.#instanceOn(socket);
     return new Background({ env, tenantId, instance, ledger: this.#ledger, exchange: this.#exchange });
+  }
+
+  /** Without a socket, the run that is expected back. */
+  #instanceOn(socket: WebSocket | undefined): string | undefined {
+    const holder = socket && socket === this.#sockets.standby ? undefined : this.#registry.lease;
+    return (holder ?? this.#standby.terms)?.instance;
+  }
+
+  /** Reports the commands of runs that have ended. */
+  async #tidy(): Promise<void> {
+    await this.#background().reportOrphans([this.#registry.lease?.instance, this.#standby.terms?.instance]);
+    await this.#sessions.tidy();
+  }
+
+  #standbyStatus(): DeviceStatus {
+    const socket = this.#liveStandby();
+    const { client, missingScripts = [], lastSeenAtMs } = this.#standby.terms ?? {};
+    const seenAtMs = this.#sockets.pingedAtMs(socket) ?? lastSeenAtMs ?? this.#registry.seenBeforeReleaseMs;
+    const lastSeenAt = seenAtMs === undefined ? undefined : new Date(seenAtMs).toISOString();
+    return { online: socket !== undefined, lastSeenAt, client, projectTools: false, hooks: [], missingScripts };
   }
 
   async #register(socket: WebSocket, frame: RegisterFrame): Promise<void> {
@@ -228,18 +266,24 @@ export class Device extends StoredObject implements DeviceApi {
     const faults = registrationFaults(frame);
     if (faults.length > 0) return refuse(socket, faults);
 
+    const { state } = attachmentOf(socket);
+    if (state !== "new" && (state === "standby") !== (frame.standby === true)) {
+      return refuse(socket, [{ path: "standby", message: "It cannot change on an open connection" }]);
+    }
+    if (frame.standby) return this.#registerStandby(socket, frame);
+
     const isSameRun = this.#registry.lease?.instance === frame.instance;
     const holder = this.#liveSocket();
     if (frame.resume && !isSameRun && holder && holder !== socket) {
       return this.#drop(socket, FINAL_CLOSE.replaced, REPLACED);
     }
     for (const other of this.#sockets.all) {
-      if (other === socket || attachmentOf(other).state === "new") continue;
+      if (other === socket || ["new", "standby"].includes(attachmentOf(other).state)) continue;
       this.#drop(other, isSameRun ? STALE_CLOSE : FINAL_CLOSE.replaced, isSameRun ? "It reconnected." : REPLACED);
     }
 
     this.#sockets.promote(socket);
-    this.#approvals.report(frame.approvals);
+    this.#holderApprovals.report(frame.approvals);
     const expiresAtMs = this.#registry.register(frame);
     try {
       await this.#registry.publish();
@@ -252,8 +296,23 @@ export class Device extends StoredObject implements DeviceApi {
     this.#heardAtMs = Date.now();
     this.#leftAtMs = undefined;
     this.#sockets.activate(socket);
-    await this.#background.reportOrphans();
-    await this.#sessions.tidy();
+    await this.#tidy();
+  }
+
+  async #registerStandby(socket: WebSocket, frame: RegisterFrame): Promise<void> {
+    const other = this.#liveStandby();
+    if (other && other !== socket) {
+      const isSameRun = this.#standby.terms?.instance === frame.instance;
+      if (frame.resume && !isSameRun) return this.#drop(socket, FINAL_CLOSE.replaced, REPLACED);
+      this.#drop(other, isSameRun ? STALE_CLOSE : FINAL_CLOSE.replaced, isSameRun ? "It reconnected." : REPLACED);
+    }
+
+    this.#standby.register(frame);
+    this.#standbyApprovals.report(frame.approvals);
+    const grant = { expiresAtMs: standbyExpiry(), receivedAtMs: Date.now(), sentAtMs: frame.sentAtMs };
+    send(socket, { type: "registered", device: this.#name, ...grant });
+    this.#sockets.standBy(socket);
+    await this.#tidy();
   }
 
   async #takeResult(socket: WebSocket, frame: ResultFrame): Promise<void> {
@@ -261,7 +320,7 @@ export class Device extends StoredObject implements DeviceApi {
     const call = this.#exchange.find(callId);
     if (call && !call.background) return this.#exchange.settle(callId, result);
 
-    await this.#background.takeEnd(callId, frame);
+    await this.#background(socket).takeEnd(callId, frame);
     send(socket, { type: "result_stored", callId });
   }
 
@@ -269,7 +328,7 @@ export class Device extends StoredObject implements DeviceApi {
   #takeUnreadable(socket: WebSocket, text: string, faults: Finding[]): void {
     refuse(socket, faults);
     const { data: frame } = readFrame(FrameOfCallSchema, text);
-    if (!frame || socket !== this.#sockets.active) return;
+    if (!frame || ![this.#sockets.active, this.#sockets.standby].includes(socket)) return;
 
     const fault = clip(GatewayError.invalid(faults).message, MAX_FAULT_CHARS);
     this.#exchange.settle(frame.callId, failed("bad_reply", `The device's result is not valid. ${fault}`));
@@ -277,30 +336,51 @@ export class Device extends StoredObject implements DeviceApi {
 
   #liveSocket(): WebSocket | undefined {
     const { active } = this.#sockets;
-    if (active && this.#sockets.isSilent(this.#heardAtMs)) this.#drop(active, STALE_CLOSE, "Its pings stopped.");
+    if (active && this.#sockets.isSilent(active, this.#heardAtMs)) this.#drop(active, STALE_CLOSE, SILENT);
     return this.#sockets.active;
   }
 
-  async #reconnection({ waitMs, target }: DeviceCall): Promise<WebSocket | undefined> {
-    const { lease } = this.#registry;
-    if (!lease || lease.lapsed || target.kind === "project_tool") return undefined;
+  #liveStandby(): WebSocket | undefined {
+    const { standby } = this.#sockets;
+    if (standby && this.#sockets.isSilent(standby, 0)) this.#drop(standby, STALE_CLOSE, SILENT);
+    return this.#sockets.standby;
+  }
 
-    this.#leftAtMs ??= lease.leftAtMs ?? Date.now();
-    // To wait for one that has been away longer would only slow every event.
-    if (Date.now() - this.#leftAtMs > RETURN_WINDOW_MS && !this.#sockets.isRegistering) return undefined;
+  #socketFor({ target }: DeviceCall): WebSocket | undefined {
+    return this.#liveSocket() ?? (target.kind === "tenant" ? this.#liveStandby() : undefined);
+  }
 
+  async #reconnection(call: DeviceCall): Promise<void> {
+    if (!this.#isExpectedBack(call)) return;
     // Half of a short timeout is kept, so that the hook can still run, or fail as offline and not as slow.
-    await this.#sockets.awaitActive(Math.min(RECONNECT_WAIT_MS, waitMs / 2));
-    return this.#sockets.active;
+    const untilMs = Date.now() + Math.min(RECONNECT_WAIT_MS, call.waitMs / 2);
+    while (!this.#socketFor(call) && Date.now() < untilMs) await this.#sockets.awaitActive(untilMs - Date.now());
+  }
+
+  /** To wait for a client that has been away for long would only slow every event. */
+  #isExpectedBack({ target }: DeviceCall): boolean {
+    const isRecent = (leftAtMs = 0): boolean => Date.now() - leftAtMs <= RETURN_WINDOW_MS;
+    if (target.kind === "tenant" && isRecent(this.#standby.noteAbsence())) return true;
+
+    const { lease } = this.#registry;
+    if (!lease || lease.lapsed || target.kind === "project_tool") return false;
+    this.#leftAtMs ??= lease.leftAtMs ?? Date.now();
+    return isRecent(this.#leftAtMs) || this.#sockets.isRegistering;
   }
 
   #drop(socket: WebSocket, code: number, reason: string): void {
     if (socket === this.#sockets.active) {
       this.#registry.noteDeparture(code === NORMAL_CLOSE ? Date.now() : this.#seenAtMs);
     }
+    if (socket === this.#sockets.standby) this.#standby.noteAbsence(this.#sockets.pingedAtMs(socket));
     this.#sockets.close(socket, code, reason);
     this.#exchange.failAllOn(socket, this.#name);
   }
+}
+
+/** A standby holds no lease, so nothing lapses. The time is for clients that renew by it. */
+function standbyExpiry(): number {
+  return Date.now() + LEASE_SECONDS.max * 1000;
 }
 
 function refuse(socket: WebSocket, faults: Finding[]): void {

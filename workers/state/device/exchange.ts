@@ -22,7 +22,7 @@ interface Pending {
 export class Exchange {
   readonly #pending = new Map<string, Pending>();
   readonly #giveUpOn: (socket: WebSocket) => void;
-  #quietSinceMs = 0;
+  readonly #quietSinceMs = new WeakMap<WebSocket, number>();
   #watch: ReturnType<typeof setInterval> | undefined;
 
   constructor(giveUpOn: (socket: WebSocket) => void) {
@@ -35,7 +35,7 @@ export class Exchange {
     const answer = new Promise<CallAnswer>((resolve) => callers.push(resolve));
 
     const now = Date.now();
-    if (this.#pending.size === 0) this.#quietSinceMs = now;
+    if (!this.#hasCallsOn(socket)) this.heard(socket);
     this.#pending.set(call.callId, { call, socket, chars: payload.length, abandonAtMs: now + waitMs, callers });
     this.#watch ??= setInterval(() => this.#inspect(), WATCH_EVERY_MS);
 
@@ -43,8 +43,8 @@ export class Exchange {
     return answer;
   }
 
-  heard(): void {
-    this.#quietSinceMs = Date.now();
+  heard(socket: WebSocket): void {
+    this.#quietSinceMs.set(socket, Date.now());
   }
 
   find(callId: string): Pending["call"] | undefined {
@@ -79,13 +79,17 @@ export class Exchange {
     // Callers cancel for themselves. This is for one that died first.
     for (const [callId, { abandonAtMs }] of this.#pending) if (now > abandonAtMs + WATCH_EVERY_MS) this.cancel(callId);
 
-    const calls = [...this.#pending.values()];
-    const [oldest] = calls;
-    if (!oldest) return;
+    const charsOn = new Map<WebSocket, number>();
+    for (const { socket, chars } of this.#pending.values()) charsOn.set(socket, (charsOn.get(socket) ?? 0) + chars);
+    for (const [socket, chars] of charsOn) {
+      const quietMs = now - (this.#quietSinceMs.get(socket) ?? now);
+      if (quietMs >= GIVE_UP_AFTER_MS + chars / SLOWEST_CHARS_PER_MS) this.#giveUpOn(socket);
+      else if (quietMs >= PROBE_AFTER_MS) send(socket, { type: "probe" });
+    }
+  }
 
-    const quietMs = now - this.#quietSinceMs;
-    const transferMs = calls.reduce((sum, { chars }) => sum + chars, 0) / SLOWEST_CHARS_PER_MS;
-    if (quietMs >= GIVE_UP_AFTER_MS + transferMs) this.#giveUpOn(oldest.socket);
-    else if (quietMs >= PROBE_AFTER_MS) send(oldest.socket, { type: "probe" });
+  #hasCallsOn(socket: WebSocket): boolean {
+    for (const pending of this.#pending.values()) if (pending.socket === socket) return true;
+    return false;
   }
 }

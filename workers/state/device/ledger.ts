@@ -32,8 +32,9 @@ export class Ledger {
   }
 
   /** The commands whose result can no longer come, because the run that started them is over. */
-  orphans(liveInstance: string | undefined): Entry[] {
-    return this.#select("state = 'started' AND instance IS NOT ?", liveInstance ?? null);
+  orphans(liveInstances: readonly (string | undefined)[]): Entry[] {
+    const live = JSON.stringify(liveInstances.filter((instance) => instance !== undefined));
+    return this.#select("state = 'started' AND instance NOT IN (SELECT value FROM json_each(?))", live);
   }
 
   add(call: Omit<DeviceCall, "payload">, instance: string, state: CommandState): void {

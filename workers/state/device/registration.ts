@@ -11,7 +11,8 @@ import type { StoredHook } from "../../../shared/protocol/hook.ts";
 const RUNS_ON_DEVICE = new Set(["command", "http", "callback"]);
 
 /** What is wrong with a registration whose fields have the right types. */
-export function registrationFaults({ hooks }: RegisterFrame): Finding[] {
+export function registrationFaults({ hooks, standby }: RegisterFrame): Finding[] {
+  if (standby && hooks.length > 0) return [{ path: "hooks", message: "A standby registers no hooks" }];
   if (Buffer.byteLength(JSON.stringify(hooks)) > MAX_REGISTRATION_BYTES) {
     return [{ path: "hooks", message: `Together they are over the limit of ${MAX_REGISTRATION_BYTES} bytes` }];
   }

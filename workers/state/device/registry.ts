@@ -49,7 +49,11 @@ export class Registry {
   }
 
   get hooks(): StoredHook[] {
-    return this.#lease ? hooksInForce(this.storage.kv.get("hooks") ?? [], this.#lease) : [];
+    return this.#lease ? hooksInForce(this.allHooks, this.#lease) : [];
+  }
+
+  get allHooks(): StoredHook[] {
+    return this.storage.kv.get("hooks") ?? [];
   }
 
   get seenBeforeReleaseMs(): number | undefined {

@@ -4,8 +4,8 @@ import { Waiters } from "../waiters.ts";
 /** What outlives hibernation beside each socket. */
 export interface Attachment {
   keyId: string;
-  /** A socket gets calls only once its registration has been answered. At most one is `registering` or `active`. */
-  state: "new" | "registering" | "active" | "closed";
+  /** A socket gets calls only once its registration has been answered. At most one is `registering` or `active`, and one `standby`. */
+  state: "new" | "registering" | "active" | "standby" | "closed";
 }
 
 const MAX_NEW_SOCKETS = 4;
@@ -16,10 +16,12 @@ export class Sockets {
   readonly #ctx: DurableObjectState;
   readonly #waiters = new Waiters();
   #active: WebSocket | undefined;
+  #standby: WebSocket | undefined;
 
   constructor(ctx: DurableObjectState) {
     this.#ctx = ctx;
     this.#active = this.all.find((socket) => attachmentOf(socket).state === "active");
+    this.#standby = this.all.find((socket) => attachmentOf(socket).state === "standby");
     ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(HEARTBEAT.ping, HEARTBEAT.pong));
   }
 
@@ -31,18 +33,22 @@ export class Sockets {
     return this.#active;
   }
 
+  get standby(): WebSocket | undefined {
+    return this.#standby;
+  }
+
   get isRegistering(): boolean {
     return this.all.some((socket) => attachmentOf(socket).state === "registering");
   }
 
-  /** When the active socket last pinged. A client need not. */
-  get pingedAtMs(): number | undefined {
-    return this.#active && this.#ctx.getWebSocketAutoResponseTimestamp(this.#active)?.getTime();
+  /** A client need not ping. */
+  pingedAtMs(socket: WebSocket | undefined): number | undefined {
+    return socket && this.#ctx.getWebSocketAutoResponseTimestamp(socket)?.getTime();
   }
 
   /** A machine that goes to sleep closes nothing. Its pings just stop. */
-  isSilent(heardAtMs: number): boolean {
-    const { pingedAtMs } = this;
+  isSilent(socket: WebSocket, heardAtMs: number): boolean {
+    const pingedAtMs = this.pingedAtMs(socket);
     return pingedAtMs !== undefined && Date.now() - Math.max(pingedAtMs, heardAtMs) > MISSED_HEARTBEATS_MS;
   }
 
@@ -69,13 +75,20 @@ export class Sockets {
     this.#waiters.wakeAll();
   }
 
-  /** Resolves when a socket becomes active, or when the time is up. */
+  standBy(socket: WebSocket): void {
+    setState(socket, "standby");
+    this.#standby = socket;
+    this.#waiters.wakeAll();
+  }
+
+  /** Resolves when a socket becomes active or stands by, or when the time is up. */
   awaitActive(timeoutMs: number): Promise<void> {
     return this.#waiters.wait(timeoutMs);
   }
 
   close(socket: WebSocket, code: number, reason: string): void {
     if (this.#active === socket) this.#active = undefined;
+    if (this.#standby === socket) this.#standby = undefined;
     try {
       setState(socket, "closed");
       socket.close(code, reason);

@@ -1,10 +1,18 @@
-import { type LogApi, retentionOf, type Totals, type TraceBatch } from "../../../shared/platform/objects/log.ts";
+import {
+  type LogApi,
+  retentionOf,
+  type SpooledTraces,
+  type Totals,
+  type TraceBatch,
+} from "../../../shared/platform/objects/log.ts";
 import { readTenant } from "../../../shared/platform/tenancy/cache.ts";
+import { toChunks } from "../../../shared/platform/traces/chunk.ts";
 import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../../shared/protocol/activity.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import type { Roster, Trace } from "../../../shared/protocol/trace.ts";
 import { overwriteRemains } from "../remains.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
+import { SpoolPositions } from "../spool-positions.ts";
 import { StoredObject } from "../stored-object.ts";
 import { Waiters } from "../waiters.ts";
 import { CHUNKS_SCHEMA, insertChunk, lastSeq, oldestChunks } from "./chunks.ts";
@@ -58,6 +66,15 @@ export class Log extends StoredObject implements LogApi {
     // These were judged before the tenant chose to keep only metadata.
     if (retention.payloads && this.ctx.storage.kv.get(STRIPPED_KEY)) await this.sweep();
     return [];
+  }
+
+  async appendSpooled({ spool, traces, rosters, retention }: SpooledTraces): Promise<void> {
+    const positions = new SpoolPositions(this.ctx.storage.kv);
+    const unseen = positions.unseen(spool, traces);
+    if (unseen.length === 0) return;
+    const appended = this.append({ chunks: toChunks(unseen), digests: [], retention }, rosters);
+    positions.advance(spool, unseen.at(-1));
+    await appended;
   }
 
   async get(id: string, waitMs: number): Promise<Trace | undefined> {

@@ -1,4 +1,5 @@
 import { ALERT_ROW } from "../../../shared/core/formats/events.ts";
+import type { SpooledSubmission } from "../../../shared/platform/objects/outbox.ts";
 import {
   type GapReport,
   type HookRef,
@@ -14,11 +15,12 @@ import { logFailure } from "../../../shared/util/log.ts";
 import { ErasedSessions } from "../erased-sessions.ts";
 import type { Alert } from "../raise-alert.ts";
 import { overwriteRemains } from "../remains.ts";
+import { SpoolPositions } from "../spool-positions.ts";
 import type { StateEnv } from "../stored-object.ts";
 import { Alarm, HEARTBEAT_MS } from "./alarm.ts";
 import { nextAlertAtMs, noteAlert } from "./alerts.ts";
 import { backoffAfter, HOOK_CONNECTIONS, isHeldUp, isInOutage, waitsUntilMs } from "./backoff.ts";
-import { findDuplicate, storeEvent } from "./events.ts";
+import { findDuplicate, hasDelivery, storeEvent } from "./events.ts";
 import { Gaps } from "./gaps.ts";
 import { GroupCommit } from "./group-commit.ts";
 import type { Lane, LaneHost } from "./lane.ts";
@@ -70,14 +72,48 @@ export class Dispatcher implements LaneHost {
     this.connections = HOOK_CONNECTIONS / shardCount(env);
   }
 
-  async accept(submissions: Submission[]): Promise<Receipt[]> {
-    const filled = new Set<Lane>();
-    const receipts = await this.#commits.add(() => this.#store(submissions, filled, Date.now()));
-    for (const lane of filled) lane.dispatch();
-    return receipts;
+  accept(submissions: Submission[]): Promise<Receipt[]> {
+    return this.#write((store) =>
+      submissions.map((submission) => {
+        const receipt = store(submission);
+        if (receipt.kind === "refused") this.#countRefusal(submission);
+        return receipt;
+      }),
+    );
   }
 
-  #store(submissions: Submission[], filled: Set<Lane>, nowMs: number): Receipt[] {
+  /** The device keeps what there is no room for, so only an event that can never fit is a gap. */
+  acceptSpooled(spool: string, submissions: SpooledSubmission[]): Promise<boolean> {
+    return this.#write((store) => {
+      const positions = new SpoolPositions(this.ctx.storage.kv);
+      const unseen = positions.unseen(spool, submissions);
+      let taken = 0;
+      for (const submission of unseen) {
+        // Their ids follow from what the device sent, and so may be in use.
+        const deliveries = submission.deliveries.filter(({ id }) => !hasDelivery(this.sql, id));
+        if (chargeFor(submission) > submission.limitBytes) this.#countRefusal(submission);
+        else if (deliveries.length > 0 && store({ ...submission, deliveries }).kind === "refused") break;
+        taken++;
+      }
+      positions.advance(spool, unseen[taken - 1]);
+      return taken === unseen.length;
+    });
+  }
+
+  async #write<Result>(use: (store: (submission: Submission) => Receipt) => Result): Promise<Result> {
+    const filled = new Set<Lane>();
+    const result = await this.#commits.add(() => use(this.#storer(filled, Date.now())));
+    for (const lane of filled) lane.dispatch();
+    return result;
+  }
+
+  #countRefusal({ envelope }: Submission): void {
+    const nowMs = Date.now();
+    const missed = { events: 1, cause: "Pending deliveries are at their limit.", fromMs: nowMs, toMs: nowMs };
+    if (this.gaps.markCounted(envelope.traceId)) this.#recordGap(missed);
+  }
+
+  #storer(filled: Set<Lane>, nowMs: number): (submission: Submission) => Receipt {
     let pendingBytes = bytesWith(this.sql, "pending");
     const laneOf = (hook: HookRef): number => {
       const lane = this.lanes.open(hook);
@@ -85,24 +121,20 @@ export class Dispatcher implements LaneHost {
       return lane.number;
     };
 
-    return submissions.map((submission) => {
-      const { envelope, body, deliveries, limitBytes, isAlert } = submission;
+    return (submission) => {
+      const { envelope, limitBytes, isAlert } = submission;
       // It is as if the event had been stored in time to be erased, so the feed has no gap.
       if (this.erased.covers(envelope)) return { kind: "stored" };
       const duplicate = findDuplicate(this.sql, submission, nowMs);
       if (duplicate) return duplicate;
 
-      const bytes = deliveries.length * (body.length + ROW_BYTES);
-      if (!isAlert && !this.quota.allows(pendingBytes + bytes, limitBytes)) {
-        const missed = { events: 1, cause: "Pending deliveries are at their limit.", fromMs: nowMs, toMs: nowMs };
-        if (this.gaps.markCounted(envelope.traceId)) this.#recordGap(missed);
-        return { kind: "refused" };
-      }
+      const bytes = chargeFor(submission);
+      if (!isAlert && !this.quota.allows(pendingBytes + bytes, limitBytes)) return { kind: "refused" };
 
       storeEvent(this.sql, submission, laneOf, nowMs);
       pendingBytes += bytes;
       return { kind: "stored" };
-    });
+    };
   }
 
   reportGaps(reports: readonly GapReport[]): Promise<void> {
@@ -262,4 +294,9 @@ export class Dispatcher implements LaneHost {
     noteAlert(this.sql, alert, nowMs);
     this.alarm.ringSoon(nextAlertAtMs(this.sql));
   }
+}
+
+/** What an event counts against its tenant's pending limit. */
+function chargeFor({ body, deliveries }: Submission): number {
+  return deliveries.length * (body.length + ROW_BYTES);
 }

@@ -6,6 +6,7 @@ import type {
   OutboxApi,
   Receipt,
   ResendResult,
+  SpooledSubmission,
   Submission,
 } from "../../../shared/platform/objects/outbox.ts";
 import { loadTenant, readTenant } from "../../../shared/platform/tenancy/cache.ts";
@@ -53,6 +54,10 @@ export class Outbox extends StoredObject implements OutboxApi {
 
   accept(submissions: Submission[]): Promise<Receipt[]> {
     return this.#dispatcher.accept(submissions);
+  }
+
+  acceptSpooled(spool: string, submissions: SpooledSubmission[]): Promise<boolean> {
+    return this.#dispatcher.acceptSpooled(spool, submissions);
   }
 
   async hasDeliveries(deliveryIds: string[]): Promise<boolean[]> {

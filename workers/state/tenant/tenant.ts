@@ -14,6 +14,7 @@ import type {
   TenantQuery,
   VersionInfo,
 } from "../../../shared/platform/objects/tenant.ts";
+import { LINK_IDENTITY_HEADER, type LinkIdentity } from "../../../shared/platform/objects/tenant.ts";
 import { Bucket } from "../../../shared/platform/tenancy/bucket.ts";
 import {
   applyWrites,
@@ -28,16 +29,19 @@ import { bearerOf, hashKey } from "../../../shared/platform/tenancy/keys.ts";
 import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { CONFIG_CHANGED_CLOSE } from "../../../shared/protocol/config-changes.ts";
-import type { DeviceEntry } from "../../../shared/protocol/device.ts";
+import type { DeviceEntry, Judging } from "../../../shared/protocol/device.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
 import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
+import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { Limiter } from "../../../shared/util/limiter.ts";
+import { LastingErasures } from "../erased-sessions.ts";
 import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
 import { findHookVersions } from "./hook-versions.ts";
 import { IdentityStore } from "./identities.ts";
+import { Links } from "./links.ts";
 import { tenantMigrations } from "./migrations.ts";
 import { type Cipher, TenantStore } from "./store.ts";
 
@@ -66,6 +70,8 @@ export class Tenant extends StoredObject implements TenantApi {
 
   readonly #events = new Bucket();
   readonly #identityWriters = new Limiter(1);
+  readonly #links = new Links(this.ctx, this.env);
+  readonly #erasures = new LastingErasures(this.ctx.storage.kv);
   #loaded: Loaded | undefined;
   /** The instance before this one may have given a lease just as it was restarted. */
   #leasedUntilMs = Date.now() + CONFIG_LEASE_MS;
@@ -107,8 +113,10 @@ export class Tenant extends StoredObject implements TenantApi {
     const result = this.#write(current.entries, applyWrites(current.entries, changes), author);
     if (result.kind !== "done") return result;
     if (result.version !== current.snapshot.version) this.#tellWatchers();
+    const latest = this.#current ?? current;
+    if (latest !== current) this.#links.announceChange(current.snapshot, latest.snapshot);
     // Even a write that changes nothing waits, since the write that it repeats may still be waiting.
-    await this.#outlastLeases();
+    await Promise.all([this.#outlastLeases(), this.#links.told]);
     return result;
   }
 
@@ -120,6 +128,7 @@ export class Tenant extends StoredObject implements TenantApi {
   async removeKey(id: string): Promise<KeyRemoval> {
     const removal = (await this.#writeIdentities((identities) => identities.removeKey(id))) ?? { kind: "missing" };
     if (removal.kind === "removed") this.#tellWatchers(removal.key.hash);
+    if (removal.kind === "removed") this.#links.revoke(removal.key.id);
     // A key that is missing may have been removed by a call that is still waiting.
     if (removal.kind !== "last_admin") await this.#outlastLeases();
     return removal;
@@ -135,7 +144,8 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async setDevice(name: string, entry: DeviceEntry | undefined): Promise<void> {
     await this.#writeIdentities((identities) => identities.setDevice(name, entry));
-    await this.#outlastLeases();
+    this.#links.announceOwnerHooks(name);
+    await Promise.all([this.#outlastLeases(), this.#links.told]);
   }
 
   async deviceNames(range: PageRange): Promise<string[]> {
@@ -150,6 +160,18 @@ export class Tenant extends StoredObject implements TenantApi {
     return !this.isEmpty && this.#identities.hasDevice(name);
   }
 
+  async judging(names: string[]): Promise<(Judging | undefined)[]> {
+    return names.map((name) => this.#links.describe(name));
+  }
+
+  async noteErasure(session: SessionSelector): Promise<void> {
+    if (!this.isEmpty) this.#erasures.add(session, Date.now());
+  }
+
+  async erasures(sender: string, sessionIds: string[]): Promise<Map<string, number>> {
+    return this.#erasures.timesOf(sender, sessionIds);
+  }
+
   async reseal(): Promise<void> {
     if (this.isEmpty) return;
     const [store, bytesBefore] = [this.#store, this.sql.databaseSize];
@@ -159,19 +181,24 @@ export class Tenant extends StoredObject implements TenantApi {
 
   /** The sockets hibernate, so watching costs nothing until the hooks change. */
   override async fetch(request: Request): Promise<Response> {
+    const link = request.headers.get(LINK_IDENTITY_HEADER);
+    if (link !== null) return this.#acceptLink(JSON.parse(link));
+
     if (this.ctx.getWebSockets().length >= MAX_WATCHERS) {
       return new GatewayError("limit_exceeded", `A tenant can have ${MAX_WATCHERS} watchers.`).toResponse();
     }
     const { 0: client, 1: server } = new WebSocketPair();
-    this.ctx.acceptWebSocket(server, [hashKey(bearerOf(request))]);
+    this.ctx.acceptWebSocket(server, ["watcher", hashKey(bearerOf(request))]);
     return new Response(null, { status: 101, webSocket: client });
   }
 
-  override webSocketMessage(socket: WebSocket): void {
-    socket.close(POLICY_CLOSE, "This socket takes no frames.");
+  override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): void {
+    if (this.ctx.getTags(socket).includes("watcher")) socket.close(POLICY_CLOSE, "This socket takes no frames.");
+    else if (typeof message === "string" && !this.isEmpty) this.#links.receive(socket, message);
   }
 
   override webSocketClose(socket: WebSocket): void {
+    this.#links.closed(socket);
     socket.close();
   }
 
@@ -199,6 +226,7 @@ export class Tenant extends StoredObject implements TenantApi {
   override async erase(): Promise<void> {
     this.#loaded = undefined;
     this.#tellWatchers();
+    this.#links.revoke();
     await super.erase();
     await this.#outlastLeases();
   }
@@ -225,6 +253,14 @@ export class Tenant extends StoredObject implements TenantApi {
     const snapshot = { ...this.#store.head(), bytes: sizeOf(entries), config: fromEntries(entries) };
     this.#loaded = { entries, snapshot };
     return snapshot;
+  }
+
+  /** A key may have been revoked after the request was let in. */
+  #acceptLink(identity: LinkIdentity): Response {
+    const isValid = !this.isEmpty && identity.keyIds.every((id) => this.#identities.keyWithId(id));
+    return isValid
+      ? this.#links.accept(identity)
+      : new GatewayError("unauthorized", "The key was revoked.").toResponse();
   }
 
   #infoOf(version: number): VersionInfo | undefined {
@@ -270,7 +306,7 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   /** It closes the sockets, and sends no frame, so that each watcher has to reconnect with a key that is still valid. */
-  #tellWatchers(keyHash?: string): void {
+  #tellWatchers(keyHash = "watcher"): void {
     const open = this.ctx.getWebSockets(keyHash).filter(({ readyState }) => readyState === WebSocket.OPEN);
     for (const socket of open) socket.close(CONFIG_CHANGED_CLOSE, "The configuration changed.");
   }

@@ -8,29 +8,30 @@ import type { HandlerConfig, HandlerContext } from "../handler.ts";
 import { expandHeaders } from "./headers.ts";
 import { signatureHeaders } from "./signing.ts";
 
+type HttpRequest = Pick<HookCall<"http">, "hook" | "payload">;
+
 /** The tenant's policy, and that of the file which the hook came from. A hook must pass both. */
 function policiesFor({ origin }: Pick<Hook, "origin">, config: HandlerConfig): HookPolicy[] {
   const source = origin.kind === "import" ? config.sources.find(({ id }) => id === origin.source) : undefined;
   return source ? [config.settings, source] : [config.settings];
 }
 
-export function policyRefusal(hook: HookCall<"http">["hook"], config: HandlerConfig): Failure | undefined {
+export function policyRefusal(
+  hook: Pick<HttpRequest["hook"], "handler" | "origin">,
+  config: HandlerConfig,
+): Failure | undefined {
   const { url } = hook.handler;
   const allowed = policiesFor(hook, config).every(({ allowedHttpHookUrls: list }) => !list || urlIsAllowed(url, list));
   return allowed ? undefined : failed("url_refused", "The hook's URL is not in allowedHttpHookUrls.");
 }
 
 /** A tenant hook's headers, with its secrets filled in. `notes` learns of each variable that stayed empty. */
-export function requestHeaders(
-  call: HookCall<"http">,
-  context: HandlerContext,
-  notes: string[],
-): Record<string, string> {
+export function requestHeaders(call: HttpRequest, context: HandlerContext, notes: string[]): Record<string, string> {
   return { ...ownHeaders(call.hook, context.config, notes), ...gatewayHeaders(call, context) };
 }
 
 /** The headers that say what this request is, and its signature. */
-export function gatewayHeaders({ hook, payload }: HookCall<"http">, context: HandlerContext): Record<string, string> {
+export function gatewayHeaders({ hook, payload }: HttpRequest, context: HandlerContext): Record<string, string> {
   const { delivery, traceparent, tracestate } = context;
   const nowMs = context.clock.now();
   const { secret } = hook.handler;

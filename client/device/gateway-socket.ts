@@ -2,55 +2,48 @@ import type { IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
 import { json } from "node:stream/consumers";
 import WebSocket from "ws";
-import {
-  DEVICE_SOCKET_PATH,
-  type DeviceFrame,
-  FINAL_CLOSE,
-  FrameOfCallSchema,
-  type GatewayFrame,
-  GatewayFrameSchema,
-  HEARTBEAT,
-  MAX_FRAME_BYTES,
-  readFrame,
-} from "../../shared/protocol/device-frames.ts";
+import { FINAL_CLOSE, HEARTBEAT, MAX_FRAME_BYTES } from "../../shared/protocol/device-frames.ts";
 import { ErrorBodySchema, messageOf } from "../../shared/protocol/errors.ts";
-import { failed } from "../../shared/protocol/outcome.ts";
 import { socketOptions } from "../base/proxy.ts";
 import { DeviceError, type EndReason } from "./errors.ts";
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 const SILENCE_LIMIT_MS = 2 * HEARTBEAT.everyMs;
-const TICK_MS = 1000;
+/** An installed device has two sockets, and should wake less than once a second. */
+const TICK_MS = 2500;
 /** Answers that the same request would get again. */
 const FINAL_STATUSES = new Set([400, 401, 403, 404, 405]);
 
-export interface LinkEvents {
+export interface SocketEvents {
   opened(): void;
-  frame(frame: GatewayFrame): void;
-  /** About once a second while the socket is open. */
-  tick(): void;
+  message(text: string): void;
+  /** Every few seconds while the socket is open. */
+  tick?(): void;
   /** Only an `unreachable` is worth another try. */
   closed(error: DeviceError): void;
 }
 
 /** One WebSocket to the gateway, from the attempt to connect to its close. */
-export class Link {
+export class GatewaySocket {
   readonly #socket: WebSocket;
-  readonly #events: LinkEvents;
+  readonly #events: SocketEvents;
   #cause: DeviceError | undefined;
   #ticker: NodeJS.Timeout | undefined;
 
-  constructor({ url, key }: { url: string; key: string }, events: LinkEvents) {
+  constructor(url: string, path: string, headers: Record<string, string>, events: SocketEvents) {
     this.#events = events;
-    this.#socket = new WebSocket(url.replace(/\/+$/, "") + DEVICE_SOCKET_PATH, {
-      ...socketOptions(url, { authorization: `Bearer ${key}` }),
+    this.#socket = new WebSocket(url.replace(/\/+$/, "") + path, {
+      ...socketOptions(url, headers),
       handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
       maxPayload: MAX_FRAME_BYTES,
       perMessageDeflate: false,
     })
       .on("upgrade", (response) => this.#keepAlive(response.socket))
       .on("open", () => events.opened())
-      .on("message", (data) => this.#receive(data.toString()))
+      .on("message", (data) => {
+        const text = data.toString();
+        if (text !== HEARTBEAT.pong) events.message(text);
+      })
       .on("unexpected-response", (_, response) => void this.#refused(response))
       .on("error", (error: NodeJS.ErrnoException) => {
         this.#cause ??= new DeviceError("unreachable", messageOf(error) || (error.code ?? "The connection failed"));
@@ -61,28 +54,14 @@ export class Link {
       });
   }
 
-  send(frame: DeviceFrame): void {
-    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(frame));
+  send(text: string): void {
+    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(text);
   }
 
   /** Does not wait for the gateway, which may be the very thing that is gone. */
   drop(cause?: DeviceError): void {
     this.#cause ??= cause;
     this.#socket.terminate();
-  }
-
-  #receive(text: string): void {
-    if (text === HEARTBEAT.pong) return;
-    const { data: frame } = readFrame(GatewayFrameSchema, text);
-    if (frame) {
-      this.#events.frame(frame);
-      return;
-    }
-
-    // A later gateway may send what this version cannot read. A call must then fail, and not run into its timeout.
-    const { data: call } = readFrame(FrameOfCallSchema, text);
-    const result = failed("not_started", "The device cannot read this call. Upgrade hookyard on it.");
-    if (call) this.send({ type: "hook_result", callId: call.callId, result });
   }
 
   /** Goes by the wall clock, which runs on while the machine sleeps and timers stand still. */
@@ -101,7 +80,7 @@ export class Link {
         pingedAtMs = now;
         this.#socket.send(HEARTBEAT.ping);
       }
-      this.#events.tick();
+      this.#events.tick?.();
     }, TICK_MS);
   }
 

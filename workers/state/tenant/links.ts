@@ -1,0 +1,157 @@
+import { changeBetween } from "../../../shared/core/policy/device-policy.ts";
+import type { Env } from "../../../shared/platform/objects/env.ts";
+import type { LinkIdentity, Snapshot } from "../../../shared/platform/objects/tenant.ts";
+import { devicePolicyOf, namedDevices } from "../../../shared/platform/tenancy/device-policy.ts";
+import type { Judging } from "../../../shared/protocol/device.ts";
+import { FINAL_CLOSE, HEARTBEAT, readFrame, STALE_CLOSE } from "../../../shared/protocol/device-frames.ts";
+import { LinkStatusSchema, POLICY_WAIT_MS, type PolicyNotice } from "../../../shared/protocol/device-link.ts";
+import { GatewayError } from "../../../shared/protocol/errors.ts";
+import { cached } from "../../../shared/util/cached.ts";
+import { byDeadline } from "../../../shared/util/deadline.ts";
+
+/** What outlives hibernation beside each socket. */
+interface Attachment {
+  device: string;
+  openedAtMs: number;
+  policyVersion?: number | undefined;
+}
+
+const LINK_TAG = "link";
+/** Cloudflare allows an object 32,768 sockets. */
+const MAX_LINKS = 20_000;
+/** Machines that share a name, as CI jobs do, and what their reconnects leave behind. */
+const MAX_LINKS_OF_NAME = 100;
+/** A machine that goes to sleep closes nothing. Its pings just stop. */
+const SILENT_MS = 2.5 * HEARTBEAT.everyMs;
+/** Of one change, over all sockets. Past this the notices leave it out, and each device fetches the policy. */
+const MAX_PUSHED_CHARS = 32_000_000;
+
+/** The hibernating WebSockets on which a tenant's judging devices hear that their policy has changed. */
+export class Links {
+  /** By notice, the sockets that have yet to answer it. */
+  readonly #awaited = new Map<string, { sockets: Set<WebSocket>; done(): void }>();
+  #told: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly ctx: DurableObjectState,
+    private readonly env: Env,
+  ) {
+    ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(HEARTBEAT.ping, HEARTBEAT.pong));
+  }
+
+  /** Settles when every notice so far has been answered, or has been waited for long enough. */
+  get told(): Promise<unknown> {
+    return this.#told;
+  }
+
+  accept({ device, keyIds }: LinkIdentity): Response {
+    if (this.#live(nameTag(device)).length >= MAX_LINKS_OF_NAME || this.ctx.getWebSockets().length >= MAX_LINKS) {
+      const message = `A tenant can have ${MAX_LINKS} devices connected, and ${MAX_LINKS_OF_NAME} under one name.`;
+      return new GatewayError("limit_exceeded", message).toResponse();
+    }
+    const { 0: client, 1: server } = new WebSocketPair();
+    this.ctx.acceptWebSocket(server, [LINK_TAG, nameTag(device), ...keyIds]);
+    server.serializeAttachment({ device, openedAtMs: Date.now() } satisfies Attachment);
+    return new Response(null, { status: 101, webSocket: client });
+  }
+
+  /** Most devices see the same policy, so its change is worked out and written once. */
+  announceChange(before: Snapshot, after: Snapshot): void {
+    const sockets = this.#live(LINK_TAG);
+    const named = new Set([...namedDevices(before.config), ...namedDevices(after.config)]);
+    const texts = new Map<string, string>();
+
+    this.#announce(sockets, (notice, device) => {
+      const viewer = named.has(device) ? device : "";
+      return cached(texts, viewer, () => {
+        const change = changeBetween(devicePolicyOf(this.env, before, viewer), devicePolicyOf(this.env, after, viewer));
+        const text = JSON.stringify({ ...notice, change });
+        return text.length * sockets.length > MAX_PUSHED_CHARS ? JSON.stringify(notice) : text;
+      });
+    });
+  }
+
+  announceOwnerHooks(device: string): void {
+    this.#announce(this.#live(nameTag(device)), (notice) => JSON.stringify(notice));
+  }
+
+  receive(socket: WebSocket, text: string): void {
+    const { data: status } = readFrame(LinkStatusSchema, text);
+    const attachment: Attachment | null = socket.deserializeAttachment();
+    if (!status || !attachment) return;
+
+    socket.serializeAttachment({ ...attachment, policyVersion: status.policyVersion } satisfies Attachment);
+    if (status.noticeId === undefined) this.#notePause(attachment.device, status.paused);
+    else this.#settle(socket, status.noticeId);
+  }
+
+  closed(socket: WebSocket): void {
+    for (const noticeId of this.#awaited.keys()) this.#settle(socket, noticeId);
+  }
+
+  /** Without a key, it closes them all. */
+  revoke(keyId = LINK_TAG): void {
+    for (const socket of this.#live(keyId)) this.#close(socket, FINAL_CLOSE.revoked, "The key was revoked.");
+  }
+
+  /** Nothing for a name under which no device has judged. */
+  describe(device: string): Judging | undefined {
+    const paused = this.ctx.storage.kv.get<boolean>(pausedKey(device));
+    if (paused === undefined) return undefined;
+    const versions = this.#live(nameTag(device)).map((socket) => attachmentOf(socket).policyVersion ?? 0);
+    const connected = versions.length > 0;
+    return { connected, paused, policyVersion: connected ? Math.min(...versions) : undefined };
+  }
+
+  /** It is stored, so that the tenant still sees a pause once the machine has gone. */
+  #notePause(device: string, paused: boolean): void {
+    const { kv } = this.ctx.storage;
+    if (kv.get(pausedKey(device)) !== paused) kv.put(pausedKey(device), paused);
+  }
+
+  #announce(sockets: WebSocket[], textFor: (notice: PolicyNotice, device: string) => string): void {
+    if (sockets.length === 0) return;
+    const noticeId = crypto.randomUUID();
+    const answered = new Promise<void>((done) => this.#awaited.set(noticeId, { sockets: new Set(sockets), done }));
+    const waited = byDeadline(answered, Date.now() + POLICY_WAIT_MS).then(() => this.#awaited.delete(noticeId));
+    this.#told = Promise.all([this.#told, waited]).then(() => undefined);
+
+    for (const socket of sockets)
+      socket.send(textFor({ type: "policy_changed", noticeId }, attachmentOf(socket).device));
+  }
+
+  #settle(socket: WebSocket, noticeId: string): void {
+    const awaited = this.#awaited.get(noticeId);
+    if (awaited?.sockets.delete(socket) && awaited.sockets.size === 0) awaited.done();
+  }
+
+  /** Closes the silent ones that it finds. A device that was only asleep reconnects, and fetches the policy. */
+  #live(tag: string): WebSocket[] {
+    const nowMs = Date.now();
+    return this.ctx.getWebSockets(tag).filter((socket) => {
+      if (socket.readyState !== WebSocket.OPEN) return false;
+      const heardAtMs =
+        this.ctx.getWebSocketAutoResponseTimestamp(socket)?.getTime() ?? attachmentOf(socket).openedAtMs;
+      const isSilent = nowMs - heardAtMs > SILENT_MS;
+      if (isSilent) this.#close(socket, STALE_CLOSE, "Its pings stopped.");
+      return !isSilent;
+    });
+  }
+
+  #close(socket: WebSocket, code: number, reason: string): void {
+    socket.close(code, reason);
+    this.closed(socket);
+  }
+}
+
+function attachmentOf(socket: WebSocket): Attachment {
+  return socket.deserializeAttachment();
+}
+
+function nameTag(device: string): string {
+  return `device/${device}`;
+}
+
+function pausedKey(device: string): string {
+  return `paused:${device}`;
+}
