@@ -4,6 +4,7 @@ import { AwaitedApprovalsSchema } from "./device.ts";
 import { FindingSchema } from "./errors.ts";
 import { OptionKeySchema, OptionValueSchema } from "./handler.ts";
 import { HookDefinitionSchema, NameSchema } from "./hook.ts";
+import { ConfigChangeSchema } from "./version.ts";
 
 export const DEFAULT_SOURCE = "default";
 
@@ -71,6 +72,10 @@ export const ImportResultSchema = z.object({
   kept: z.array(HookChangeSchema).describe("Hooks that differ from the file, because an edit in Hookyard stays."),
   removed: z.array(HookChangeSchema),
   awaitingApproval: AwaitedApprovalsSchema,
+  otherChanges: z
+    .array(ConfigChangeSchema)
+    .optional()
+    .describe("To the order of hooks, and to the source's own settings."),
 });
 export type ImportResult = z.infer<typeof ImportResultSchema>;
 

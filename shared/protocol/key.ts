@@ -23,16 +23,23 @@ export const NewKeySchema = KeySchema.extend({ key: z.string().describe("Shown o
 export type NewKey = z.infer<typeof NewKeySchema>;
 
 export const TicketSchema = z.object({
-  ticket: z
-    .string()
-    .describe("Until it expires, `POST /v1/tickets/redeem` takes it in place of a key, and returns the key."),
+  ticket: z.string().describe("`POST /v1/tickets/redeem` takes it once in place of a key, and returns a sign-in."),
   expiresAt: z.iso.datetime(),
 });
 export type Ticket = z.infer<typeof TicketSchema>;
+
+export const SignInInputSchema = z.strictObject({
+  remember: z.boolean().optional().describe("Last 30 days, not 12 hours."),
+});
+
+export const SignInSchema = z.object({ key: z.string().describe("Send it as a key."), expiresAt: z.iso.datetime() });
+export type SignIn = z.infer<typeof SignInSchema>;
 
 export const WhoAmISchema = z.object({ tenant: z.object({ id: z.string(), name: z.string() }), key: KeySchema });
 export type WhoAmI = z.infer<typeof WhoAmISchema>;
 
 export interface StoredKey extends Key {
   hash: string;
+  /** Set if `hash` is that of a sign-in, which acts as this key. */
+  signInEndsAtMs?: number;
 }

@@ -31,6 +31,15 @@ export type ConfigChange = z.infer<typeof ConfigChangeSchema>;
 export const VersionDiffSchema = VersionSchema.extend({ changes: z.array(ConfigChangeSchema) });
 export type VersionDiff = z.infer<typeof VersionDiffSchema>;
 
+/** `GET /v1/changes` */
+export const ChangesSinceSchema = z.object({
+  version: z.int().describe("The version now in force."),
+  isKnown: z.boolean().describe("False if the history does not reach that far back. The lists are then empty."),
+  changes: z.array(ConfigChangeSchema).describe("The difference between then and now."),
+  versions: z.array(VersionSchema).describe("The versions that made it, newest first."),
+});
+export type ChangesSince = z.infer<typeof ChangesSinceSchema>;
+
 /** `POST /v1/versions/{version}/rollback` restores the configuration as it stood at that version, as a new one. */
 export const RollbackSchema = z.object({
   version: z.int().describe("The version now in force."),

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { feed, notify } from "../support/deliveries.ts";
 import { startReceiver } from "../support/receiver.ts";
-import { button, confirm, shown, signIn } from "./support/console.ts";
+import { button, confirm, settled, shown, signIn } from "./support/console.ts";
 import { test } from "./support/fixtures.ts";
 
 test("a hook's deliveries can be paused and resumed", async ({ page, tenant }) => {
@@ -76,4 +76,51 @@ test("each Delete and Remove takes away its own item", async ({ page, tenant }) 
     await confirm(page, verb);
     expect(await tenant.api.get(`/v1/${resource}`), resource).toEqual(left);
   }
+});
+
+test("a double click pauses once, and resends once", async ({ page, tenant }) => {
+  const audit = await feed(tenant, undefined, { name: "audit" });
+  for (const n of [1, 2]) {
+    await notify(tenant, n);
+    await expect.poll(() => audit.numbers().length).toBe(n);
+  }
+  await signIn(page, tenant, "deliveries");
+  const writes: string[] = [];
+  page.on("request", (request) => request.method() === "POST" && writes.push(request.url().replace(/.*\//, "")));
+
+  /** The second click comes only once the first has had its effect, which is when it would do harm. */
+  async function doubleClick(name: string, effect: () => Promise<unknown>) {
+    await button(page, name).first().click();
+    await effect();
+    await page.locator("[aria-busy=true]").waitFor({ state: "detached" });
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+  }
+  await expect.poll(() => button(page, "Resend").count()).toBe(2);
+  await doubleClick("Resend", () => expect.poll(audit.numbers).toEqual([1, 2, 2]));
+  await doubleClick("Pause audit", () => button(page, "Resume audit").waitFor());
+
+  await page.reload();
+  await button(page, "Resume audit").waitFor();
+  expect(writes).toEqual(["resend", "pause"]);
+});
+
+test("seven tabs on Activity leave connections for an eighth", async ({ browser, tenant }) => {
+  const context = await browser.newContext({ baseURL: `${tenant.url}/console/` });
+  await signIn(await context.newPage(), tenant);
+  for (let n = 1; n < 7; n++) {
+    const tab = await context.newPage();
+    await tab.goto("activity");
+    await settled(tab);
+  }
+
+  // A request that has to wait for a free connection is given one when a tab's own wait for events ends.
+  const waits: string[] = [];
+  context.on("request", (request) => request.url().includes("/traces/live") && waits.push(request.url()));
+  const eighth = await context.newPage();
+  await eighth.goto("hooks");
+  await shown(eighth, "No hooks yet");
+  await expect.poll(() => waits.length).toBeGreaterThan(7);
+  expect(waits.filter((url) => !/[?&]wait\w*=0\b/.test(url))).toEqual([]);
+  await context.close();
 });

@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import type { HookView } from "../../shared/protocol/hook-input.ts";
 import type { TestTenant } from "../support/gateway.ts";
 import { startReceiver } from "../support/receiver.ts";
-import { button, confirm, field, shown, signIn } from "./support/console.ts";
+import { button, confirm, field, goTo, shown, signIn } from "./support/console.ts";
 import { test } from "./support/fixtures.ts";
 
 // An edit changes what the user changed, and nothing else.
@@ -43,6 +43,7 @@ test("renaming a hook keeps every other field, of every handler type", async ({ 
       },
     },
     { handler: { ...COMMAND, args: [], asyncRewake: true, rewakeMessage: "Look" }, retryScheduleMs: [], ordered: true },
+    { handler: { type: "rule", runs: ["git push --force"], reason: "No." } },
     { handler: { type: "mcp_tool", server: "s", tool: "t", input: { a: null } }, enabled: false },
     { handler: { type: "prompt", prompt: "a\r\nb ", model: "m", continueOnBlock: false }, mode: "shadow" },
     { handler: { type: "agent", prompt: "p" }, timeoutMs: 1, onFailure: "block" },
@@ -142,4 +143,62 @@ test("the pre-processor's form keeps what it has no field for", async ({ page, t
   await field(page, "Timeout (ms)").fill("900");
   await confirm(page, "Save");
   expect(await tenant.api.get("/v1/inbound")).toMatchObject({ preprocessor: { handler, timeoutMs: 900 } });
+});
+
+test("a field that is out of sight fails no save", async ({ page, tenant }) => {
+  const { hook, save } = await edit(page, tenant, {});
+  await page.locator("summary").click();
+  await field(page, "Non-blocking").check();
+  await field(page, "Retry schedule (ms)").fill("soon");
+  await field(page, "Keep order").check();
+  await field(page, "Blocking").check();
+  expect(await save()).toEqual(hook);
+});
+
+test("every way out of a filled form asks first, and none out of an untouched one", async ({ page, tenant }) => {
+  await tenant.hook({ name: "guard", handler: { ...(await startReceiver()).handler, headers: { "X-A": "1" } } });
+  await signIn(page, tenant);
+  await goTo(page, "Hooks");
+  let questions = 0;
+  let isDiscarded = false;
+  page.on("dialog", async (question) => {
+    await (isDiscarded ? question.accept() : question.dismiss());
+    questions++;
+  });
+
+  await button(page, "Edit guard").click();
+  await button(page, "Select tools").click();
+  await confirm(page, "Cancel");
+  expect(questions).toBe(0);
+
+  await button(page, "Edit guard").click();
+  await button(page, "Remove header 1").click();
+  const waysOut = [
+    () => button(page, "Cancel").click(),
+    () => button(page, "Close").click(),
+    () => page.keyboard.press("Escape"),
+    () => page.evaluate("history.back()"),
+    () => page.evaluate("location.reload()"),
+  ];
+  for (const [index, leave] of waysOut.entries()) {
+    await leave();
+    await expect.poll(() => questions).toBe(index + 1);
+    expect([await field(page, "Name").count(), await field(page, "Header 1 name").count()]).toEqual([1, 0]);
+  }
+  isDiscarded = true;
+  await confirm(page, "Cancel");
+});
+
+test("a schema's fault is put in plain words, at its field", async ({ page, tenant, expectedStatuses }) => {
+  expectedStatuses.push(422);
+  await edit(page, tenant, {});
+  await field(page, "Timeout (ms)").fill("1.5");
+  await button(page, "Save").click();
+  await shown(page.locator(".hint.fault"), "Expected a whole number");
+  await expect.poll(() => page.getByRole("alert").innerText()).toBe("Correct what is marked above.");
+
+  await page.goto("activity?verdict=deny");
+  await shown(page, /cannot use verdict=deny in its address\. Expected one of: .*block/);
+  await page.getByRole("link", { name: "Show the page without it" }).first().click();
+  await shown(page, "No events yet");
 });

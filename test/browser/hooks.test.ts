@@ -1,17 +1,10 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
-import type { HookView } from "../../shared/protocol/hook-input.ts";
-import type { Page } from "../../shared/protocol/page.ts";
-import type { TestTenant } from "../support/gateway.ts";
 import { startReceiver } from "../support/receiver.ts";
-import { button, confirm, field, shown, signIn } from "./support/console.ts";
+import { button, confirm, field, hooksOf, loseNextAnswer, shown, signIn } from "./support/console.ts";
 import { test } from "./support/fixtures.ts";
 
 const COMMAND = { type: "command", command: "true" } as const;
-
-async function hooksOf(tenant: TestTenant) {
-  return (await tenant.api.get<Page<HookView>>("/v1/hooks")).data;
-}
 
 test("the form takes a hook through every handler type", async ({ page, tenant }) => {
   await tenant.hook({ name: "check", handler: (await startReceiver()).handler });
@@ -99,43 +92,100 @@ test("a fault is shown at its field, and Escape asks before it discards", async 
   expect(await field(page, "Name").inputValue()).toBe("typed with care");
 });
 
-test("a second editor is told, keeps what they typed, and undoes nothing", async ({
-  page,
-  tenant,
-  expectedStatuses,
-}) => {
-  expectedStatuses.push(412);
-  const { id } = await tenant.hook({ name: "shared", handler: COMMAND });
-  await signIn(page, tenant, `hooks?edit=${id}`);
-  await field(page, "Tool name pattern").fill("Write");
-
-  await tenant.api.patch(`/v1/hooks/${id}`, { timeoutMs: 1234 });
-  await button(page, "Save").click();
-  await shown(page, 'Version 3: Change the hook "shared"');
-  expect((await hooksOf(tenant))[0]?.matcher).toBeUndefined();
-
-  await confirm(page, "Save anyway");
-  expect(await hooksOf(tenant)).toMatchObject([{ matcher: "Write", timeoutMs: 1234 }]);
-});
-
-test("quick clicks all save, and a switch on a stale page does not", async ({ page, tenant, expectedStatuses }) => {
-  expectedStatuses.push(412);
-  const { id } = await tenant.hook({ name: "a", handler: COMMAND });
-  for (const name of ["b", "c"]) await tenant.hook({ name, handler: COMMAND });
-  const enabled = async () => (await hooksOf(tenant)).map((hook) => hook.enabled);
+test("quick clicks on several switches all save", async ({ page, tenant }) => {
+  for (const name of ["a", "b", "c"]) await tenant.hook({ name, handler: COMMAND });
   await signIn(page, tenant, "hooks");
-
-  await tenant.api.patch(`/v1/hooks/${id}`, { name: "renamed" });
-  await page.getByRole("switch", { name: "Run b" }).click();
-  await shown(page, "someone else changed the configuration");
-  await shown(page, "renamed");
-  expect(await page.getByRole("switch", { checked: true }).count()).toBe(3);
-  expect(await enabled()).toEqual([true, true, true]);
 
   // An event makes the next write wait, so that the others queue behind it.
   await tenant.send("Stop");
   for (const toggle of await page.getByRole("switch").all()) await toggle.dispatchEvent("click");
-  await expect.poll(enabled).toEqual([false, false, false]);
+  await expect.poll(async () => (await hooksOf(tenant)).map((hook) => hook.enabled)).toEqual([false, false, false]);
+});
+
+test("saving again after a lost answer adds no second hook", async ({ page, tenant, expectedStatuses }) => {
+  expectedStatuses.push(409, 412, 504);
+  await signIn(page, tenant, "hooks?add=Stop");
+  await field(page, "Name").fill("once");
+  await field(page, "URL").fill((await startReceiver()).url);
+  await loseNextAnswer(page, "POST", "**/v1/hooks");
+  await button(page, "Save").click();
+  await shown(page, "may or may not have been done");
+
+  await field(page, "Name").fill("twice");
+  await button(page, "Save").click();
+  await shown(page, 'An earlier try added this hook, as "once"');
+  await field(page, "Name").fill("once");
+  await confirm(page, "Save");
+  expect(await hooksOf(tenant)).toMatchObject([{ name: "once" }]);
+
+  await button(page, "Edit once").click();
+  await field(page, "Timeout (ms)").fill("900");
+  await loseNextAnswer(page, "PATCH", "**/v1/hooks/*");
+  await button(page, "Save").click();
+  await shown(page, "may or may not have been done");
+  await confirm(page, "Save");
+  await shown(page, "That is saved already");
+});
+
+test("a guard that cannot work is saved with a warning, which stays on its card", async ({ page, tenant }) => {
+  const { url } = await startReceiver();
+  const cases = [
+    ["PreToolUse", { "Tool name pattern": "Bash", "Only if": "Edit(*.ts)" }, "the rule Edit(*.ts) never matches"],
+    ["pre_tool_call", { "Tool name pattern": "send_email, refund" }, "Put only | between names"],
+  ] as const;
+  await signIn(page, tenant);
+  for (const [event, typed, warning] of cases) {
+    await page.goto(`hooks?add=${event}`);
+    for (const [label, text] of Object.entries({ Name: event, URL: url, ...typed }))
+      await field(page, label).fill(text);
+    await confirm(page, "Save");
+    await shown(page.getByRole("status"), warning);
+    await shown(page.getByRole("listitem", { name: event }), warning);
+  }
+});
+
+test("a preview shows a new order, a dropped setting, and removals first", async ({ page, tenant }) => {
+  const fileOf = (names: string[], rest = {}) => ({
+    ...rest,
+    hooks: { Stop: [{ hooks: names.map((name) => ({ name, type: "command", command: name })) }] },
+  });
+  async function preview(file: object) {
+    await field(page, "Or paste it").fill(JSON.stringify(file));
+    await button(page, "Preview changes").click();
+    await shown(page, "The source team will have");
+    const text = await page.getByRole("dialog").innerText();
+    await button(page, "Back").click();
+    return text;
+  }
+  const off = { disableAllHooks: true };
+  await tenant.api.post("/v1/hooks/import?source=team", fileOf(["lint", "test"], off));
+  await signIn(page, tenant, "hooks");
+  await button(page, "Import").click();
+
+  expect(await field(page, "Source name").inputValue()).toBe("");
+  expect(await field(page, "Source name").getAttribute("required")).not.toBeNull();
+  await shown(page, "In use: team.");
+  await field(page, "Source name").fill("team");
+
+  expect(await preview(fileOf(["lint", "test"], off))).toContain("would change nothing");
+  expect(await preview(fileOf(["test", "lint"], off))).toMatch(/changed yet.*Reordered.*\["test","lint"\]/s);
+  expect(await preview(fileOf(["lint", "test"]))).toMatch(/changed yet.*disableAllHooks: true/s);
+  const many = Array.from({ length: 40 }, (_, n) => `new-${n}`);
+  expect(await preview(fileOf(["lint", ...many], off))).toMatch(
+    /changed yet\.\s+This removes 1 hook[^\n]*\s+Removed\s+test/,
+  );
+});
+
+test("export warns of two hooks that a file would collapse into one", async ({ page, tenant }) => {
+  for (const [name, matcher] of Object.entries({ strict: "Bash", apart: "Edit", lax: "Ba.*" })) {
+    await tenant.hook({ name, matcher, handler: COMMAND });
+  }
+  await signIn(page, tenant, "hooks");
+  await button(page, "Export").click();
+  await shown(page, "cannot express everything");
+  expect(await page.getByRole("dialog").locator(".notice li").allInnerTexts()).toEqual([
+    'lax It has the same handler as "strict". Where both match, Claude Code runs only this one.',
+  ]);
 });
 
 test("a file is previewed before it is imported, and exported again", async ({ page, tenant }) => {
@@ -145,11 +195,12 @@ test("a file is previewed before it is imported, and exported again", async ({ p
 
   await button(page, "Import").click();
   await field(page, "File").setInputFiles({ name: "settings.json", mimeType: "application/json", buffer });
+  await field(page, "Source name").fill("team");
   await button(page, "Preview changes").click();
   await shown(page, "hooks.Stop[0].hooks[0].colour");
   expect(await hooksOf(tenant)).toEqual([]);
   await confirm(page, "Import");
-  await shown(page, "Imported as default");
+  await shown(page, "Imported as team");
 
   await button(page, "Export").click();
   const download = page.waitForEvent("download");

@@ -1,9 +1,11 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
+import * as z from "zod";
 import { discardBody } from "../../shared/protocol/body.ts";
 import { findingsOf, GatewayError } from "../../shared/protocol/errors.ts";
 import { anyone, type PublicEnv } from "./access.ts";
 import { openApiDocument } from "./document.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
+import { plainError } from "./plain-errors.ts";
 import { requireAccessRules, route } from "./route.ts";
 import { deliveryRoutes } from "./routes/deliveries.ts";
 import { deviceRoutes } from "./routes/devices.ts";
@@ -25,6 +27,8 @@ import { settingsRoutes } from "./routes/settings.ts";
 import { signInRoutes } from "./routes/sign-in.ts";
 import { tenantRoutes } from "./routes/tenants.ts";
 import { traceRoutes } from "./routes/traces.ts";
+
+z.config({ customError: plainError });
 
 /** The REST API. The first match wins, so `/v1/hooks/export` comes before `/v1/hooks/{id}`. */
 export const app = new OpenAPIHono<PublicEnv>({

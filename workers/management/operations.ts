@@ -33,7 +33,7 @@ type Operation<M extends Method, P extends keyof Routes> = Extract<
   { input: unknown; output: unknown }
 >;
 
-type InputOf<M, Declared> = Omit<Declared, "query" | "json"> & QueryOf<Declared> & BodyOf<M, Declared>;
+type InputOf<M, Declared> = Omit<Declared, "query" | "json" | "header"> & QueryOf<Declared> & BodyOf<M, Declared>;
 
 /** Hono makes `query` required, and zod types a number that it reads from text as `unknown`. */
 type QueryOf<Declared> = Declared extends { query: infer Q }

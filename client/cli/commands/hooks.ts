@@ -43,6 +43,7 @@ export function register(program: Command): void {
   subcommand(hooks, "add", "add a hook after the others")
     .argument("[field=value...]", "the hook's fields")
     .option("--file <file>", "read the hook as JSON from a file, or - for standard input")
+    .option("--idempotency-key <key>", "make the command safe to repeat: the same key adds no second hook")
     .action(add);
   subcommand(hooks, "set", "change fields of a hook")
     .argument(...HOOK)
@@ -77,11 +78,19 @@ async function list({
   for (const hook of hooks) warn(...warningsOf(hook).map((warning) => `Warning for "${hook.name}": ${warning}`));
 }
 
-async function add(fields: string[], { file, ...options }: OutputOptions & { file?: string }): Promise<void> {
+async function add(
+  fields: string[],
+  options: OutputOptions & { file?: string; idempotencyKey?: string },
+): Promise<void> {
+  const { file, idempotencyKey } = options;
   if ((file === undefined) === (fields.length === 0))
     throw new Error("Give the hook either as FIELD=VALUE or with --file.");
   const body = file === undefined ? JSON.stringify(patchOf(fields)) : await readInput(file);
-  report("Added", await new Api().post("/v1/hooks", { body }), options);
+  report(
+    "Added",
+    await new Api().post("/v1/hooks", { body, headers: idempotencyKey ? { "idempotency-key": idempotencyKey } : {} }),
+    options,
+  );
 }
 
 async function change(

@@ -5,6 +5,7 @@ import type { MarkdownKind } from "../../../shared/protocol/import.ts";
 import { Api } from "../../base/api.ts";
 import { count, findingLine, JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
 import { approvalLines } from "../approvals.ts";
+import { changeLines } from "../change-lines.ts";
 import { collect, readInput } from "../input.ts";
 import { optionValues } from "../plugin-options.ts";
 
@@ -61,6 +62,7 @@ async function importFile(file: string, options: ImportOptions): Promise<void> {
           `  ${change.padEnd(7)}  ${event}  ${name}${fields ? ` (${fields.join(", ")})` : ""}`,
       ),
     ),
+    ...(result.otherChanges ?? []).flatMap(changeLines),
     ...(warnings.length === 0 ? [] : [`${count(warnings.length, "warning")}:`, ...warnings.map(findingLine)]),
     ...awaitingApproval.flatMap(approvalLines),
   );

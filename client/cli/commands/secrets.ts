@@ -17,7 +17,10 @@ export function register(program: Command): void {
 
   subcommand(secrets, "list", "list the names of secrets; values cannot be read back").action(list);
   // A value among the arguments would stay in the shell's history and show in the list of processes.
-  subcommand(secrets, "set", "set a secret from standard input, or ask for it").argument("<name>").action(set);
+  subcommand(secrets, "set", "set a secret from standard input, or ask for it")
+    .argument("<name>")
+    .option("--new", "refuse to replace a secret of that name")
+    .action(set);
   subcommand(secrets, "delete", "delete a secret").argument("<name>").action(remove);
 }
 
@@ -26,7 +29,7 @@ async function list({ json }: OutputOptions): Promise<void> {
   printTable(await new Api().list("/v1/secrets"), COLUMNS, { json, empty });
 }
 
-async function set(name: string, options: OutputOptions): Promise<void> {
+async function set(name: string, options: OutputOptions & { new?: boolean }): Promise<void> {
   const api = new Api();
   const value = process.stdin.isTTY
     ? await askUnseen("Value: ")
@@ -34,13 +37,22 @@ async function set(name: string, options: OutputOptions): Promise<void> {
   if (value === "") throw new Error("The secret is empty. Pipe its value to standard input.");
 
   printResult(
-    await api.put("/v1/secrets/:name", { param: { name }, json: { value } }),
+    await api.put("/v1/secrets/:name", {
+      param: { name },
+      json: { value },
+      headers: options.new ? { "if-none-match": "*" } : {},
+    }),
     options,
     `Set the secret ${name}.`,
   );
 }
 
 async function remove(name: string, options: OutputOptions): Promise<void> {
-  await new Api().delete("/v1/secrets/:name", { param: { name } });
-  printResult({ name, deleted: true }, options, `Deleted the secret ${name}.`);
+  const api = new Api();
+  await api.delete("/v1/secrets/:name", { param: { name } });
+  const hooks = await api.list("/v1/hooks", { query: { needs: `secret:${name}` } });
+
+  const neededBy = hooks.map((hook) => hook.name);
+  const warning = neededBy.length > 0 ? [`These hooks still need it: ${neededBy.join(", ")}`] : [];
+  printResult({ name, deleted: true, neededBy }, options, `Deleted the secret ${name}.`, ...warning);
 }

@@ -22,6 +22,9 @@ interface ServeOptions {
 /** One Ctrl+C under npm arrives twice: from the terminal, and passed on by npm. */
 const REPEATED_SIGNAL_MS = 500;
 
+/** Whoever started us through npm may not have the command on their PATH. */
+const HOOKYARD = process.env.npm_execpath ? "npx hookyard" : "hookyard";
+
 const REFUSED_KEY = [
   "That key was revoked, or its tenant deleted.",
   "Put another admin key in its file, or delete the file to get a new tenant, and start again.",
@@ -95,7 +98,7 @@ async function welcome({ url, operatorToken }: LocalGateway, dataDir: string): P
     `Hookyard is listening on ${url}`,
     `  Data:     ${dataDir}`,
     `  Key:      ${keyFile}`,
-    `  Console:  ${showsLink ? link : `${url}/console/ ("hookyard console" prints a sign-in link)`}`,
+    `  Console:  ${showsLink ? link : `${url}/console/ ("${HOOKYARD} console" prints a sign-in link)`}`,
     ...(link ? [] : ["", ...REFUSED_KEY]),
     ...(loggedIn
       ? ["", `Commands keep the login in ${profilePath()}. HOOKYARD_URL and HOOKYARD_KEY override it.`]
@@ -119,13 +122,11 @@ function firstSteps(): string[] {
   const examples = fileURLToPath(new URL("../examples/policy", import.meta.url));
   const nearby = relative(process.cwd(), examples);
   const example = (name: string): string => quote(join(nearby.startsWith("..") ? examples : nearby, name));
-  // Whoever started us through npm may not have the command on their PATH.
-  const hookyard = process.env.npm_execpath ? "npx hookyard" : "hookyard";
 
   return [
     "",
     "To see a first denial, run these in another terminal:",
-    `  ${hookyard} packs add starter`,
-    `  ${hookyard} send ${example("force-push.json")}`,
+    `  ${HOOKYARD} packs add starter`,
+    `  ${HOOKYARD} send ${example("force-push.json")}`,
   ];
 }

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
-import type { ConfigChange, Version } from "../../../shared/protocol/version.ts";
+import type { Version } from "../../../shared/protocol/version.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, JSON_OPTION, type OutputOptions, printResult, printTable } from "../../base/output.ts";
 import { approvalLines } from "../approvals.ts";
+import { changeLines } from "../change-lines.ts";
 import { fieldLines, localTime } from "../format.ts";
 import { integerBetween } from "../input.ts";
 import { limitOption } from "../options.ts";
@@ -26,6 +27,14 @@ export function register(program: Command): void {
     .action((version, options) => (version === undefined ? list(options) : show(version, options)));
 
   program
+    .command("changes")
+    .description("show what has changed since a version, and who changed it")
+    .argument("<version>", 'a number from "hookyard versions"', versionNumber)
+    .argument("[item]", "only hooks/ID, mcpServers/NAME, sources/NAME, settings, model or inbound")
+    .option(...JSON_OPTION)
+    .action(showChanges);
+
+  program
     .command("rollback")
     .description("restore the configuration as it stood at a version; keys and secrets stay as they are")
     .argument("<version>", 'a number from "hookyard versions"', versionNumber)
@@ -46,6 +55,15 @@ async function show(version: number, options: OutputOptions): Promise<void> {
   printResult(diff, options, ...heading, ...diff.changes.flatMap(changeLines));
 }
 
+async function showChanges(since: number, item: string | undefined, options: OutputOptions): Promise<void> {
+  const result = await new Api().get("/v1/changes", { query: { since: String(since), item } });
+  if (!result.isKnown) throw new Error(`There is no version ${since}. "hookyard versions" lists those that are kept.`);
+
+  const authors = new Set(result.versions.map(({ keyId, keyName }) => keyName ?? keyId));
+  const summary = result.changes.length === 0 ? "Nothing has changed" : `Changed by ${[...authors].join(", ")}`;
+  printResult(result, options, `${summary} since version ${since}.`, ...result.changes.flatMap(changeLines));
+}
+
 async function rollBack(version: number, options: OutputOptions & { dryRun?: boolean }): Promise<void> {
   const { dryRun } = options;
   const result = await new Api().post("/v1/versions/:version/rollback", {
@@ -59,16 +77,4 @@ async function rollBack(version: number, options: OutputOptions & { dryRun?: boo
   const summary = result.changes.length === 0 ? `The configuration is already as at version ${version}.` : done;
   const approvals = (result.awaitingApproval ?? []).flatMap((awaited) => ["", ...approvalLines(awaited)]);
   printResult(result, options, summary, ...result.changes.flatMap(changeLines), ...approvals);
-}
-
-function changeLines({ part, id, name, kind, fields }: ConfigChange): string[] {
-  const label = name ?? id;
-  const line = (sign: string, path: string, value: unknown): string[] =>
-    value === undefined ? [] : [`  ${sign} ${path}: ${JSON.stringify(value)}`];
-
-  return [
-    "",
-    `${part}${label ? ` "${label}"` : ""} ${kind}`,
-    ...fields.flatMap(({ path, before, after }) => [...line("-", path, before), ...line("+", path, after)]),
-  ];
 }

@@ -96,10 +96,22 @@ export interface VersionInfo extends Author {
   keyName?: string | undefined;
 }
 
+export interface VersionQuery {
+  before?: number | undefined;
+  after?: number | undefined;
+  /** Only the versions that changed the entry with this key. */
+  entry?: string | undefined;
+  limit: number;
+}
+
 export type CommitResult =
   { kind: "done"; version: number } | { kind: "stale" } | { kind: "missing" } | { kind: "too_large"; what: string };
 
-export type KeyRemoval = { kind: "removed"; key: StoredKey } | { kind: "missing" } | { kind: "last_admin" };
+/** What stands for an admin key in a link or a browser. */
+export type SignInRecord = { hash: string; kind: "ticket" | "sign-in"; keyId: string; expiresAtMs: number };
+
+export type KeyRemoval =
+  { kind: "removed"; key: StoredKey; signInHashes: string[] } | { kind: "missing" } | { kind: "last_admin" };
 
 /** Tells the object, as JSON, whose socket it is given. */
 export const LINK_IDENTITY_HEADER = "hookyard-link-identity";
@@ -134,12 +146,20 @@ export interface TenantApi extends Erasable {
   /** Takes a WebSocket upgrade whose key has been checked, and closes that socket at the next new version or when the key is revoked. */
   fetch(request: Request): Promise<Response>;
 
-  /** Adding the same key again does no harm. */
-  addKey(key: StoredKey): Promise<"added" | "missing" | "full">;
+  /** Adding the same key again does no harm. Its id is taken if another key has it. */
+  addKey(key: StoredKey): Promise<"added" | "taken" | "missing" | "full">;
   removeKey(id: string): Promise<KeyRemoval>;
   hasKey(hash: string): Promise<boolean>;
   /** In order of id, which is the order in which they were made. */
   keys(range: PageRange): Promise<StoredKey[]>;
+
+  addSignIn(record: SignInRecord): Promise<void>;
+  /** The id of the ticket's key, the first time only. */
+  spendTicket(hash: string): Promise<string | undefined>;
+  endSignIn(hash: string): Promise<void>;
+
+  /** The id that the first call with this idempotency key proposed. */
+  firstIdFor(idempotencyKey: string, proposedId: string): Promise<string>;
 
   /** Without an entry, it removes the device's. */
   setDevice(name: string, entry: DeviceEntry | undefined): Promise<void>;
@@ -156,7 +176,7 @@ export interface TenantApi extends Erasable {
   approvalGroups(query: { named: string[]; limit: number }): Promise<ApprovalGroups>;
 
   /** Newest first. */
-  versions(query: { before?: number | undefined; limit: number }): Promise<VersionInfo[]>;
+  versions(query: VersionQuery): Promise<VersionInfo[]>;
 
   /** Holds secrets in the clear. */
   changesOf(version: number): Promise<(VersionInfo & { changes: Change[] }) | undefined>;

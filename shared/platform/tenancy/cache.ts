@@ -115,7 +115,8 @@ function rateOf(env: Env, tenant: TenantView): number | undefined {
 }
 
 function toCaller({ tenant, key }: Found): Caller {
-  return tenant && key ? { tenant, key } : refuseKey();
+  const hasEnded = key?.signInEndsAtMs !== undefined && key.signInEndsAtMs <= Date.now();
+  return tenant && key && !hasEnded ? { tenant, key } : refuseKey();
 }
 
 function refuseKey(): never {

@@ -16,10 +16,19 @@ interface KeyLookup {
 /** Spares each event four digests. */
 const lookups = new Lru<string, KeyLookup>(12_000);
 
-export function issueKey(env: Env, tenantId: string, input: KeyInput): { token: string; stored: StoredKey } {
+export function newToken(env: Env, tenantId: string): string {
   const unmarked = `hy_${tenantId.replace("tnt_", "")}_${randomBytes(16).toString("hex")}`;
-  const token = unmarked + markOf(requireSecret(env, "ENCRYPTION_KEY"), unmarked);
-  return { token, stored: { id: newId("key"), ...input, createdAt: new Date().toISOString(), hash: hashKey(token) } };
+  return unmarked + markOf(requireSecret(env, "ENCRYPTION_KEY"), unmarked);
+}
+
+export function issueKey(
+  env: Env,
+  tenantId: string,
+  input: KeyInput,
+  id = newId("key"),
+): { token: string; stored: StoredKey } {
+  const token = newToken(env, tenantId);
+  return { token, stored: { id, ...input, createdAt: new Date().toISOString(), hash: hashKey(token) } };
 }
 
 export function hashKey(token: string): string {

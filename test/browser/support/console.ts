@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import axe from "axe-core";
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
+import type { HookView } from "../../../shared/protocol/hook-input.ts";
 import type { Ticket } from "../../../shared/protocol/key.ts";
 import type { TestTenant } from "../../support/gateway.ts";
 
@@ -20,8 +21,10 @@ export function launchBrowser() {
 
 /** A tab with a profile of its own. `errors` collects whatever the browser's console would show in red. */
 export async function openTab(browser: Browser, url: string, options: BrowserContextOptions = DESKTOP) {
-  const page = await browser.newPage({ baseURL: `${url}/console/`, reducedMotion: "reduce", ...options });
-  page.setDefaultTimeout(60_000);
+  const context = await browser.newContext({ baseURL: `${url}/console/`, reducedMotion: "reduce", ...options });
+  context.setDefaultTimeout(60_000);
+  const page = await context.newPage();
+  page.on("close", () => context.close());
   const errors: string[] = [];
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   page.on("pageerror", (error) => errors.push(error.message));
@@ -82,5 +85,20 @@ export function isCutOff(element: Locator) {
       if (each.clientWidth > 0 && each.scrollWidth > each.clientWidth + 1) return true;
     }
     return false;
+  });
+}
+
+export async function hooksOf(tenant: TestTenant) {
+  return (await tenant.api.get<{ data: HookView[] }>("/v1/hooks")).data;
+}
+
+/** Lets the next such write reach the gateway, and keeps its answer from the page. */
+export function loseNextAnswer(page: Page, method: string, url: string) {
+  let isLost = false;
+  return page.route(url, async (route) => {
+    if (isLost || route.request().method() !== method) return route.fallback();
+    isLost = true;
+    await route.fetch();
+    await route.fulfill({ status: 504, body: "Gateway Timeout" });
   });
 }

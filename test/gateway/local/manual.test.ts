@@ -80,7 +80,7 @@ ${table(
   [
     [code(["GET /healthz"]), "none", "Answer 200 when ready, and 503 if storage is stuck"],
     [code(["GET /v1/openapi.json"]), "none", "Describe every route and schema"],
-    [code(["POST /v1/tickets/redeem"]), "a ticket", "Return the key that the ticket stands for"],
+    [code(["POST /v1/tickets/redeem"]), "a ticket", "Spend the ticket, and return a sign-in"],
     [code(["POST /v1/events/{dialect}/{event}"]), "ingest, admin", "Judge an [event](events.md)"],
     ...rows,
   ],

@@ -26,9 +26,12 @@ function refusal(message: RegExp) {
   return { code: 1, stdout: "", stderr: expect.stringMatching(new RegExp(`^error: .*${message.source}.*\\n$`)) };
 }
 
-async function keyBehindLink(gateway: ServedGateway, output: string) {
+/** Whether a link signs in as this key. */
+async function linkStandsFor(gateway: ServedGateway, output: string, key: string) {
   const ticket = new RegExp(`${gateway.url}/console/#ticket=(\\S+)`).exec(output)?.[1];
-  return (await gateway.request("POST", "/v1/tickets/redeem", undefined, { key: ticket })).json.key;
+  const signIn = (await gateway.request("POST", "/v1/tickets/redeem", undefined, { key: ticket })).json;
+  const idOf = async (key: string) => (await gateway.request("GET", "/v1/whoami", undefined, { key })).json.key.id;
+  return (await idOf(signIn.key)) === (await idOf(key));
 }
 
 describe("a first serve", () => {
@@ -44,7 +47,7 @@ describe("a first serve", () => {
 
   it("prints a sign-in link and the next command, and the other commands find it", async () => {
     expect(gateway.program.stdout).not.toContain(secret("admin-key"));
-    expect(await keyBehindLink(gateway, gateway.program.stdout)).toBe(secret("admin-key"));
+    expect(await linkStandsFor(gateway, gateway.program.stdout, secret("admin-key"))).toBe(true);
     const [, file] = await gateway.program.waitFor(/hookyard import (\S+)/);
 
     const imported = await runCli(["import", file], { home: gateway.home });
@@ -154,7 +157,7 @@ describe("serve", () => {
     const key = readFileSync(join(gateway.dataDir, "admin-key"), "utf8").trim();
     await gateway.restart();
     expect(gateway.program.stdout).not.toContain("revoked");
-    expect(await keyBehindLink(gateway, (await runCli(["console"], { home: gateway.home })).stdout)).toBe(key);
+    expect(await linkStandsFor(gateway, (await runCli(["console"], { home: gateway.home })).stdout, key)).toBe(true);
 
     const [{ id }] = await gateway.operator.list<{ id: string }>("/v1/tenants");
     await gateway.operator.delete(`/v1/tenants/${id}`);

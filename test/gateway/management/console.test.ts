@@ -42,21 +42,49 @@ test("the console's example events are accepted, and its example replies block t
   }
 });
 
-test("a sign-in ticket is no key, and gives nothing once altered or ten minutes old", async ({ onTestFinished }) => {
+test("a ticket is no key, and gives one sign-in, within ten minutes", async ({ onTestFinished }) => {
   const redeem = (at: TestGateway, key: string) => at.request("POST", "/v1/tickets/redeem", undefined, { key });
-  const past = await startGateway({ workersDir: workersWithClock(-10 * 60_000) });
+  const whoami = (at: TestGateway, key: string) => at.request("GET", "/v1/whoami", undefined, { key });
+  const past = await startGateway({ workersDir: workersWithClock(-12 * 60 * 60_000) });
   onTestFinished(past.stop);
   const { api, adminKey } = await past.tenant();
-  const { ticket } = await api.post("/v1/tickets");
+  const [{ ticket }, unused] = await Promise.all([api.post("/v1/tickets"), api.post("/v1/tickets")]);
+  const remembered = await api.post("/v1/sign-ins", { remember: true });
 
-  expect((await redeem(past, ticket)).json).toEqual({ key: adminKey });
-  expect(Buffer.from(ticket, "base64url").toString()).not.toContain(adminKey);
-  expect((await past.request("GET", "/v1/hooks", undefined, { key: ticket })).status).toBe(401);
-  for (const wrong of [ticket.slice(0, -4), "x", adminKey]) expect((await redeem(past, wrong)).status).toBe(401);
+  expect((await whoami(past, ticket)).status).toBe(401);
+  for (const wrong of [ticket.slice(0, -4), "x", adminKey, remembered.key]) {
+    expect((await redeem(past, wrong)).status).toBe(401);
+  }
   expect((await redeem(gateway, ticket)).text).toContain("another gateway");
+
+  const tries = await Promise.all([1, 2, 3].map(() => redeem(past, ticket)));
+  expect(tries.map(({ status }) => status).sort()).toEqual([200, 401, 401]);
+  const { key } = tries.find(({ status }) => status === 200)?.json ?? {};
+  expect(key).not.toBe(adminKey);
+  expect((await whoami(past, key)).json).toEqual(await api.get("/v1/whoami"));
 
   await past.stop();
   const today = await startGateway({ dataDir: past.dataDir });
   onTestFinished(today.stop);
-  expect(await redeem(today, ticket)).toMatchObject({ status: 401, text: expect.stringContaining("expired") });
+  expect(await redeem(today, unused.ticket)).toMatchObject({ status: 401, text: expect.stringContaining("expired") });
+  expect([(await whoami(today, key)).status, (await whoami(today, remembered.key)).status]).toEqual([401, 200]);
+});
+
+test("the CLI repeats an add safely, adds only a new secret, and shows what changed in a hook", async () => {
+  const tenant = await gateway.tenant();
+  const handler = '{"type":"http","url":"https://example.com/","headers":{"A":"$TOKEN"},"allowedEnvVars":["TOKEN"]}';
+  const add = ["hooks", "add", "name=signs", "event=Stop", `handler=${handler}`, "--idempotency-key", "k"];
+  for (const _ of [1, 2]) expect((await tenant.cli(add)).code).toBe(0);
+  const { data } = await tenant.api.get("/v1/hooks");
+  expect(data).toHaveLength(1);
+
+  await tenant.api.patch(`/v1/hooks/${data[0].id}`, { stage: 4 });
+  await tenant.api.patch("/v1/settings", { disableAllHooks: true });
+  const { stdout } = await tenant.cli(["changes", "2", `hooks/${data[0].id}`]);
+  expect(stdout).toMatch(/since version 2\.\s+hooks "signs" changed\s+\+ stage: 4\s*$/);
+
+  const set = () => tenant.cli(["secrets", "set", "TOKEN", "--new"], { stdin: "a value" });
+  expect((await set()).code).toBe(0);
+  expect(await set()).toMatchObject({ code: 1, stderr: expect.stringContaining("already") });
+  expect((await tenant.cli(["secrets", "delete", "TOKEN"])).stdout).toContain("still need it: signs");
 });

@@ -1,5 +1,6 @@
 import { render } from "preact";
 import { followLinks } from "./lib/router.ts";
+import { resumeSignIn } from "./lib/sign-ins.ts";
 import { App } from "./shell/app.tsx";
 import { signInFromLink } from "./shell/sign-in.tsx";
 import { applySavedTheme } from "./shell/theme.tsx";
@@ -9,6 +10,7 @@ import { ignoreDoubleClicks } from "./ui/action.ts";
 addEventListener("hashchange", signInFromLink);
 
 applySavedTheme();
+resumeSignIn();
 followLinks();
 ignoreDoubleClicks();
 void signInFromLink().then(() => render(<App />, document.body));

@@ -12,6 +12,7 @@ import { newId } from "../../../shared/protocol/ids.ts";
 import { REDACTED } from "../../../shared/protocol/redacted.ts";
 import { isObject } from "../../../shared/util/json/raw.ts";
 import { mergePatch } from "../merge-patch.ts";
+import { differences } from "./baseline.ts";
 
 // The decisions behind every change to a hook, whether it comes by REST, MCP or import.
 
@@ -19,6 +20,17 @@ const SECRET_OVERLAP_MS = 24 * 60 * 60 * 1000;
 
 export function newHook(input: HookInput, env: Env): StoredHook {
   return checked({ ...liftHandlerFields(input), id: newId("hook"), origin: { kind: "api" } }, env);
+}
+
+/** A repeated request finds its hook there already. If that differs, one of the two would be lost, so it is refused. */
+export function withAdded(hooks: StoredHook[], hook: StoredHook): StoredHook[] {
+  const earlier = hooks.find(({ id }) => id === hook.id);
+  if (!earlier) return [...hooks, hook];
+  if (earlier.name === hook.name && differences(earlier, hook).length === 0) return hooks;
+  throw new GatewayError(
+    "conflict",
+    `An earlier try added this hook, as "${earlier.name}". Edit that one to change it.`,
+  );
 }
 
 /** Applies a JSON merge patch. A hook that was read from the API can be sent back as it is. */

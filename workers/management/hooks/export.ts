@@ -1,4 +1,7 @@
+import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
+import { mayOverlap, type Selection, selectionOf } from "../../../shared/core/formats/claude-code/matcher.ts";
+import { rowOf } from "../../../shared/core/formats/events.ts";
 import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { redactHandler } from "../../../shared/platform/tenancy/secrets.ts";
 import { HookPolicySchema, type TenantConfig } from "../../../shared/protocol/config.ts";
@@ -20,6 +23,7 @@ export function exportHooks(config: TenantConfig, source: string | undefined): E
   const sourceOf = (hook: StoredHook): TenantConfig["sources"][number] | undefined =>
     source === undefined ? config.sources.find(({ id }) => isFromSource(hook, id)) : undefined;
 
+  const findTwin = twinFinder();
   const events = new Map<string, Group[]>();
   const notExported: NonNullable<Export["notExported"]> = [];
   for (const hook of config.hooks.filter((hook) => source === undefined || isFromSource(hook, source))) {
@@ -38,6 +42,11 @@ export function exportHooks(config: TenantConfig, source: string | undefined): E
       ...(restricted ? ["its source's allow-lists"] : []),
     ];
     if (lost.length > 0) notExported.push({ hook: hook.name, message: `Exported without ${lost.join(", ")}.` });
+    const twin = findTwin(hook);
+    if (twin) {
+      const message = `It has the same handler as "${twin.name}". Where both match, Claude Code runs only this one.`;
+      notExported.push({ hook: hook.name, message });
+    }
     addTo(events, hook, handler);
   }
 
@@ -59,6 +68,26 @@ function obstacleTo(hook: StoredHook): string | undefined {
   const { mode } = resolveHook(hook);
   const differs = mode !== resolveHook({ ...hook, mode: undefined }).mode;
   return differs && mode !== "blocking" ? `Its mode is ${mode}` : undefined;
+}
+
+/** Finds an earlier hook that a file would collapse into this one. Those of one source stood in one file already. */
+function twinFinder(): (hook: StoredHook) => StoredHook | undefined {
+  const seen = new Map<string, { hook: StoredHook; selection: Selection }[]>();
+  return (hook) => {
+    const key = duplicateKey(hook);
+    if (key === undefined) return undefined;
+
+    const { origin } = hook;
+    const selection = selectionOf(hook.matcher, rowOf(hook));
+    const alike = cached(seen, hook.event + key, () => []);
+    const twin = alike.find(
+      (other) =>
+        !(origin.kind === "import" && isFromSource(other.hook, origin.source)) &&
+        mayOverlap(other.selection, selection),
+    );
+    alike.push({ hook, selection });
+    return twin?.hook;
+  };
 }
 
 function withoutSecrets(stored: Handler): { handler: Handler; secrets: string[] } {

@@ -1,14 +1,17 @@
 import { tenantOf, type VersionInfo } from "../../../shared/platform/objects/tenant.ts";
 import { diffEntries, toChange, toEntries } from "../../../shared/platform/tenancy/entries.ts";
-import type { TenantConfig } from "../../../shared/protocol/config.ts";
+import { type TenantConfig, VERSIONED_PARTS } from "../../../shared/protocol/config.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
-import type { ConfigChange, Rollback, Version, VersionDiff } from "../../../shared/protocol/version.ts";
+import type { ChangesSince, ConfigChange, Rollback, Version, VersionDiff } from "../../../shared/protocol/version.ts";
 import type { Call } from "../call.ts";
 import { editConfig } from "../edit.ts";
 import { awaitedApprovals } from "../hooks/approvals.ts";
 import { describeChanges } from "./diff.ts";
 import { restored } from "./restore.ts";
+
+/** As many as the history keeps. */
+const MAX_VERSIONS = 1000;
 
 /** Newest first. */
 export async function listVersions(call: Call, before: number | undefined, limit: number): Promise<Page<Version>> {
@@ -23,6 +26,34 @@ export async function diffOfVersion({ env, tenant }: Call, version: number): Pro
   return { ...showVersion(stored), changes: describeChanges(stored.changes, tenant.config.hooks) };
 }
 
+/** With `item`, an entry's key, only what became of that one. */
+export async function changesSince(
+  { env, tenant, version }: Call,
+  since: number,
+  item?: string,
+): Promise<ChangesSince> {
+  const object = tenantOf(env, tenant.id);
+  const [past, infos] = await Promise.all([
+    object.configAt(since),
+    object.versions({ after: since, before: version + 1, entry: item, limit: MAX_VERSIONS }),
+  ]);
+  if (!past) return { version, isKnown: false, changes: [], versions: [] };
+  return {
+    version,
+    isKnown: true,
+    changes: changesBetween(past, tenant.config, item),
+    versions: infos.map(showVersion),
+  };
+}
+
+export function changesBetween(before: TenantConfig, after: TenantConfig, item?: string): ConfigChange[] {
+  const changes = diffEntries(toEntries(before), toEntries(after))
+    .filter(({ key }) => item === undefined || key === item)
+    .map(toChange)
+    .filter(({ part }) => VERSIONED_PARTS.some((versioned) => versioned === part));
+  return describeChanges(changes, after.hooks);
+}
+
 export async function rollBack(call: Call, version: number, { dryRun = false } = {}): Promise<Rollback> {
   const past = await tenantOf(call.env, call.tenant.id).configAt(version);
   if (!past) throw noSuchVersion(version);
@@ -30,7 +61,7 @@ export async function rollBack(call: Call, version: number, { dryRun = false } =
   let changes: ConfigChange[] = [];
   const edit = (today: TenantConfig): TenantConfig => {
     const next = restored(today, past);
-    changes = describeChanges(diffEntries(toEntries(today), toEntries(next)).map(toChange), next.hooks);
+    changes = changesBetween(today, next);
     return changes.length > 0 ? next : today;
   };
 

@@ -19,9 +19,10 @@ import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/pa
 import { admin, keyWith } from "../access.ts";
 import { editConfig, found } from "../edit.ts";
 import { awaitedApproval } from "../hooks/approvals.ts";
-import { newHook, patchedHook, reordered } from "../hooks/changes.ts";
+import { newHook, patchedHook, reordered, withAdded } from "../hooks/changes.ts";
 import { showHooks, showOneHook } from "../hooks/health.ts";
 import { isFromSource } from "../hooks/import.ts";
+import { IdempotencyHeaderSchema, idToCreate } from "../idempotency.ts";
 import { created, json, NO_CONTENT, ok, route } from "../route.ts";
 
 const HookQuerySchema = PageQuerySchema.extend({
@@ -76,16 +77,16 @@ export const hookRoutes = new OpenAPIHono()
       method: "post",
       path: "/v1/hooks",
       summary: "Add a hook after the others",
-      request: { body: json(HookInputSchema) },
+      request: { headers: IdempotencyHeaderSchema, body: json(HookInputSchema) },
       responses: created(SavedHookSchema),
     }),
     async (c) => {
       const { call } = c.var;
       const body = c.req.valid("json");
-      const hook = newHook(body, call.env);
+      const hook = { ...newHook(body, call.env), id: await idToCreate(call, "hook", c.req.valid("header")) };
       const next = await editConfig(call, `Add the hook "${hook.name}"`, (config) => ({
         ...config,
-        hooks: [...config.hooks, hook],
+        hooks: withAdded(config.hooks, hook),
       }));
       return c.json(
         { ...(await showOneHook(call, hook, next)), awaitingApproval: await awaitedApproval(call, hook, next) },

@@ -4,6 +4,7 @@ import { patternFaults } from "../../../shared/core/match/faults.ts";
 import { compileProjectGlob } from "../../../shared/core/match/project.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { readText } from "../../../shared/protocol/body.ts";
+import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import {
   ExportQuerySchema,
@@ -18,6 +19,7 @@ import { awaitedApprovals } from "../hooks/approvals.ts";
 import { exportHooks } from "../hooks/export.ts";
 import { applyImport, sourceOf } from "../hooks/import.ts";
 import { hooksAtLastImport, importSummary } from "../hooks/last-import.ts";
+import { changesBetween } from "../rollout/versions.ts";
 import { ok, rawBody, route } from "../route.ts";
 
 export const importRoutes = new OpenAPIHono()
@@ -47,13 +49,13 @@ export const importRoutes = new OpenAPIHono()
       if (dryRun) {
         const { config, result } = applyImport(call.tenant.config, file, query, call.env, last);
         withinLimits(config);
-        return c.json(result);
+        return c.json({ ...result, otherChanges: otherChanges(call.tenant.config, config) });
       }
 
       let result!: ImportResult;
       const next = await editConfig(call, importSummary(source), (config) => {
         const applied = applyImport(config, file, query, call.env, last);
-        result = applied.result;
+        result = { ...applied.result, otherChanges: otherChanges(config, applied.config) };
         return applied.config;
       });
       const ids = new Set([...result.added, ...result.changed].map(({ id }) => id));
@@ -71,3 +73,11 @@ export const importRoutes = new OpenAPIHono()
     }),
     (c) => c.json(exportHooks(c.var.call.tenant.config, c.req.valid("query").source)),
   );
+
+/** An import can change no hook, and still change their order or switch them all on. */
+function otherChanges(before: TenantConfig, after: TenantConfig): ImportResult["otherChanges"] {
+  const changes = changesBetween(before, after).filter(
+    ({ part, kind, fields }) => kind === "reordered" || (part === "sources" && fields.length > 0),
+  );
+  return changes.length > 0 ? changes : undefined;
+}

@@ -19,6 +19,7 @@ import { PageQuerySchema, pageFrom, pageSchema } from "../../../shared/protocol/
 import { admin, keyWith } from "../access.ts";
 import { interruptFollowers } from "../activity.ts";
 import { type Editor, noSuchTenant } from "../edit.ts";
+import { IdempotencyHeaderSchema, idToCreate } from "../idempotency.ts";
 import { created, json, NO_CONTENT, ok, route } from "../route.ts";
 import { disconnectKey } from "./devices.ts";
 
@@ -55,10 +56,13 @@ export const keyRoutes = new OpenAPIHono()
       method: "post",
       path: "/v1/keys",
       summary: "Make a key",
-      request: { body: json(KeyInputSchema) },
+      request: { headers: IdempotencyHeaderSchema, body: json(KeyInputSchema) },
       responses: created(NewKeySchema),
     }),
-    async (c) => c.json(await addKey(c.var.call, c.req.valid("json")), 201),
+    async (c) => {
+      const id = await idToCreate(c.var.call, "key", c.req.valid("header"));
+      return c.json(await addKey(c.var.call, c.req.valid("json"), id), 201);
+    },
   )
   .openapi(
     route(admin, {
@@ -81,16 +85,20 @@ export const keyRoutes = new OpenAPIHono()
     },
   );
 
-export async function addKey({ env, tenant }: Editor, input: KeyInput): Promise<NewKey> {
-  const { token, stored } = issueKey(env, tenant.id, input);
+export async function addKey({ env, tenant }: Editor, input: KeyInput, id?: string): Promise<NewKey> {
+  const { token, stored } = issueKey(env, tenant.id, input, id);
   const result = await callObject(() => tenantOf(env, tenant.id).addKey(stored), { deadlineAtMs: readDeadline() });
   if (result === "missing") throw noSuchTenant();
+  if (result === "taken") {
+    const message = `An earlier try made this key, as ${stored.id}, and it cannot be shown again. Revoke it and make another.`;
+    throw new GatewayError("conflict", message);
+  }
   if (result === "full") {
     throw new GatewayError("limit_exceeded", `A tenant can have ${MAX_KEYS} keys. Delete some first.`);
   }
   return { ...showKey(stored), key: token };
 }
 
-function showKey({ hash: _, ...key }: StoredKey): Key {
+function showKey({ hash: _, signInEndsAtMs: _end, ...key }: StoredKey): Key {
   return key;
 }

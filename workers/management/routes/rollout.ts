@@ -5,12 +5,17 @@ import { logOf } from "../../../shared/platform/objects/log.ts";
 import { ShadowReportSchema, StatsQuerySchema } from "../../../shared/protocol/activity.ts";
 import { ExplainQuerySchema, ExplanationSchema } from "../../../shared/protocol/explanation.ts";
 import { PageQuerySchema, pageSchema } from "../../../shared/protocol/page.ts";
-import { RollbackSchema, VersionDiffSchema, VersionSchema } from "../../../shared/protocol/version.ts";
+import {
+  ChangesSinceSchema,
+  RollbackSchema,
+  VersionDiffSchema,
+  VersionSchema,
+} from "../../../shared/protocol/version.ts";
 import { admin } from "../access.ts";
 import { explainEvent } from "../rollout/explain.ts";
 import { metricsText, PROMETHEUS_TYPE } from "../rollout/prometheus.ts";
 import { shadowReports } from "../rollout/shadow.ts";
-import { diffOfVersion, listVersions, rollBack } from "../rollout/versions.ts";
+import { changesSince, diffOfVersion, listVersions, rollBack } from "../rollout/versions.ts";
 import { ok, rawBody, route } from "../route.ts";
 
 const VersionNumber = z
@@ -18,6 +23,19 @@ const VersionNumber = z
   .regex(/^\d{1,15}$/, "Expected a version's number")
   .transform(Number);
 const ParamsSchema = z.object({ version: VersionNumber });
+const ChangesQuerySchema = z.object({
+  since: VersionNumber,
+  item: z
+    .string()
+    .regex(
+      /^(?:(?:hooks|mcpServers|sources)\/.+|hooks|settings|model|inbound)$/s,
+      "Expected hooks/ID, mcpServers/NAME, sources/NAME, settings, model, inbound, or hooks for their order",
+    )
+    .optional()
+    .describe(
+      "Only this: `hooks/ID`, `mcpServers/NAME`, `sources/NAME`, `settings`, `model`, `inbound`, or `hooks` for their order.",
+    ),
+});
 
 export const rolloutRoutes = new OpenAPIHono()
   .openapi(
@@ -42,6 +60,19 @@ export const rolloutRoutes = new OpenAPIHono()
       responses: ok(VersionDiffSchema),
     }),
     async (c) => c.json(await diffOfVersion(c.var.call, c.req.valid("param").version)),
+  )
+  .openapi(
+    route(admin, {
+      method: "get",
+      path: "/v1/changes",
+      summary: "Read what has changed since a version, and who changed it",
+      request: { query: ChangesQuerySchema },
+      responses: ok(ChangesSinceSchema),
+    }),
+    async (c) => {
+      const { since, item } = c.req.valid("query");
+      return c.json(await changesSince(c.var.call, since, item));
+    },
   )
   .openapi(
     route(admin, {

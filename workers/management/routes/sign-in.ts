@@ -1,55 +1,90 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import * as z from "zod";
 import type { Env } from "../../../shared/platform/objects/env.ts";
-import { bearerOf } from "../../../shared/platform/tenancy/keys.ts";
-import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
+import { type SignInRecord, tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import { bearerOf, hashKey, lookupFor, newToken } from "../../../shared/platform/tenancy/keys.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
-import { TicketSchema } from "../../../shared/protocol/key.ts";
+import { type SignIn, SignInInputSchema, SignInSchema, TicketSchema } from "../../../shared/protocol/key.ts";
 import { admin, anyone } from "../access.ts";
-import { created, ok, route } from "../route.ts";
+import { interruptFollowers } from "../activity.ts";
+import { created, json, NO_CONTENT, ok, route } from "../route.ts";
 
 const TICKET_MS = 10 * 60_000;
-/** Stands where a tenant's id would, so that nothing else that is sealed passes for a ticket. */
-const PURPOSE = "sign-in";
+const SIGN_IN_MS = 12 * 60 * 60_000;
+const REMEMBERED_MS = 30 * 24 * 60 * 60_000;
 
-/** A link stays in a browser's history and a terminal's scrollback, so it holds a ticket: the key, sealed with an expiry. */
+/**
+ * A browser holds a sign-in: a key of its own that acts as an admin key, and can be ended without revoking that one.
+ * A link stays in a browser's history and a terminal's scrollback, so it holds only a ticket, good for one sign-in.
+ */
 export const signInRoutes = new OpenAPIHono()
   .openapi(
     route(admin, {
       method: "post",
       path: "/v1/tickets",
-      summary: "Make a ticket for a sign-in link, which stands for this key for ten minutes",
+      summary: "Make a ticket for a sign-in link, which works once within ten minutes",
       responses: created(TicketSchema),
     }),
-    (c) => {
-      const { env } = c.var.call;
-      const expiresAt = new Date(Date.now() + TICKET_MS).toISOString();
-      const sealed = seal(env, PURPOSE, JSON.stringify({ key: bearerOf(c.req.raw), expiresAt }));
-      return c.json({ ticket: Buffer.from(sealed, "base64").toString("base64url"), expiresAt }, 201);
+    async (c) => {
+      const { env, tenant, key } = c.var.call;
+      const { key: ticket, expiresAt } = await issue(env, tenant.id, { kind: "ticket", keyId: key.id }, TICKET_MS);
+      return c.json({ ticket, expiresAt }, 201);
     },
   )
   .openapi(
-    route(anyone, {
+    route(anyone, { method: "post", path: "/v1/tickets/redeem", hide: true, responses: ok(SignInSchema) }),
+    async (c) => c.json(await redeemTicket(c.env, bearerOf(c.req.raw)), 200, { "cache-control": "no-store" }),
+  )
+  .openapi(
+    route(admin, {
       method: "post",
-      path: "/v1/tickets/redeem",
-      hide: true,
-      responses: ok(z.object({ key: z.string() })),
+      path: "/v1/sign-ins",
+      summary: "Make a sign-in, which acts as this key until it expires or is ended",
+      request: { body: json(SignInInputSchema) },
+      responses: created(SignInSchema),
     }),
-    (c) => c.json({ key: redeemTicket(c.env, bearerOf(c.req.raw)) }, 200, { "cache-control": "no-store" }),
+    async (c) => {
+      const { env, tenant, key } = c.var.call;
+      const lifeMs = c.req.valid("json").remember ? REMEMBERED_MS : SIGN_IN_MS;
+      return c.json(await issue(env, tenant.id, { kind: "sign-in", keyId: key.id }, lifeMs), 201);
+    },
+  )
+  .openapi(
+    route(admin, {
+      method: "delete",
+      path: "/v1/sign-ins/current",
+      summary: "End the sign-in that makes this call",
+      responses: NO_CONTENT,
+    }),
+    async (c) => {
+      const { env, tenant, key } = c.var.call;
+      if (key.signInEndsAtMs === undefined) {
+        throw new GatewayError("conflict", "This is a key, not a sign-in. To end it, revoke it.");
+      }
+      await tenantOf(env, tenant.id).endSignIn(key.hash);
+      c.executionCtx.waitUntil(interruptFollowers(env, tenant.id));
+      return c.body(null, 204);
+    },
   );
 
-function redeemTicket(env: Env, ticket: string): string {
-  const opened = openTicket(env, ticket);
-  if (opened && Date.now() < Date.parse(opened.expiresAt)) return opened.key;
-
-  const fault = opened ? "has expired" : "is incomplete, or from another gateway";
-  throw new GatewayError("unauthorized", `The sign-in link ${fault}. "hookyard console" prints a new one.`);
+async function issue(
+  env: Env,
+  tenantId: string,
+  record: Pick<SignInRecord, "kind" | "keyId">,
+  lifeMs: number,
+): Promise<SignIn> {
+  const key = newToken(env, tenantId);
+  const expiresAtMs = Date.now() + lifeMs;
+  await tenantOf(env, tenantId).addSignIn({ ...record, hash: hashKey(key), expiresAtMs });
+  return { key, expiresAt: new Date(expiresAtMs).toISOString() };
 }
 
-function openTicket(env: Env, ticket: string): { key: string; expiresAt: string } | undefined {
-  try {
-    return JSON.parse(unseal(env, PURPOSE, ticket));
-  } catch {
-    return undefined;
-  }
+async function redeemTicket(env: Env, ticket: string): Promise<SignIn> {
+  const lookup = lookupFor(env, ticket);
+  const keyId = lookup && (await tenantOf(env, lookup.tenantId).spendTicket(lookup.keyHash));
+  if (lookup && keyId) return issue(env, lookup.tenantId, { kind: "sign-in", keyId }, SIGN_IN_MS);
+
+  const fault = lookup
+    ? "has been used, has expired, or is of a revoked key"
+    : "is incomplete, or from another gateway";
+  throw new GatewayError("unauthorized", `The sign-in link ${fault}. Get a new one.`);
 }

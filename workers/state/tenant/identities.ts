@@ -5,10 +5,12 @@ import type {
   IdentityKind,
   KeyRemoval,
   PageRange,
+  SignInRecord,
 } from "../../../shared/platform/objects/tenant.ts";
 import type { DeviceEntry } from "../../../shared/protocol/device.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
 import { MAX_KEYS } from "../../../shared/protocol/limits.ts";
+import { SignInStore } from "./sign-ins.ts";
 
 /** An isolate that is further behind than this forgets all the tenant's keys and devices, and asks again. */
 const KEPT_CHANGES = 1000;
@@ -17,8 +19,12 @@ const KEPT_CHANGES = 1000;
 export class IdentityStore {
   constructor(private readonly sql: SqlStorage) {}
 
+  /** The hash may be that of one of the key's sign-ins. */
   keyWithHash(hash: string): StoredKey | undefined {
-    return this.#select<StoredKey>("SELECT json FROM keys WHERE hash = ?", hash)[0];
+    const [key] = this.#select<StoredKey>("SELECT json FROM keys WHERE hash = ?", hash);
+    const signIn = key ? undefined : this.#signIns.find("sign-in", hash);
+    const owner = signIn && this.keyWithId(signIn.keyId);
+    return owner ? { ...owner, hash, signInEndsAtMs: signIn.expiresAtMs } : key;
   }
 
   keyWithId(id: string): StoredKey | undefined {
@@ -30,8 +36,9 @@ export class IdentityStore {
   }
 
   /** This is not recorded as a change: nobody has seen the key yet, so no isolate has cached that it is unknown. */
-  addKey(key: StoredKey): "added" | "full" {
-    if (this.keyWithId(key.id)) return "added";
+  addKey(key: StoredKey): "added" | "taken" | "full" {
+    const stored = this.keyWithId(key.id);
+    if (stored) return stored.hash === key.hash ? "added" : "taken";
     if (this.sql.exec<{ keyCount: number }>("SELECT keyCount FROM head").one().keyCount >= MAX_KEYS) return "full";
 
     const row = [key.id, key.hash, key.scope, key.device ?? null, JSON.stringify(key)];
@@ -49,8 +56,23 @@ export class IdentityStore {
 
     this.sql.exec("DELETE FROM keys WHERE id = ?", id);
     this.sql.exec("UPDATE head SET keyCount = keyCount - 1");
-    this.#recordChange("key", key.hash);
-    return { kind: "removed", key };
+    const signInHashes = this.#signIns.removeOfKey(id);
+    this.#recordEnded([key.hash, ...signInHashes]);
+    return { kind: "removed", key, signInHashes };
+  }
+
+  addSignIn(record: SignInRecord): void {
+    if (this.keyWithId(record.keyId)) this.#recordEnded(this.#signIns.add(record));
+  }
+
+  spendTicket(hash: string): string | undefined {
+    const ticket = this.#signIns.find("ticket", hash);
+    if (ticket) this.#signIns.remove(hash);
+    return ticket?.keyId;
+  }
+
+  endSignIn(hash: string): void {
+    this.#recordEnded(this.#signIns.remove(hash));
   }
 
   device(name: string): DeviceEntry | undefined {
@@ -97,6 +119,14 @@ export class IdentityStore {
     const query = "SELECT kind, id FROM identity_changes WHERE revision > ?";
     const changed = this.sql.exec<{ kind: IdentityKind; id: string }>(query, known).toArray();
     return { revision, since: known, changed };
+  }
+
+  get #signIns(): SignInStore {
+    return new SignInStore(this.sql);
+  }
+
+  #recordEnded(hashes: readonly string[]): void {
+    for (const hash of hashes) this.#recordChange("key", hash);
   }
 
   #recordChange(kind: IdentityKind, id: string): void {

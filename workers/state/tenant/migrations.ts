@@ -17,8 +17,16 @@ const IDENTITY_SCHEMA = `
   CREATE TABLE identity_changes (revision INTEGER PRIMARY KEY, kind TEXT NOT NULL, id TEXT NOT NULL);
   ALTER TABLE head ADD COLUMN keyCount INTEGER NOT NULL DEFAULT 0;`;
 
+const SIGN_IN_SCHEMA = `
+  CREATE TABLE sign_ins (hash TEXT PRIMARY KEY, kind TEXT NOT NULL, keyId TEXT NOT NULL, expiresAtMs INTEGER NOT NULL);
+  CREATE INDEX sign_ins_by_key ON sign_ins (keyId, kind);`;
+
+const CREATED_ID_SCHEMA = `
+  CREATE TABLE created_ids (idempotencyKey TEXT PRIMARY KEY, id TEXT NOT NULL, atMs INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE INDEX created_ids_by_age ON created_ids (atMs);`;
+
 export function tenantMigrations(cipher: Cipher): Migration[] {
-  return [POLICY_SCHEMA, IDENTITY_SCHEMA, (sql) => moveIdentities(sql, cipher)];
+  return [POLICY_SCHEMA, IDENTITY_SCHEMA, (sql) => moveIdentities(sql, cipher), SIGN_IN_SCHEMA, CREATED_ID_SCHEMA];
 }
 
 /** The first schema kept keys and devices among the policy's encrypted entries. They were never in its history. */

@@ -1,4 +1,4 @@
-import type { Author, VersionInfo } from "../../../shared/platform/objects/tenant.ts";
+import type { Author, VersionInfo, VersionQuery } from "../../../shared/platform/objects/tenant.ts";
 import { type Entries, type EntryChange, splitKey } from "../../../shared/platform/tenancy/entries.ts";
 import { VERSIONED_PARTS } from "../../../shared/protocol/config.ts";
 
@@ -67,9 +67,11 @@ export class TenantStore {
   }
 
   /** Newest first. */
-  versions(before: number, limit: number): VersionInfo[] {
-    const query = "SELECT * FROM versions WHERE version < ? ORDER BY version DESC LIMIT ?";
-    return this.sql.exec<Omit<VersionInfo, "keyName">>(query, before, limit).toArray();
+  versions({ before = Number.MAX_SAFE_INTEGER, after = -1, entry, limit }: VersionQuery): VersionInfo[] {
+    const query = `SELECT * FROM versions WHERE version < ?1 AND version > ?2
+      AND (?3 IS NULL OR EXISTS (SELECT 1 FROM changes WHERE changes.version = versions.version AND key = ?3))
+      ORDER BY version DESC LIMIT ?4`;
+    return this.sql.exec<Omit<VersionInfo, "keyName">>(query, before, after, entry ?? null, limit).toArray();
   }
 
   changesOf(version: number): EntryChange[] {

@@ -8,11 +8,13 @@ import type {
   KeyRemoval,
   LeaseRequest,
   PageRange,
+  SignInRecord,
   Snapshot,
   TenantAnswer,
   TenantApi,
   TenantQuery,
   VersionInfo,
+  VersionQuery,
 } from "../../../shared/platform/objects/tenant.ts";
 import { LINK_IDENTITY_HEADER, type LinkIdentity } from "../../../shared/platform/objects/tenant.ts";
 import { Bucket } from "../../../shared/platform/tenancy/bucket.ts";
@@ -39,6 +41,7 @@ import { Limiter } from "../../../shared/util/limiter.ts";
 import { LastingErasures } from "../erased-sessions.ts";
 import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
+import { firstIdFor } from "./created-ids.ts";
 import { findHookVersions } from "./hook-versions.ts";
 import { IdentityStore } from "./identities.ts";
 import { Links } from "./links.ts";
@@ -121,12 +124,13 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   /** No cache can be wrong about a new key, so this waits for no lease. */
-  async addKey(key: StoredKey): Promise<"added" | "missing" | "full"> {
+  async addKey(key: StoredKey): Promise<"added" | "taken" | "missing" | "full"> {
     return (await this.#writeIdentities((identities) => identities.addKey(key))) ?? "missing";
   }
 
   async removeKey(id: string): Promise<KeyRemoval> {
     const removal = (await this.#writeIdentities((identities) => identities.removeKey(id))) ?? { kind: "missing" };
+    if (removal.kind === "removed") for (const hash of removal.signInHashes) this.#tellWatchers(hash);
     if (removal.kind === "removed") this.#tellWatchers(removal.key.hash);
     if (removal.kind === "removed") this.#links.revoke(removal.key.id);
     // A key that is missing may have been removed by a call that is still waiting.
@@ -140,6 +144,24 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async keys(range: PageRange): Promise<StoredKey[]> {
     return this.isEmpty ? [] : this.#identities.keys(range);
+  }
+
+  async addSignIn(record: SignInRecord): Promise<void> {
+    await this.#writeIdentities((identities) => identities.addSignIn(record));
+  }
+
+  async spendTicket(hash: string): Promise<string | undefined> {
+    return this.#writeIdentities((identities) => identities.spendTicket(hash));
+  }
+
+  async endSignIn(hash: string): Promise<void> {
+    await this.#writeIdentities((identities) => identities.endSignIn(hash));
+    this.#tellWatchers(hash);
+    await this.#outlastLeases();
+  }
+
+  async firstIdFor(idempotencyKey: string, proposedId: string): Promise<string> {
+    return this.isEmpty ? proposedId : firstIdFor(this.sql, idempotencyKey, proposedId);
   }
 
   async setDevice(name: string, entry: DeviceEntry | undefined): Promise<void> {
@@ -202,9 +224,9 @@ export class Tenant extends StoredObject implements TenantApi {
     socket.close();
   }
 
-  async versions({ before, limit }: { before?: number | undefined; limit: number }): Promise<VersionInfo[]> {
+  async versions(query: VersionQuery): Promise<VersionInfo[]> {
     if (this.isEmpty) return [];
-    return this.#store.versions(before ?? Number.MAX_SAFE_INTEGER, limit).map((info) => this.#withKeyName(info));
+    return this.#store.versions(query).map((info) => this.#withKeyName(info));
   }
 
   async changesOf(version: number): Promise<(VersionInfo & { changes: Change[] }) | undefined> {
@@ -264,7 +286,7 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   #infoOf(version: number): VersionInfo | undefined {
-    return this.isEmpty ? undefined : this.#store.versions(version + 1, 1).find((info) => info.version === version);
+    return this.isEmpty ? undefined : this.#store.versions({ after: version - 1, before: version + 1, limit: 1 })[0];
   }
 
   #withKeyName(info: VersionInfo): VersionInfo {

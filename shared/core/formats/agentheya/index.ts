@@ -40,6 +40,8 @@ export const agentheya: HookFormat = {
     return faults;
   },
 
+  warn: ({ matcher = "" }) => patternWarnings(matcher),
+
   compile(hook): Filter {
     const pattern = patternOf(hook.matcher);
     const tools = new Set(hook.tools);
@@ -82,6 +84,19 @@ export const agentheya: HookFormat = {
 function patternOf(matcher: string | undefined): ((tool: string) => boolean) | undefined {
   if (!matcher) return undefined;
   return matcher === "*" ? () => true : compileRegex(matcher);
+}
+
+/** What is valid in a pattern, but written as if it were something else. No tool has a comma or a space in its name. */
+function patternWarnings(matcher: string): string[] {
+  const outsideBrackets = matcher.replace(/\\.|\[[^\]]*\]|\{[\d,]*\}/g, "x");
+  if (/[,\s](?![?*])/.test(outsideBrackets)) {
+    return [
+      "The pattern is a regular expression, in which a comma or a space is part of the name. Put only | between names.",
+    ];
+  }
+  return /^\||\|\||\|$/.test(outsideBrackets)
+    ? ["The pattern has a | with nothing beside it, so it selects every tool."]
+    : [];
 }
 
 function matches({ agentId, minSeverity }: Hook, payload: JsonDocument): Match {

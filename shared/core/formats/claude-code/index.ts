@@ -9,7 +9,7 @@ import { describe } from "./describe.ts";
 import { duplicateKey } from "./duplicate-key.ts";
 import { claudeCodeGuide } from "./guide.ts";
 import { compileIfRule } from "./if-rule/index.ts";
-import { compileMatcher, matcherWarnings } from "./matcher.ts";
+import { compileMatcher, matcherWarnings, unreachableRuleWarning } from "./matcher.ts";
 import { guardMonitor } from "./monitor.ts";
 import { read } from "./read.ts";
 import { withinSubagent } from "./subagent.ts";
@@ -34,7 +34,7 @@ export const claudeCode: HookFormat = {
     ...patternFaults("if", () => rule && compileIfRule(rule)),
   ],
 
-  warn: ({ matcher }, row) => (matcher ? matcherWarnings(matcher, row) : []),
+  warn: (hook, row) => [...matcherWarnings(hook.matcher, row), unreachableRuleWarning(hook, row) ?? []].flat(),
 
   compile: (hook, row) =>
     guardMonitor(

@@ -1,5 +1,7 @@
+import type { HookDefinition } from "../../../protocol/hook.ts";
 import { compileRegex } from "../../match/regex.ts";
 import type { EventRow } from "../format.ts";
+import { MONITOR } from "./monitor.ts";
 import { isMcpServerName, miscasedTool, namesOfTool } from "./tool-names.ts";
 
 const NAME_LIST = /^[\w ,|-]+$/;
@@ -37,6 +39,31 @@ export function matcherWarnings(matcher: string | undefined, row: EventRow): str
 
   const warnings = names ? [...names].map((name) => nameWarning(name, row)) : [regexWarning(matcher, row)];
   return warnings.filter((warning) => warning !== undefined);
+}
+
+export interface Selection {
+  /** None for a regular expression, or for everything. */
+  names: string[] | undefined;
+  selects(target: string): boolean;
+}
+
+export function selectionOf(matcher: string | undefined, row: EventRow): Selection {
+  const names = selectsEverything(matcher) || !row.matcherTarget ? undefined : exactNames(matcher, row);
+  return { names: names && [...names], selects: compileMatcher(matcher, row) };
+}
+
+/** Two regular expressions are taken to overlap. */
+export function mayOverlap(a: Selection, b: Selection): boolean {
+  return a.names?.some(b.selects) ?? b.names?.some(a.selects) ?? true;
+}
+
+/** An `if` rule is about one tool, and sees only the calls that the matcher lets through. */
+export function unreachableRuleWarning({ matcher, if: rule }: HookDefinition, row: EventRow): string | undefined {
+  const tool = rule?.split("(", 1)[0]?.trim();
+  const selects = compileMatcher(matcher, row);
+  // A rule for Bash also tests the commands that Monitor runs.
+  if (!tool || selects(tool) || (tool === "Bash" && row.name === "PreToolUse" && selects(MONITOR))) return undefined;
+  return `The matcher does not select ${tool}, so the rule ${rule} never matches.`;
 }
 
 function selectsEverything(matcher: string | undefined): matcher is undefined | "" | "*" {

@@ -1,7 +1,7 @@
 import { type HandlerOf, isAsync } from "../../../protocol/handler.ts";
 import type { HookDefinition } from "../../../protocol/hook.ts";
 import type { ClaudeCodeRow } from "../../formats/claude-code/events.ts";
-import { compileMatcher } from "../../formats/claude-code/matcher.ts";
+import { unreachableRuleWarning } from "../../formats/claude-code/matcher.ts";
 import { optionAsCode, optionsIn } from "../../formats/claude-code/plugin-options.ts";
 import { isScript, shellCommands } from "../../match/shell-words.ts";
 import { commandsOf } from "./command.ts";
@@ -31,12 +31,10 @@ export function probableMistakes(hook: HookDefinition, row: ClaudeCodeRow): Mist
 }
 
 function* hookMistakes(hook: HookDefinition, row: ClaudeCodeRow): Iterable<Mistake> {
-  const { handler, matcher, onFailure } = hook;
+  const { handler, onFailure } = hook;
 
-  const tool = hook.if?.split("(", 1)[0]?.trim();
-  if (tool && !compileMatcher(matcher, row)(tool === "Task" ? "Agent" : tool)) {
-    yield { field: ["if"], message: `The group's matcher does not select ${tool}, so this rule never matches.` };
-  }
+  const unreachable = unreachableRuleWarning(hook, row);
+  if (unreachable) yield { field: ["if"], message: unreachable };
 
   if (onFailure === "block" && (isAsync(handler) || row.failureBlocks === "never")) {
     const what = isAsync(handler) ? "An async hook" : `A failure on ${row.name}`;

@@ -2,20 +2,29 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { findEvent } from "../../../../shared/core/formats/events.ts";
 import type { EventRow } from "../../../../shared/core/formats/format.ts";
-import { HANDLER_TYPES } from "../../../../shared/protocol/handler.ts";
-import type { HookView } from "../../../../shared/protocol/hook-input.ts";
-import { write } from "../lib/api.ts";
+import type { HookView, SavedHook } from "../../../../shared/protocol/hook-input.ts";
+import { get, ignoreNotFound, write } from "../lib/api.ts";
+import { done, type Outcome, warned } from "../lib/outcome.ts";
 import { draftOf } from "../lib/use-draft.ts";
+import { useEditor } from "../lib/use-editor.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { EventOptions } from "../ui/event-options.tsx";
 import { Section, SelectField, TextField } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
 import { Notice } from "../ui/notice.tsx";
-import { toast } from "../ui/toast.tsx";
 import { AdvancedFields, ModeFields } from "./behaviour-fields.tsx";
 import { FilterFields } from "./filter-fields.tsx";
+import { FORM_HANDLER_TYPES } from "./handler-draft.ts";
 import { HandlerFields } from "./handler-fields.tsx";
-import { definitionOf, type HookDraft, hookDraftOf, hookPatch, onEvent } from "./hook-draft.ts";
+import {
+  definitionOf,
+  type HookDraft,
+  hookDraftOf,
+  hookPatch,
+  mergeHookDrafts,
+  onEvent,
+  withoutHiddenEdits,
+} from "./hook-draft.ts";
 
 type Subject = Partial<HookView> & Pick<HookView, "event">;
 
@@ -48,24 +57,51 @@ function HookForm({
   version,
   onClose,
 }: Omit<HookDialogProps, "subject"> & { hook: Subject; row: EventRow }): VNode {
-  const opened = hookDraftOf(hook, row);
-  const [edited, setEdited] = useState(opened);
-  const [event, setEvent] = useState(row.name);
-  // The arrow keys pass through every event on the way to one, so a move counts only from the next edit.
-  const draft = draftOf<HookDraft>({ value: onEvent(edited, event), onChange: setEdited });
+  const {
+    opened,
+    draft: edited,
+    isDeleted,
+    catchUp,
+  } = useEditor(hookDraftOf(hook, row), { read, merge: mergeHookDrafts });
+  // The arrow keys pass through every event on the way to one, so a move counts only from the next edit or a save.
+  const [movedTo, moveTo] = useState<string>();
+  const draft = draftOf<HookDraft>({
+    value: movedTo ? onEvent(edited.values, movedTo) : edited.values,
+    onChange: edit,
+  });
   const { values, bind } = draft;
 
-  async function save(version: number | undefined): Promise<void> {
-    const { name } = hook.id
-      ? await write("PATCH", "/v1/hooks/:id", { param: { id: hook.id }, json: hookPatch(opened, values), version })
-      : await write("POST", "/v1/hooks", { json: definitionOf(values), version });
-    toast(`Saved ${name}`);
+  function edit(next: HookDraft): void {
+    edited.change(next);
+    moveTo(undefined);
+  }
+
+  async function read(): Promise<HookDraft | undefined> {
+    const latest = await get("/v1/hooks/:id", { param: { id: hook.id ?? "" } }).catch(ignoreNotFound);
+    return latest && hookDraftOf(latest, findEvent(latest.event) ?? row);
+  }
+
+  async function save(version: number | undefined, idempotencyKey: string): Promise<Outcome> {
+    edit(values);
+    const shown = withoutHiddenEdits(opened, values);
+    return outcomeOf(
+      hook.id && !isDeleted
+        ? await write("PATCH", "/v1/hooks/:id", { param: { id: hook.id }, json: hookPatch(opened, shown), version })
+        : await write("POST", "/v1/hooks", {
+            json: definitionOf(shown),
+            headers: { "idempotency-key": idempotencyKey },
+          }),
+    );
   }
 
   return (
-    <Form version={version} onSubmit={save} onClose={onClose}>
+    <Form version={version} onSubmit={save} onConflict={catchUp} onClose={onClose}>
+      {isDeleted && <Notice tone="warn">This hook has been deleted. Saving adds it again.</Notice>}
       {hook.origin?.kind === "import" && (
-        <Notice>This hook was imported as {hook.origin.source}. Importing under that name again replaces it.</Notice>
+        <Notice>
+          This hook was imported as {hook.origin.source}. The next import keeps your edits, unless the file changes the
+          same field.
+        </Notice>
       )}
       <div class="columns">
         <TextField label="Name" path="name" required placeholder="no-force-push" {...bind("name")} />
@@ -73,8 +109,8 @@ function HookForm({
           label="Event"
           path="event"
           hint={values.row.summary.replaceAll("`", "")}
-          value={event}
-          onChange={setEvent}
+          value={values.row.name}
+          onChange={moveTo}
         >
           <EventOptions />
         </SelectField>
@@ -85,7 +121,7 @@ function HookForm({
         <HandlerFields
           draft={draftOf(bind("handler"))}
           path="handler"
-          types={HANDLER_TYPES.filter((type) => !values.row.refusesHandlers.includes(type))}
+          types={FORM_HANDLER_TYPES.filter((type) => !values.row.refusesHandlers.includes(type))}
           canBeAsync={values.mode === "non-blocking"}
         />
       </Section>
@@ -95,4 +131,9 @@ function HookForm({
       <AdvancedFields draft={draft} />
     </Form>
   );
+}
+
+function outcomeOf({ name, health, warnings = [] }: SavedHook): Outcome {
+  const notes = [...warnings, ...health.problems.map(({ message }) => message)];
+  return notes.length === 0 ? done(`Saved ${name}`) : warned(`Saved ${name}. ${notes.join(" ")}`);
 }

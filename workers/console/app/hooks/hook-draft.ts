@@ -2,6 +2,7 @@ import { findEvent } from "../../../../shared/core/formats/events.ts";
 import type { EventRow } from "../../../../shared/core/formats/format.ts";
 import type { HookDefinition, Mode, OnFailure } from "../../../../shared/protocol/hook.ts";
 import type { HookInput } from "../../../../shared/protocol/hook-input.ts";
+import { type Merge, mergeAs } from "../lib/merge.ts";
 import { patchBetween } from "../lib/patch.ts";
 import { listOf, numberOf, textOf } from "../lib/typed.ts";
 import { type HandlerDraft, handlerDraftOf, handlerOf } from "./handler-draft.ts";
@@ -67,6 +68,18 @@ export function onEvent(draft: HookDraft, event: string): HookDraft {
     handler: row.refusesHandlers.includes(draft.handler.type) ? { ...draft.handler, type: "http" } : draft.handler,
   };
 }
+
+/** Nobody could correct a fault in a field that is out of sight, so such a field stays as the form opened with it. */
+export function withoutHiddenEdits(opened: HookDraft, edited: HookDraft): HookDraft {
+  const { retryScheduleMs, ordered, afterVerdict } = opened;
+  return edited.mode === "non-blocking" ? edited : { ...edited, retryScheduleMs, ordered, afterVerdict };
+}
+
+export const mergeHookDrafts: Merge<HookDraft> = (base, mine, theirs) => {
+  const draftOf = (hook: HookInput): HookDraft =>
+    onEvent(hookDraftOf(hook, findEvent(hook.event) ?? mine.row), hook.event);
+  return mergeAs(definitionOf, draftOf)(base, withoutHiddenEdits(base, mine), theirs);
+};
 
 export function canRunOnDevice({ type }: HandlerDraft): boolean {
   return type === "command" || type === "http";

@@ -1,17 +1,19 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import type { ImportResult } from "../../../../shared/protocol/import.ts";
-import { request, type Versioned, write } from "../lib/api.ts";
+import type { HookChange, ImportResult } from "../../../../shared/protocol/import.ts";
+import { request, write } from "../lib/api.ts";
 import { counted } from "../lib/format.ts";
+import { done, idle, type Outcome } from "../lib/outcome.ts";
 import { textOf } from "../lib/typed.ts";
 import { type Draft, useDraft } from "../lib/use-draft.ts";
+import { usePreview } from "../lib/use-preview.ts";
+import { useList } from "../lib/use-resource.ts";
+import { Badge } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
-import { ChangeBadge } from "../ui/changes.tsx";
+import { ChangeBadge, Changes } from "../ui/changes.tsx";
 import { Dialog, DialogButton } from "../ui/dialog.tsx";
 import { Checkbox, Field, TextField } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
 import { Findings, Notice } from "../ui/notice.tsx";
-import { toast } from "../ui/toast.tsx";
 
 interface ImportDraft {
   /** Sent as bytes, so that the gateway reads it just as `hookyard import` would have it read. */
@@ -31,16 +33,21 @@ export function ImportButton(): VNode {
 }
 
 function ImportDialog({ onClose }: { onClose(): void }): VNode {
-  const draft = useDraft<ImportDraft>({ pasted: "", source: "default", project: "", partial: false });
-  const [preview, setPreview] = useState<Versioned<ImportResult>>();
+  const draft = useDraft<ImportDraft>({ pasted: "", source: "", project: "", partial: false });
 
   const { file, pasted, source, project, partial } = draft.values;
   const body = file ?? pasted;
-  const query = { source: textOf(source), project: textOf(project), partial: String(partial) };
+  const query = { source: source.trim(), project: textOf(project), partial: String(partial) };
 
-  async function apply(version: number | undefined): Promise<void> {
-    const { imported } = await write("POST", "/v1/hooks/import", { query, body, version });
-    toast(`Imported ${counted(imported, "hook")}`);
+  const { preview, refresh, clear } = usePreview(() =>
+    request("POST", "/v1/hooks/import", { query: { ...query, dryRun: "true" }, body }),
+  );
+
+  async function apply(version: number | undefined): Promise<Outcome> {
+    const result = await write("POST", "/v1/hooks/import", { query, body, version });
+    return changesAnything(result)
+      ? done(`Imported ${counted(result.imported, "hook")} as ${result.source}`)
+      : idle("Nothing changed: the file brings nothing new.");
   }
 
   return (
@@ -52,19 +59,14 @@ function ImportDialog({ onClose }: { onClose(): void }): VNode {
           isReview
           version={preview.version}
           onSubmit={apply}
+          onConflict={refresh}
           onClose={onClose}
-          actions={<Button onClick={() => setPreview(undefined)}>Back</Button>}
+          actions={<Button onClick={clear}>Back</Button>}
         >
           <Preview result={preview.data} />
         </Form>
       ) : (
-        <Form
-          key="choose"
-          verb="Preview changes"
-          onSubmit={() =>
-            request("POST", "/v1/hooks/import", { query: { ...query, dryRun: "true" }, body }).then(setPreview)
-          }
-        >
+        <Form key="choose" verb="Preview changes" onSubmit={refresh}>
           <ImportFields draft={draft} />
         </Form>
       )}
@@ -73,6 +75,8 @@ function ImportDialog({ onClose }: { onClose(): void }): VNode {
 }
 
 function ImportFields({ draft: { values, bind, change } }: { draft: Draft<ImportDraft> }): VNode {
+  const { data: hooks = [] } = useList("/v1/hooks", { all: true });
+  const inUse = [...new Set(hooks.flatMap(({ origin }) => (origin.kind === "import" ? origin.source : [])))].join(", ");
   return (
     <>
       {values.file ? (
@@ -99,7 +103,9 @@ function ImportFields({ draft: { values, bind, change } }: { draft: Draft<Import
         <TextField
           label="Source name"
           path="source"
-          hint="It replaces the hooks last imported under this name."
+          required
+          placeholder="team-policy"
+          hint={`It replaces the hooks last imported under this name.${inUse && ` In use: ${inUse}.`}`}
           {...bind("source")}
         />
         <TextField
@@ -119,34 +125,56 @@ function ImportFields({ draft: { values, bind, change } }: { draft: Draft<Import
   );
 }
 
+function changesAnything({ added, changed, removed, otherChanges = [] }: ImportResult): boolean {
+  return [added, changed, removed, otherChanges].some((list) => list.length > 0);
+}
+
+/** What is lost comes first, since a long file's other changes fill many screens. */
 function Preview({ result }: { result: ImportResult }): VNode {
-  const changes = (["added", "changed", "removed"] as const).flatMap((kind) =>
-    result[kind].map((hook) => ({ kind, ...hook })),
-  );
+  const { source, imported, removed, otherChanges, warnings, kept } = result;
   return (
     <>
       <p>
-        The source <code>{result.source}</code> will have {counted(result.imported, "hook")}.{" "}
-        {changes.length === 0 ? "None of them changes." : "Nothing has changed yet."}
+        The source <code>{source}</code> will have {counted(imported, "hook")}.{" "}
+        {changesAnything(result) ? "Nothing has changed yet." : "The import would change nothing."}
       </p>
-      {result.warnings.length > 0 && (
+      {removed.length > 0 && (
+        <>
+          <Notice tone="bad">
+            This removes {counted(removed.length, "hook")} that the file does not have. If it is a different file, go
+            back and give it a source name of its own.
+          </Notice>
+          <HookList hooks={removed} badge={<ChangeBadge kind="removed" />} />
+        </>
+      )}
+      {otherChanges && <Changes changes={otherChanges} />}
+      {warnings.length > 0 && (
         <Notice tone="warn">
-          <p class="strong">{counted(result.warnings.length, "warning")}</p>
-          <Findings findings={result.warnings} />
+          <p class="strong">{counted(warnings.length, "warning")}</p>
+          <Findings findings={warnings} />
         </Notice>
       )}
-      <ul class="item-list">
-        {changes.map(({ kind, id, name, event, fields }, index) => (
-          <li key={id ?? index}>
-            <p class="row">
-              <ChangeBadge kind={kind} />
-              <span class="strong">{name}</span>
-              <span class="muted">{event}</span>
-              {fields && <code>{fields.join(", ")}</code>}
-            </p>
-          </li>
-        ))}
-      </ul>
+      <HookList hooks={result.changed} badge={<ChangeBadge kind="changed" />} />
+      <HookList hooks={kept} badge={<Badge>Keeps your edit</Badge>} />
+      <HookList hooks={result.added} badge={<ChangeBadge kind="added" />} />
     </>
+  );
+}
+
+function HookList({ hooks, badge }: { hooks: HookChange[]; badge: VNode }): VNode | null {
+  if (hooks.length === 0) return null;
+  return (
+    <ul class="item-list">
+      {hooks.map(({ id, name, event, fields }, index) => (
+        <li key={id ?? index}>
+          <p class="row">
+            {badge}
+            <span class="strong">{name}</span>
+            <span class="muted">{event}</span>
+            {fields && <code>{fields.join(", ")}</code>}
+          </p>
+        </li>
+      ))}
+    </ul>
   );
 }

@@ -35,7 +35,7 @@ export function objectOf(typed: string, path: string): Record<string, unknown> |
   }
 }
 
-/** The API adds and replaces with one call, so the form has to see that adding replaces nothing. */
+/** The name of an item to add, which goes in the path. */
 export function newNameOf(typed: string, existing: { name: string }[] = []): string {
   const name = typed.trim();
   if (!name) throw fieldFault("name", "Give it a name");

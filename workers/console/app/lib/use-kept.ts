@@ -1,7 +1,7 @@
 import { type Dispatch, type StateUpdater, useState } from "preact/hooks";
 import { Lru } from "../../../../shared/util/lru.ts";
-import { credentials } from "./key.ts";
 import { currentVisit } from "./router.ts";
+import { credentials } from "./sign-ins.ts";
 
 const MAX_KEPT = 50;
 

@@ -1,10 +1,12 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Rollback, Version } from "../../../../shared/protocol/version.ts";
+import type { Version } from "../../../../shared/protocol/version.ts";
 import { request, write } from "../lib/api.ts";
 import { formatMoment } from "../lib/format.ts";
+import { done, idle, type Outcome } from "../lib/outcome.ts";
 import { changeQuery, pageUrl, useRoute } from "../lib/router.ts";
-import { type Resource, useList, useResource } from "../lib/use-resource.ts";
+import { usePreview } from "../lib/use-preview.ts";
+import { useList, useResource } from "../lib/use-resource.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Changes } from "../ui/changes.tsx";
 import { DetailSheet, Dialog, DialogButton } from "../ui/dialog.tsx";
@@ -13,7 +15,6 @@ import { Empty, Facts } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { RelativeTime } from "../ui/time.tsx";
-import { toast } from "../ui/toast.tsx";
 
 export function Versions(): VNode {
   const opened = useRoute().query.version;
@@ -81,24 +82,31 @@ function VersionDialog({ version }: { version: number }): VNode {
 
 function RollbackDialog({ to, onClose }: { to: number; onClose(): void }): VNode {
   const param = { version: String(to) };
-  const [preview, setPreview] = useState<Resource<Rollback>>({});
+  const [error, setError] = useState<Error>();
+  const { preview, refresh } = usePreview(() =>
+    request("POST", "/v1/versions/:version/rollback", { param, query: { dryRun: "true" } }),
+  );
+  useEffect(() => void refresh().catch(setError), [to]);
 
-  useEffect(() => {
-    request("POST", "/v1/versions/:version/rollback", { param, query: { dryRun: "true" } }).then(setPreview, (error) =>
-      setPreview({ error }),
-    );
-  }, [to]);
-
-  async function rollBack(version: number | undefined): Promise<void> {
-    await write("POST", "/v1/versions/:version/rollback", { param, version });
-    toast(`Rolled back to version ${to}`);
+  async function rollBack(version: number | undefined): Promise<Outcome> {
+    const { changes } = await write("POST", "/v1/versions/:version/rollback", { param, version });
+    return changes.length > 0
+      ? done(`Rolled back to version ${to}`)
+      : idle(`Nothing changed: the configuration is already as at version ${to}.`);
   }
 
   return (
     <Dialog title={`Roll back to version ${to}?`} sheet onClose={onClose}>
-      <Loaded from={preview}>
+      <Loaded from={{ ...preview, error }}>
         {({ changes }) => (
-          <Form verb="Roll back" isReview version={preview.version} onSubmit={rollBack} onClose={onClose}>
+          <Form
+            verb="Roll back"
+            isReview
+            version={preview?.version}
+            onSubmit={rollBack}
+            onConflict={refresh}
+            onClose={onClose}
+          >
             <p>This makes the changes below, as a new version. Keys, secrets and devices stay as they are.</p>
             <Changes changes={changes} />
           </Form>

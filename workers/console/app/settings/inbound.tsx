@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { write } from "../lib/api.ts";
+import { get, write } from "../lib/api.ts";
 import { useResource } from "../lib/use-resource.ts";
 import { Loaded } from "../ui/loaded.tsx";
 import type { InboundPartProps } from "./inbound-part.ts";
@@ -15,7 +15,8 @@ export function Inbound(): VNode {
         const props: InboundPartProps = {
           settings,
           version: resource.version,
-          save: (part, version) => write("PUT", "/v1/inbound", { json: { ...settings, ...part }, version }),
+          save: async (part, version) =>
+            write("PUT", "/v1/inbound", { json: { ...(await get("/v1/inbound")), ...part }, version }),
         };
         return (
           <>

@@ -1,5 +1,7 @@
 import type { VNode } from "preact";
-import type { Interpreter } from "../../../../shared/protocol/inbound.ts";
+import type { InboundSettings, Interpreter } from "../../../../shared/protocol/inbound.ts";
+import { get } from "../lib/api.ts";
+import { mergeAs } from "../lib/merge.ts";
 import { type Bound, type Draft, draftOf } from "../lib/use-draft.ts";
 import { Button } from "../ui/button.tsx";
 import { EditButton } from "../ui/edit-button.tsx";
@@ -25,10 +27,11 @@ export function Interpreters({ settings: { interpreters = [] }, version, save }:
       button={{ icon: "edit", label: "Edit interpreters", children: "Edit" }}
       title="Interpreters"
       sheet
-      initial={{ rules: rules.length > 0 ? rules : [NEW_RULE] }}
+      initial={rulesOf({ interpreters })}
+      latest={{ read: () => get("/v1/inbound").then(rulesOf), merge: mergeAs(settingsOf, rulesOf) }}
       version={version}
       fields={({ bind }) => <RuleList {...bind("rules")} />}
-      onSave={(values, { version }) => save({ interpreters: values.rules.map(interpreterOf) }, version)}
+      onSave={(values, { version }) => save({ interpreters: [], ...settingsOf(values) }, version)}
     />
   );
 
@@ -104,6 +107,16 @@ function RuleFields({
       <TextField label="Hint" path={`${path}.hint`} required rows={2} {...bind("hint")} />
     </fieldset>
   );
+}
+
+/** An empty list opens with one blank rule to fill in. */
+function rulesOf({ interpreters = [] }: InboundSettings): { rules: Rule[] } {
+  return { rules: interpreters.length > 0 ? interpreters.map(ruleOf) : [NEW_RULE] };
+}
+
+function settingsOf({ rules }: { rules: Rule[] }): InboundSettings {
+  const filled = rules.filter((rule) => rule !== NEW_RULE);
+  return filled.length > 0 ? { interpreters: filled.map(interpreterOf) } : {};
 }
 
 function ruleOf({ name, field, pattern = "", hint }: Interpreter): Rule {

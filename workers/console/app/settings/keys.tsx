@@ -29,9 +29,12 @@ export function Keys(): VNode {
   const ownId = useResource("/v1/whoami").data?.key.id;
   const [made, setMade] = useState<NewKey>();
 
-  async function create({ name, scope, device }: KeyDraft): Promise<void> {
+  async function create(
+    { name, scope, device }: KeyDraft,
+    { idempotencyKey }: { idempotencyKey: string },
+  ): Promise<void> {
     const body: KeyInput = { name: textOf(name), scope, device: scope === "admin" ? undefined : textOf(device) };
-    setMade(await write("POST", "/v1/keys", { json: body }));
+    setMade(await write("POST", "/v1/keys", { json: body, headers: { "idempotency-key": idempotencyKey } }));
   }
 
   const columns: Column<Key>[] = [

@@ -1,15 +1,19 @@
 import type { VNode } from "preact";
-import type { McpServer, McpServerView } from "../../../../shared/protocol/model.ts";
-import { write } from "../lib/api.ts";
+import { useState } from "preact/hooks";
+import type { McpServerView } from "../../../../shared/protocol/model.ts";
+import { get, ignoreNotFound, write } from "../lib/api.ts";
+import { mergeAs } from "../lib/merge.ts";
 import { headersOf, newNameOf, numberOf, type Pair } from "../lib/typed.ts";
 import type { Draft } from "../lib/use-draft.ts";
 import { useList } from "../lib/use-resource.ts";
+import { Button } from "../ui/button.tsx";
 import { ConfirmButton } from "../ui/dialog.tsx";
-import { EditButton } from "../ui/edit-button.tsx";
+import { EditButton, EditDialog } from "../ui/edit-button.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { HeadersField } from "../ui/headers-field.tsx";
 import { Empty, Panel } from "../ui/layout.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
+import { NeededBy } from "./needed-by.tsx";
 
 interface ServerDraft {
   name: string;
@@ -18,14 +22,24 @@ interface ServerDraft {
   connectTimeoutMs: string;
 }
 
+interface ServerProps {
+  server: McpServerView;
+  version?: number;
+}
+
 export function McpServers(): VNode {
   const list = useList("/v1/mcp-servers", { all: true });
   const { version } = list;
+  const [edited, setEdited] = useState<McpServerView>();
 
   const columns: Column<McpServerView>[] = [
     { title: "Name", cell: ({ name }) => <span class="strong truncate">{name}</span> },
     { title: "URL", kind: "main", cell: ({ url }) => <code>{url}</code> },
-    { title: "Actions", kind: "actions", cell: (server) => <ServerActions server={server} version={version} /> },
+    {
+      title: "Actions",
+      kind: "actions",
+      cell: (server) => <ServerActions server={server} version={version} onEdit={() => setEdited(server)} />,
+    },
   ];
   const add = (
     <EditButton
@@ -55,28 +69,42 @@ export function McpServers(): VNode {
   return (
     <Panel title="MCP servers" about="What MCP tool hooks call, over Streamable HTTP." actions={add} flush>
       <ListTable list={list} columns={columns} keyOf={({ name }) => name} empty={empty} />
+      {edited && <ServerDialog server={edited} version={version} onClose={() => setEdited(undefined)} />}
     </Panel>
   );
 }
 
-function ServerActions({ server, version }: { server: McpServerView; version?: number }): VNode {
-  const { name } = server;
+/** It stands outside the table, so that it stays open if someone else deletes its row. */
+function ServerDialog({ server, version, onClose }: ServerProps & { onClose(): void }): VNode {
+  async function read(): Promise<ServerDraft | undefined> {
+    const latest = await get("/v1/mcp-servers/:name", { param: { name: server.name } }).catch(ignoreNotFound);
+    return latest && serverDraftOf(latest);
+  }
+
+  return (
+    <EditDialog
+      title={`Edit ${server.name}`}
+      initial={serverDraftOf(server)}
+      version={version}
+      latest={{ read, merge: mergeAs(serverOf, serverDraftOf) }}
+      fields={serverFields}
+      onSave={(values, { version }) => save(values, version)}
+      onClose={onClose}
+    />
+  );
+}
+
+function ServerActions({ server: { name }, version, onEdit }: ServerProps & { onEdit(): void }): VNode {
   return (
     <>
-      <EditButton
-        button={{ look: "quiet", icon: "edit", label: `Edit ${name}` }}
-        title={`Edit ${name}`}
-        initial={serverDraftOf(server)}
-        version={version}
-        fields={serverFields}
-        onSave={(values, { version }) => save(values, version)}
-      />
+      <Button look="quiet" icon="edit" label={`Edit ${name}`} onClick={onEdit} />
       <ConfirmButton
         look="quiet"
         icon="trash"
         verb="Delete"
         subject={name}
         consequence="Hooks that call it will fail."
+        details={<NeededBy need={`mcp_server:${name}`} />}
         version={version}
         onConfirm={(version) => write("DELETE", "/v1/mcp-servers/:name", { param: { name }, version })}
       />
@@ -103,11 +131,15 @@ function serverDraftOf({ name, url, headers = {}, connectTimeoutMs }: McpServerV
   return { name, url, headers: Object.entries(headers), connectTimeoutMs: connectTimeoutMs?.toString() ?? "" };
 }
 
-function save(draft: ServerDraft, version: number | undefined): Promise<unknown> {
-  const body: McpServer = {
-    url: draft.url.trim(),
-    headers: headersOf(draft.headers, "headers"),
-    connectTimeoutMs: numberOf(draft.connectTimeoutMs, "connectTimeoutMs"),
+function serverOf({ name, url, headers, connectTimeoutMs }: ServerDraft): McpServerView {
+  return {
+    name,
+    url: url.trim(),
+    headers: headersOf(headers, "headers"),
+    connectTimeoutMs: numberOf(connectTimeoutMs, "connectTimeoutMs"),
   };
-  return write("PUT", "/v1/mcp-servers/:name", { param: { name: draft.name }, json: body, version });
+}
+
+function save(draft: ServerDraft, version: number | undefined): Promise<unknown> {
+  return write("PUT", "/v1/mcp-servers/:name", { param: { name: draft.name }, json: serverOf(draft), version });
 }

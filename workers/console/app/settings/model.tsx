@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { ModelSettings, ModelView } from "../../../../shared/protocol/model.ts";
-import { write } from "../lib/api.ts";
+import { get, write } from "../lib/api.ts";
 import { textOf } from "../lib/typed.ts";
 import type { Draft } from "../lib/use-draft.ts";
 import { useResource } from "../lib/use-resource.ts";
@@ -9,6 +9,7 @@ import { EditButton } from "../ui/edit-button.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Empty, Facts, Panel } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
+import { NeededBy } from "./needed-by.tsx";
 
 const DEFAULTS = { baseUrl: "https://api.anthropic.com", defaultModel: "haiku" };
 
@@ -18,7 +19,7 @@ export function Model(): VNode {
 }
 
 function ModelPanel({ model, version }: { model: ModelView; version?: number }): VNode {
-  const { apiKey = "", baseUrl = "", defaultModel = "" } = model;
+  const { apiKey, baseUrl, defaultModel } = model;
   const actions = (
     <>
       {apiKey && (
@@ -26,6 +27,7 @@ function ModelPanel({ model, version }: { model: ModelView; version?: number }):
           verb="Remove"
           subject="the model"
           consequence="Prompt and agent hooks fail until a model is set again."
+          details={<NeededBy need="model" />}
           version={version}
           onConfirm={(version) => write("DELETE", "/v1/model", { version })}
         >
@@ -35,7 +37,8 @@ function ModelPanel({ model, version }: { model: ModelView; version?: number }):
       <EditButton
         button={{ icon: "edit", children: apiKey ? "Edit" : "Set up" }}
         title="Model"
-        initial={{ apiKey, baseUrl, defaultModel }}
+        initial={modelDraftOf(model)}
+        latest={{ read: readModel }}
         version={version}
         fields={modelFields}
         onSave={(values, { version }) => {
@@ -65,6 +68,15 @@ function ModelPanel({ model, version }: { model: ModelView; version?: number }):
       )}
     </Panel>
   );
+}
+
+function modelDraftOf({ apiKey = "", baseUrl = "", defaultModel = "" }: ModelView): Required<ModelSettings> {
+  return { apiKey, baseUrl, defaultModel };
+}
+
+async function readModel(): Promise<Required<ModelSettings> | undefined> {
+  const model = await get("/v1/model");
+  return model.apiKey ? modelDraftOf(model) : undefined;
 }
 
 function modelFields({ bind }: Draft<Required<ModelSettings>>): VNode {

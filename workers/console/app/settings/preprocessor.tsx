@@ -4,6 +4,8 @@ import { type HandlerDraft, handlerDraftOf, handlerOf } from "../hooks/handler-d
 import { HandlerFields } from "../hooks/handler-fields.tsx";
 import { canRunOnDevice } from "../hooks/hook-draft.ts";
 import { HandlerLine } from "../hooks/hook-summary.tsx";
+import { get } from "../lib/api.ts";
+import { mergeAs } from "../lib/merge.ts";
 import { numberOf, textOf } from "../lib/typed.ts";
 import { type Draft, draftOf } from "../lib/use-draft.ts";
 import { Badge } from "../ui/badge.tsx";
@@ -43,6 +45,7 @@ export function PreprocessorPanel({ settings: { preprocessor }, version, save }:
         sheet
         initial={preprocessorDraftOf(preprocessor)}
         version={version}
+        latest={{ read: readPreprocessor, merge: mergeAs(preprocessorOf, preprocessorDraftOf) }}
         fields={preprocessorFields}
         onSave={(values, { version }) => save({ preprocessor: preprocessorOf(values) }, version)}
       />
@@ -87,6 +90,11 @@ function preprocessorFields({ values, bind }: Draft<PreprocessorDraft>): VNode {
       <Checkbox label="On" {...bind("enabled")} />
     </>
   );
+}
+
+async function readPreprocessor(): Promise<PreprocessorDraft | undefined> {
+  const { preprocessor } = await get("/v1/inbound");
+  return preprocessor && preprocessorDraftOf(preprocessor);
 }
 
 function preprocessorDraftOf(preprocessor: Partial<Preprocessor> = {}): PreprocessorDraft {

@@ -9,6 +9,7 @@ import { TextField } from "../ui/fields.tsx";
 import { Empty, Panel } from "../ui/layout.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { RelativeTime } from "../ui/time.tsx";
+import { NeededBy } from "./needed-by.tsx";
 
 const COLUMNS: Column<Secret>[] = [
   { title: "Name", kind: "main", cell: ({ name }) => <code>{name}</code> },
@@ -32,7 +33,8 @@ const COLUMNS: Column<Secret>[] = [
           icon="trash"
           verb="Delete"
           subject={name}
-          consequence="Headers that read it get empty text instead. Rolling back does not bring it back."
+          consequence="A hook that sends it as a credential will fail, and other headers get empty text. Rolling back does not bring it back."
+          details={<NeededBy need={`secret:${name}`} />}
           onConfirm={() => write("DELETE", "/v1/secrets/:name", { param: { name } })}
         />
       </>
@@ -55,7 +57,11 @@ export function Secrets(): VNode {
         </>
       )}
       onSave={({ name, value }) =>
-        write("PUT", "/v1/secrets/:name", { param: { name: newNameOf(name, list.data) }, json: { value } })
+        write("PUT", "/v1/secrets/:name", {
+          param: { name: newNameOf(name) },
+          json: { value },
+          headers: { "if-none-match": "*" },
+        })
       }
     />
   );

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Settings } from "../../../../shared/protocol/config.ts";
-import { write } from "../lib/api.ts";
+import { get, write } from "../lib/api.ts";
+import { mergeAs } from "../lib/merge.ts";
 import { patchBetween } from "../lib/patch.ts";
 import type { Draft } from "../lib/use-draft.ts";
 import { useResource } from "../lib/use-resource.ts";
@@ -28,6 +29,7 @@ export function SettingsPanel<T extends object>(props: SettingsPanelProps<T>): V
       title={title}
       initial={draftOf(resource.data)}
       version={resource.version}
+      latest={{ read: () => get("/v1/settings").then(draftOf), merge: mergeAs(settingsOf, draftOf) }}
       fields={fields}
       onSave={(values, { opened, version }) =>
         write("PATCH", "/v1/settings", { json: patchBetween(settingsOf(opened), settingsOf(values)), version })

@@ -4,8 +4,8 @@ import { ActivityPage } from "../activity/activity-page.tsx";
 import { DeliveriesPage } from "../deliveries/deliveries-page.tsx";
 import { DevicesPage } from "../devices/devices-page.tsx";
 import { HooksPage } from "../hooks/hooks-page.tsx";
-import { credentials, signOut } from "../lib/key.ts";
 import { pageUrl, useRoute } from "../lib/router.ts";
+import { credentials } from "../lib/sign-ins.ts";
 import { useStore } from "../lib/store.ts";
 import { useResource } from "../lib/use-resource.ts";
 import { RolloutPage } from "../rollout/rollout-page.tsx";
@@ -15,7 +15,7 @@ import { Icon, type IconName } from "../ui/icon.tsx";
 import { Page } from "../ui/layout.tsx";
 import { Toasts } from "../ui/toast.tsx";
 import { Brand } from "./brand.tsx";
-import { SignIn } from "./sign-in.tsx";
+import { SignIn, signOut } from "./sign-in.tsx";
 import { ThemeButton } from "./theme.tsx";
 
 /** `detail` is the rest of the address: a tab, or an item's id. */
@@ -59,7 +59,7 @@ function Console(): VNode {
             {me?.tenant.name}
           </span>
           <ThemeButton />
-          <Button look="quiet" icon="leave" label="Sign out" onClick={() => signOut()} />
+          <Button look="quiet" icon="leave" label="Sign out" onClick={signOut} />
         </div>
       </header>
       <main ref={main} tabIndex={-1}>

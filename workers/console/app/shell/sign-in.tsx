@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { request } from "../lib/api.ts";
-import { credentials, signIn } from "../lib/key.ts";
+import { hasCode, request } from "../lib/api.ts";
+import { credentials, forgetSignIns, keepSignIn, storedKeys } from "../lib/sign-ins.ts";
 import { useDraft } from "../lib/use-draft.ts";
 import { Checkbox, TextField } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
@@ -15,10 +15,23 @@ export async function signInFromLink(): Promise<void> {
   history.replaceState(null, "", location.pathname + location.search);
 
   try {
-    signIn((await request("POST", "/v1/tickets/redeem", { key: ticket })).data.key);
+    const { key } = (await request("POST", "/v1/tickets/redeem", { key: ticket })).data;
+    keepSignIn({ key, remember: false });
   } catch (error) {
     if (credentials.value.key) toastError(error as Error);
     else credentials.set({ refusal: (error as Error).message });
+  }
+}
+
+/** Ends every sign-in of this browser: at once in its tabs, and then on the gateway, for any copy of one. */
+export async function signOut(): Promise<void> {
+  const keys = storedKeys();
+  forgetSignIns(keys);
+
+  const ends = await Promise.allSettled(keys.map((key) => request("DELETE", "/v1/sign-ins/current", { key })));
+  const isUnconfirmed = ends.some((end) => end.status === "rejected" && !hasCode(end.reason, "unauthorized"));
+  if (isUnconfirmed && !credentials.value.key) {
+    credentials.set({ refusal: "This browser has forgotten your sign-in, but the gateway did not confirm its end." });
   }
 }
 
@@ -29,7 +42,8 @@ export function SignIn({ refusal }: { refusal?: string }): VNode {
     const key = values.key.trim();
     const { scope } = (await request("GET", "/v1/whoami", { key })).data.key;
     if (scope !== "admin") throw new Error(`That key's scope is ${scope}. The console needs an admin key.`);
-    signIn(key, values);
+    const { remember } = values;
+    keepSignIn({ key: (await request("POST", "/v1/sign-ins", { key, json: { remember } })).data.key, remember });
   }
 
   return (
@@ -46,13 +60,17 @@ export function SignIn({ refusal }: { refusal?: string }): VNode {
             required
             hint={
               <>
-                On your own machine, <code>hookyard console</code> prints a link that signs you in. Otherwise, ask
-                whoever runs the gateway.
+                On your own machine, <code>hookyard console</code> prints a link that signs you in. In a checkout, run{" "}
+                <code>npx hookyard console</code>. Otherwise, ask whoever runs the gateway.
               </>
             }
             {...bind("key")}
           />
-          <Checkbox label="Stay signed in on this browser" {...bind("remember")} />
+          <Checkbox
+            label="Stay signed in on this browser"
+            hint="For 30 days. Otherwise until the browser closes, or for 12 hours at most."
+            {...bind("remember")}
+          />
         </Form>
       </div>
     </main>

@@ -8,15 +8,8 @@ interface Action {
   run(action: () => unknown): void;
 }
 
-interface Reporter {
-  onResult(result: unknown): void;
-  onError(error: Error): void;
-}
-
-const TOASTS: Reporter = { onResult: (result) => result instanceof Outcome && toast(result), onError: toastError };
-
 /** The one way to run what a user asked for. It is pending until the promise that it returns has settled. */
-export function useAction({ onResult, onError }: Reporter = TOASTS): Action {
+export function useAction({ onError = toastError } = {}): Action {
   const [isPending, setPending] = useState(false);
   // State changes only with the next render, which a second click can come before.
   const isRunning = useRef(false);
@@ -30,7 +23,7 @@ export function useAction({ onResult, onError }: Reporter = TOASTS): Action {
     const result = isRunning.current ? undefined : action();
     if (!(result instanceof Promise)) return;
     setRunning(true);
-    result.then(onResult, onError).finally(() => setRunning(false));
+    result.then((outcome) => outcome instanceof Outcome && toast(outcome), onError).finally(() => setRunning(false));
   }
 
   return { isPending, run };

@@ -1,7 +1,8 @@
 import type { ComponentChildren, ComponentProps, VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button } from "./button.tsx";
-import { Form } from "./form.tsx";
+import { Form, MayDiscard } from "./form.tsx";
+import { useDiscardGuard } from "./use-discard-guard.ts";
 
 interface DialogProps {
   title: string;
@@ -14,7 +15,7 @@ interface DialogProps {
 /** Open for as long as it is rendered. */
 export function Dialog({ title, sheet, onClose, children }: DialogProps): VNode {
   const element = useRef<HTMLDialogElement>(null);
-  const isEdited = useRef(false);
+  const { noteEdit, mayDiscard } = useDiscardGuard();
   const titleId = useId();
 
   useLayoutEffect(() => {
@@ -28,16 +29,14 @@ export function Dialog({ title, sheet, onClose, children }: DialogProps): VNode 
   // Escape also closes a browser's own pop-ups, so it is easily pressed once too often.
   function askBeforeDiscarding(event: Event): void {
     // A file picker's `cancel` bubbles up to here.
-    if (event.target !== element.current || !isEdited.current) return;
-    if (!confirm("Discard what you entered?")) event.preventDefault();
+    if (event.target === element.current && !mayDiscard()) event.preventDefault();
   }
 
   return (
     <dialog
       ref={element}
-      onInput={() => {
-        isEdited.current = true;
-      }}
+      onInput={noteEdit}
+      onClickCapture={noteEdit}
       onCancel={askBeforeDiscarding}
       class={sheet ? "dialog sheet" : "dialog"}
       aria-labelledby={titleId}
@@ -45,9 +44,9 @@ export function Dialog({ title, sheet, onClose, children }: DialogProps): VNode 
     >
       <header class="dialog-header">
         <h2 id={titleId}>{title}</h2>
-        <Button look="quiet" icon="close" label="Close" onClick={onClose} />
+        <Button look="quiet" icon="close" label="Close" onClick={() => mayDiscard() && onClose()} />
       </header>
-      {children}
+      <MayDiscard value={mayDiscard}>{children}</MayDiscard>
     </dialog>
   );
 }
@@ -82,16 +81,20 @@ interface ConfirmProps extends ButtonFace {
   verb: string;
   subject: string;
   consequence: string;
+  /** Shown below the consequence. */
+  details?: ComponentChildren;
   version?: number;
   onConfirm(version: number | undefined): Promise<unknown>;
 }
 
 /** Asks before it does something that is hard to undo. */
-export function ConfirmButton({ verb, subject, consequence, version, onConfirm, ...button }: ConfirmProps): VNode {
+export function ConfirmButton(props: ConfirmProps): VNode {
+  const { verb, subject, consequence, details, version, onConfirm, ...button } = props;
   const dialog = (close: () => void): VNode => (
     <Dialog title={`${verb} ${subject}?`} onClose={close}>
       <Form verb={verb} danger version={version} onSubmit={onConfirm} onClose={close}>
         <p>{consequence}</p>
+        {details}
       </Form>
     </Dialog>
   );

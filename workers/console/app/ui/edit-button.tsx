@@ -1,9 +1,9 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
-import { type Draft, useDraft } from "../lib/use-draft.ts";
+import { done, Outcome } from "../lib/outcome.ts";
+import type { Draft } from "../lib/use-draft.ts";
+import { type Latest, useEditor } from "../lib/use-editor.ts";
 import { type ButtonFace, Dialog, DialogButton } from "./dialog.tsx";
 import { Form } from "./form.tsx";
-import { toast } from "./toast.tsx";
 
 interface Editing<T> {
   title: string;
@@ -11,8 +11,9 @@ interface Editing<T> {
   /** What the form starts with, each time that it opens. */
   initial: T;
   version?: number;
+  latest?: Latest<T>;
   fields(draft: Draft<T>): ComponentChildren;
-  onSave(values: T, from: { opened: T; version: number | undefined }): Promise<unknown>;
+  onSave(values: T, from: { opened: T; version: number | undefined; idempotencyKey: string }): Promise<unknown>;
 }
 
 /** A button that opens a form in a dialog. */
@@ -20,19 +21,18 @@ export function EditButton<T extends object>({ button, ...editing }: Editing<T> 
   return <DialogButton {...button} dialog={(close) => <EditDialog {...editing} onClose={close} />} />;
 }
 
-function EditDialog<T extends object>(props: Editing<T> & { onClose(): void }): VNode {
-  const { title, sheet, version, fields, onSave, onClose } = props;
-  const [opened] = useState(props.initial);
-  const draft = useDraft(opened);
+export function EditDialog<T extends object>(props: Editing<T> & { onClose(): void }): VNode {
+  const { title, sheet, initial, version, latest, fields, onSave, onClose } = props;
+  const { opened, draft, catchUp } = useEditor(initial, latest);
 
-  async function save(version: number | undefined): Promise<void> {
-    await onSave(draft.values, { opened, version });
-    toast("Saved");
+  async function save(version: number | undefined, idempotencyKey: string): Promise<Outcome> {
+    const result = await onSave(draft.values, { opened, version, idempotencyKey });
+    return result instanceof Outcome ? result : done("Saved");
   }
 
   return (
     <Dialog title={title} sheet={sheet} onClose={onClose}>
-      <Form version={version} onSubmit={save} onClose={onClose}>
+      <Form version={version} onSubmit={save} onConflict={catchUp} onClose={onClose}>
         {fields(draft)}
       </Form>
     </Dialog>

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Finding } from "../../../../shared/protocol/errors.ts";
 import { ApiError } from "../lib/api.ts";
+import { useRoute, withQuery } from "../lib/router.ts";
 import type { Tone } from "./badge.tsx";
 import { Icon } from "./icon.tsx";
 
@@ -15,8 +16,24 @@ export function Notice({ tone = "info", children }: { tone?: Tone; children: Com
 }
 
 export function ErrorNotice({ error }: { error: Error }): VNode {
+  const { query } = useRoute();
   const findings = error instanceof ApiError ? error.details : [];
-  return <Notice tone="bad">{findings.length > 0 ? <Findings findings={findings} /> : error.message}</Notice>;
+  const inAddress = findings.find(({ path }) => Object.hasOwn(query, path));
+  if (!inAddress) {
+    return <Notice tone="bad">{findings.length > 0 ? <Findings findings={findings} /> : error.message}</Notice>;
+  }
+
+  const { path, message } = inAddress;
+  return (
+    <Notice tone="bad">
+      <p>
+        This page cannot use <code>{`${path}=${query[path]}`}</code> in its address. {message}
+      </p>
+      <p>
+        <a href={withQuery(location.pathname, { ...query, [path]: undefined })}>Show the page without it</a>
+      </p>
+    </Notice>
+  );
 }
 
 export function Findings({ findings }: { findings: Finding[] }): VNode {

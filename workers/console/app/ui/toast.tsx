@@ -1,22 +1,50 @@
-import type { VNode } from "preact";
-import { isConflict } from "../lib/api.ts";
+import type { ComponentChildren, VNode } from "preact";
+import { Conflict } from "../lib/api.ts";
 import { done, Outcome } from "../lib/outcome.ts";
 import { Store, useStore } from "../lib/store.ts";
+import { MissedChanges } from "./conflict.tsx";
 import { Icon } from "./icon.tsx";
 
-const SHOWN_MS: Record<Outcome["kind"], number> = { done: 4000, idle: 12_000, failed: 12_000 };
+interface Toast {
+  kind: Outcome["kind"] | "failed" | "conflict";
+  content: ComponentChildren;
+}
 
-const current = new Store<Outcome | undefined>(undefined);
+const SHOWN_MS: Record<Toast["kind"], number> = {
+  done: 4000,
+  warned: 12_000,
+  idle: 12_000,
+  failed: 12_000,
+  conflict: 20_000,
+};
+
+const current = new Store<Toast | undefined>(undefined);
 
 export function toast(outcome: Outcome | string): void {
-  const shown = outcome instanceof Outcome ? outcome : done(outcome);
-  current.set(shown);
-  setTimeout(() => current.value === shown && current.set(undefined), SHOWN_MS[shown.kind]);
+  const { kind, text } = outcome instanceof Outcome ? outcome : done(outcome);
+  show({ kind, content: text });
 }
 
 export function toastError(error: Error): void {
-  const conflict = "Not saved: someone else changed the configuration. The page now shows their change, so try again.";
-  toast(new Outcome("failed", isConflict(error) ? conflict : error.message));
+  show(
+    error instanceof Conflict
+      ? { kind: "conflict", content: notSaved(error) }
+      : { kind: "failed", content: error.message },
+  );
+}
+
+function notSaved({ missed }: Conflict): VNode {
+  return (
+    <>
+      <MissedChanges missed={missed} />
+      <p>Your change was not saved. If you still want it, make it again.</p>
+    </>
+  );
+}
+
+function show(shown: Toast): void {
+  current.set(shown);
+  setTimeout(() => current.value === shown && current.set(undefined), SHOWN_MS[shown.kind]);
 }
 
 export function Toasts(): VNode {
@@ -24,10 +52,10 @@ export function Toasts(): VNode {
   return (
     <div class="toasts" role="status">
       {shown && (
-        <p class="toast" data-kind={shown.kind}>
+        <div class="toast" data-kind={shown.kind}>
           <Icon name={shown.kind === "done" ? "check" : "alert"} />
-          {shown.text}
-        </p>
+          <div>{shown.content}</div>
+        </div>
       )}
     </div>
   );
