@@ -42,7 +42,7 @@ export function verdictText(trace: TraceSummary & Partial<ListedTrace>): string 
   return labelsText(traceLabels(trace));
 }
 
-export function subjectText({ target, excerpt }: TraceSummary): string {
+export function subjectText({ target, excerpt }: Pick<TraceSummary, "target" | "excerpt">): string {
   return [target, excerpt].filter(Boolean).join(": ");
 }
 

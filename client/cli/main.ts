@@ -5,9 +5,11 @@ import { ApiError } from "../base/api.ts";
 import { hasCode } from "../base/files.ts";
 import { findingLine, warn } from "../base/output.ts";
 import * as agents from "./commands/agents.ts";
+import * as backtest from "./commands/backtest.ts";
 import * as consoleLink from "./commands/console.ts";
 import * as deliveries from "./commands/deliveries.ts";
 import * as device from "./commands/device.ts";
+import * as except from "./commands/except.ts";
 import * as explain from "./commands/explain.ts";
 import * as hooks from "./commands/hooks.ts";
 import * as importHooks from "./commands/import.ts";
@@ -40,6 +42,8 @@ const COMMANDS = [
   stats,
   explain,
   hooks,
+  backtest,
+  except,
   shadow,
   versions,
   settings,

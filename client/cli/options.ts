@@ -1,8 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { ageInMs } from "../../shared/util/age.ts";
 import { JSON_OPTION } from "../base/output.ts";
 import { integerBetween } from "./input.ts";
-
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** A subcommand with `--json`. The one named `list` runs when none is named. */
 export function subcommand(parent: Command, name: string, description: string): Command {
@@ -54,15 +53,10 @@ export function rangeOption(): Option {
   return new Option("--range <range>", "how far back to look").choices(["1h", "24h", "7d"]).default("24h");
 }
 
-/** The time that an age such as `15m` stands for. Nothing if the text is no age. */
-function timeAgoMs(text: string): number | undefined {
-  const [, amount, unit = ""] = /^(\d+)([smhd])$/.exec(text) ?? [];
-  return amount ? Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0) : undefined;
-}
-
 /** Parses `15m` as that long ago, and a date or time without a zone as the user's own. */
 export function moment(text: string): string {
-  const agoMs = timeAgoMs(text);
+  const ageMs = ageInMs(text);
+  const agoMs = ageMs === undefined ? undefined : Date.now() - ageMs;
   const [, day, clock = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(text) ?? [];
   const time = new Date(agoMs ?? `${day}T${clock}`);
   if ((agoMs ?? day) !== undefined && !Number.isNaN(time.getTime())) return time.toISOString();

@@ -71,6 +71,10 @@ export const TraceSchema = TraceSummarySchema.extend({
   payload: z.string().optional().describe("The event's text, kept as text so that numbers and key order survive."),
   payloadBytes: z.int(),
   payloadTruncated: z.boolean().optional(),
+  facts: z
+    .object({ projectRoot: z.string().optional(), home: z.string().optional() })
+    .optional()
+    .describe("Where the session was, as far as the event's request said."),
   rewrittenPayload: z.string().optional(),
   answer: z.string().optional().describe("The body that the agent received."),
   notes: z.array(z.string()),

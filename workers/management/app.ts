@@ -7,6 +7,7 @@ import { openApiDocument } from "./document.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
 import { plainError } from "./plain-errors.ts";
 import { requireAccessRules, route } from "./route.ts";
+import { backtestRoutes } from "./routes/backtest.ts";
 import { deliveryRoutes } from "./routes/deliveries.ts";
 import { deviceRoutes } from "./routes/devices.ts";
 import { erasureRoutes } from "./routes/erasure.ts";
@@ -41,6 +42,7 @@ export const app = new OpenAPIHono<PublicEnv>({
   .route("/", importRoutes)
   .route("/", hookRoutes)
   .route("/", packRoutes)
+  .route("/", backtestRoutes)
   .route("/", keyRoutes)
   .route("/", signInRoutes)
   .route("/", secretRoutes)

@@ -5,6 +5,7 @@ import type { Finding } from "../../protocol/errors.ts";
 import type { HandlerOf, HandlerType } from "../../protocol/handler.ts";
 import type { Hook, HookDefinition } from "../../protocol/hook.ts";
 import type { ModelSlotsApi } from "../../protocol/model-slots.ts";
+import { skipped } from "../../protocol/outcome.ts";
 import type { SessionRef } from "../../protocol/session.ts";
 import type { TraceContext } from "../../protocol/trace-context.ts";
 import type { Clock } from "../../util/clock.ts";
@@ -61,6 +62,22 @@ export interface HandlerContext extends HandlerPorts, TraceContext {
 /** It reports trouble as a `Failure`, and stops its work when the call aborts. */
 export type RunHandler<T extends HandlerType> = (call: HookCall<T>, context: HandlerContext) => Promise<HandlerResult>;
 
+/** All that a handler needs to judge an event that is not happening. */
+export interface ReplayPorts {
+  tenantId: string;
+  /** Reports work that does not follow from the event's size, in the fuel of code. */
+  spend(fuel: number): void;
+}
+
+export interface ReplayContext extends ReplayPorts, Pick<HandlerContext, "agent" | "row"> {
+  receivedAtMs: number;
+  /** Whether secrets in the event have been replaced by a trace's mask. */
+  isMasked: boolean;
+}
+
+/** What `replay` gives if the verdict could depend on what a mask hides. */
+export const MASKED = skipped("not_judged", "A secret was masked where the hook looks.");
+
 /** Where a hook runs. `judge` is whichever side judges the event: it needs neither a machine nor the tenant's secrets. */
 export type Place = "gateway" | "device" | "judge";
 
@@ -82,4 +99,6 @@ export interface HandlerKind<T extends HandlerType> {
   /** What looks like a mistake in a handler that is valid. */
   warn?(handler: HandlerOf<T>): string[];
   run: RunHandler<T>;
+  /** For a handler that calls nothing: `run`, as a backtest uses it. */
+  replay?(call: HookCall<T>, context: ReplayContext): Promise<HandlerResult>;
 }

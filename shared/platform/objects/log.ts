@@ -1,7 +1,9 @@
+import type { Candidate } from "../../core/backtest/backtester.ts";
 import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../protocol/activity.ts";
+import type { BacktestPage } from "../../protocol/backtest.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
 import { MAX_RETENTION_DAYS } from "../../protocol/limits.ts";
-import type { SessionSelector } from "../../protocol/session.ts";
+import type { SessionFacts, SessionSelector } from "../../protocol/session.ts";
 import { DEFAULT_TRACE_BYTES } from "../../protocol/tenant.ts";
 import type { Roster, Trace } from "../../protocol/trace.ts";
 import type { Chunk, PackedTrace } from "../traces/chunk.ts";
@@ -42,6 +44,14 @@ export interface Totals {
   storedBytes: number;
 }
 
+export interface BacktestJob {
+  tenantId: string;
+  candidates: Candidate[];
+  sinceMs: number;
+  /** The `nextCursor` of the page before. */
+  cursor: string | undefined;
+}
+
 export interface LogBinding {
   LOG: Namespace<LogApi>;
 }
@@ -62,6 +72,11 @@ export interface LogApi extends Erasable {
   follow(filter: TraceFilter, cursor: string | undefined, waitMs: number): Promise<LivePage>;
   /** Makes every `follow` return now, so that its caller's key is checked again. */
   interruptFollowers(): Promise<void>;
+
+  /** Runs hooks over the traces, newest first. One call does a bounded amount of work, and changes nothing. */
+  backtest(job: BacktestJob): Promise<BacktestPage>;
+  /** What a hook would have been told of the session at a trace's event. */
+  factsOf(traceId: string): Promise<SessionFacts>;
 
   stats(range: StatsRange): Promise<Stats>;
   totals(): Promise<Totals>;

@@ -110,14 +110,25 @@ export function filterChunk(chunk: Chunk, keep: (head: TraceHead) => boolean): C
 }
 
 function pack(record: TraceRecord): PackedTrace {
-  const { configVersion, payload, payloadBytes, payloadTruncated, rewrittenPayload, answer, notes, runs, ...summary } =
-    record;
+  const {
+    configVersion,
+    payload,
+    payloadBytes,
+    payloadTruncated,
+    facts,
+    rewrittenPayload,
+    answer,
+    notes,
+    runs,
+    ...summary
+  } = record;
   const head: TraceHead = Object.assign(summary, { ran: runs.filter((run) => run.outcome !== "skipped").map(brief) });
   const body: TraceBody = {
     configVersion,
     payload,
     payloadBytes,
     payloadTruncated,
+    facts,
     rewrittenPayload,
     answer,
     notes,

@@ -18,6 +18,8 @@ export interface ChunkRange {
   sinceMs: number;
   /** Inclusive. */
   untilMs: number;
+  /** Inclusive. For going on from a chunk. */
+  lastKey?: number | undefined;
   /** Leaves out chunks that lack any of these. */
   terms: string[];
   withBodies: boolean;
@@ -80,7 +82,7 @@ export function* chunksAfter(sql: SqlStorage, seq: number, withBodies: boolean):
  */
 export function* chunksIn(sql: SqlStorage, range: ChunkRange): Generator<StoredChunk> {
   const query = `SELECT ${columns(range.withBodies)} FROM chunks WHERE key = ?`;
-  let endKey = (range.untilMs + CHUNK_SPAN_MS + 1) * KEYS_PER_MS;
+  let endKey = Math.min((range.untilMs + CHUNK_SPAN_MS + 1) * KEYS_PER_MS, (range.lastKey ?? Infinity) + 1);
 
   for (;;) {
     const keys = keysBefore(sql, endKey, range);

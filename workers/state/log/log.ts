@@ -1,4 +1,5 @@
 import {
+  type BacktestJob,
   type LogApi,
   retentionOf,
   type SpooledTraces,
@@ -8,19 +9,22 @@ import {
 import { readTenant } from "../../../shared/platform/tenancy/cache.ts";
 import { toChunks } from "../../../shared/platform/traces/chunk.ts";
 import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../../shared/protocol/activity.ts";
-import type { SessionSelector } from "../../../shared/protocol/session.ts";
+import type { BacktestPage } from "../../../shared/protocol/backtest.ts";
+import type { SessionFacts, SessionSelector } from "../../../shared/protocol/session.ts";
 import type { Roster, Trace } from "../../../shared/protocol/trace.ts";
 import { overwriteRemains } from "../remains.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { SpoolPositions } from "../spool-positions.ts";
 import { StoredObject } from "../stored-object.ts";
 import { Waiters } from "../waiters.ts";
+import { backtestPage } from "./backtest.ts";
 import { CHUNKS_SCHEMA, insertChunk, lastSeq, oldestChunks } from "./chunks.ts";
 import { ERASURES_SCHEMA, eraseTraces, trimErasures, withoutErased } from "./erasures.ts";
 import { LAST_SEEN_SCHEMA, RENAME_LAST_SEEN, readFailingHooks, readLastSeen } from "./last-seen.ts";
 import { STRIPPED_KEY, stripContent } from "./metadata-only.ts";
 import { ROSTERS_SCHEMA, Rosters } from "./rosters.ts";
 import { findTrace, listTraces, type Store, tracesStoredAfter } from "./search.ts";
+import { SessionFactsReader } from "./session-facts.ts";
 import { readStats, readTotals, TALLIES_SCHEMA } from "./tallies.ts";
 import { catchUp, charsBehind, trim, trimSummaries, UPKEEP_SCHEMA } from "./upkeep.ts";
 
@@ -106,6 +110,15 @@ export class Log extends StoredObject implements LogApi {
   async interruptFollowers(): Promise<void> {
     this.#interruptions++;
     this.#waiters.wakeAll();
+  }
+
+  backtest(job: BacktestJob): Promise<BacktestPage> {
+    return backtestPage(this.#summaries, job, () => this.isEmpty);
+  }
+
+  async factsOf(traceId: string): Promise<SessionFacts> {
+    const trace = this.isEmpty ? undefined : findTrace(this.#caughtUp(), traceId);
+    return trace ? new SessionFactsReader(this.sql).factsOf(trace) : {};
   }
 
   async stats(range: StatsRange): Promise<Stats> {

@@ -48,6 +48,17 @@ export function compileCommands(texts: readonly string[]): (command: Command, kn
   };
 }
 
+/** Tests only a command's program and subcommand, and so whether its other arguments could matter. */
+export function compileNames(texts: readonly string[]): (command: Command) => boolean {
+  const patterns = texts.flatMap(expandChoices).map(patternOf);
+  return ({ program, args }) =>
+    patterns.some(
+      ({ program: pieces, subcommand }) =>
+        matchesPieces(pieces, program) &&
+        (subcommand === undefined || subcommand === (readArguments(program, args).subcommand ?? subcommand)),
+    );
+}
+
 function patternOf(text: string): CommandPattern {
   const { commands, errors } = parse(text);
   const node = commands[0]?.command;

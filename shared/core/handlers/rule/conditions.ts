@@ -26,6 +26,11 @@ export function compileConditions(conditions: Conditions, role: "rule" | "except
   return { command: commandTest(conditions), file: fileTest(conditions, role), text: compileTexts(conditions) };
 }
 
+/** The uses of a file that the conditions look at. */
+export function accessesOf(conditions: Conditions): Access[] {
+  return PATH_FIELDS.flatMap((field) => (conditions[field] === undefined ? [] : ACCESSES[field]));
+}
+
 function commandTest({ runs, runsOutputOf }: Conditions): Tests["command"] {
   const isRun = runs === undefined ? undefined : compileCommands(listOf(runs));
   if (runsOutputOf === undefined) return isRun && ((command, { given }) => isRun(command, given));

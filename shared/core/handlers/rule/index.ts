@@ -3,20 +3,23 @@ import { type Reply, skipped } from "../../../protocol/outcome.ts";
 import type { RuleHandler } from "../../../protocol/rule.ts";
 import { cached } from "../../../util/cached.ts";
 import { ellipsize } from "../../../util/text.ts";
+import type { HandlerResult, HookCall } from "../../engine/call.ts";
 import { EFFECTS, outputEffectOf } from "../../formats/effects.ts";
 import type { EventRow } from "../../formats/format.ts";
 import { UNKNOWN } from "../../match/shell/command.ts";
-import type { HandlerKind } from "../handler.ts";
+import { type HandlerKind, MASKED } from "../handler.ts";
 import { checkRule } from "./check.ts";
+import { compileMaskTest } from "./masks.ts";
 import { redactJson } from "./redact.ts";
 import { type Hit, Rule } from "./rule.ts";
-import { sceneOf } from "./scene.ts";
+import { type Scene, sceneOf } from "./scene.ts";
 
 type Verdict = Extract<Reply, { kind: "verdict" }>;
 
 const NOTE_CHARS = 300;
 const NO_HIT = skipped("rule", "The event does not meet the rule's conditions.");
 const rules = new WeakMap<RuleHandler, Rule>();
+const maskTests = new WeakMap<RuleHandler, (scene: Scene) => boolean>();
 
 export const rule: HandlerKind<"rule"> = {
   places: ["judge"],
@@ -33,18 +36,26 @@ export const rule: HandlerKind<"rule"> = {
     };
   },
 
-  async run({ hook: { handler, name }, payload, facts }, { row }) {
-    const compiled = ruleOf(handler);
-    const hit = compiled.judge(sceneOf(payload, row, facts));
-    if (!hit) return NO_HIT;
+  run: async (call, { row }) => judgeCall(call, row),
 
-    // Where a block comes too late to keep output from the model, what was found is masked as well.
-    const redacts = handler.decision === "redact";
-    const output = redacts || row.blockOnlyAdvises ? redactedOutput(compiled, payload, row) : undefined;
-    const verdict: Verdict = redacts ? { kind: "verdict", reason: handler.reason } : verdictOn(hit, handler, name);
-    return { ...verdict, output, notes: notesOn(hit) };
+  async replay(call, { row, isMasked }) {
+    const { hook, payload, facts } = call;
+    const seesMask = cached(maskTests, hook.handler, () => compileMaskTest(hook.handler));
+    return isMasked && seesMask(sceneOf(payload, row, facts)) ? MASKED : judgeCall(call, row);
   },
 };
+
+function judgeCall({ hook: { handler, name }, payload, facts }: HookCall<"rule">, row: EventRow): HandlerResult {
+  const compiled = ruleOf(handler);
+  const hit = compiled.judge(sceneOf(payload, row, facts));
+  if (!hit) return NO_HIT;
+
+  // Where a block comes too late to keep output from the model, what was found is masked as well.
+  const redacts = handler.decision === "redact";
+  const output = redacts || row.blockOnlyAdvises ? redactedOutput(compiled, payload, row) : undefined;
+  const verdict: Verdict = redacts ? { kind: "verdict", reason: handler.reason } : verdictOn(hit, handler, name);
+  return { ...verdict, output, notes: notesOn(hit) };
+}
 
 function ruleOf(handler: RuleHandler): Rule {
   return cached(rules, handler, () => new Rule(handler));

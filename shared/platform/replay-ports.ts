@@ -1,0 +1,6 @@
+import type { ReplayPorts } from "../core/handlers/handler.ts";
+
+/** What a hook needs to be tried on a past event, as a Worker provides it. */
+export function replayPorts(tenantId: string, spend: ReplayPorts["spend"] = () => {}): ReplayPorts {
+  return { tenantId, spend };
+}
