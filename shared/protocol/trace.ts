@@ -74,13 +74,14 @@ export const TraceSchema = TraceSummarySchema.extend({
   facts: z
     .object({ projectRoot: z.string().optional(), home: z.string().optional() })
     .optional()
-    .describe("Where the session was, as far as the event's request said."),
+    .describe("Where the session was, as far as was known."),
   rewrittenPayload: z.string().optional(),
   answer: z.string().optional().describe("The body that the agent received."),
   notes: z.array(z.string()),
   hooks: z.array(TracedHookSchema.extend(HookRunSchema.shape)).describe("Every hook on the event, in order."),
 });
 export type Trace = z.infer<typeof TraceSchema>;
+export type TracedFacts = NonNullable<Trace["facts"]>;
 
 /**
  * The hooks on one event. It is stored once under its digest and not in each trace,

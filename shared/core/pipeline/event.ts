@@ -2,7 +2,7 @@ import type { JsonDocument } from "../../protocol/document.ts";
 import type { GatewayError } from "../../protocol/errors.ts";
 import { HEADER } from "../../protocol/headers.ts";
 import type { StoredHook } from "../../protocol/hook.ts";
-import type { SessionRef } from "../../protocol/session.ts";
+import type { SessionFacts, SessionRef } from "../../protocol/session.ts";
 import type { HookRun, Roster, TraceVerdict } from "../../protocol/trace.ts";
 import type { AgentEvent } from "../agents/agent.ts";
 import { AGENTS } from "../agents/index.ts";
@@ -51,6 +51,8 @@ export interface Judgement {
   byFailure?: boolean;
   reason?: string | undefined;
   rewritten?: JsonDocument;
+  /** What the hooks were told of the session. */
+  facts?: SessionFacts;
   /** If not the plan's. */
   roster?: Roster;
   runs: HookRun[];

@@ -1,5 +1,7 @@
 import { TRACE_PAYLOAD_CHARS, TRACE_REPLY_CHARS } from "../../protocol/limits.ts";
 import type { HookRun, TraceRecord } from "../../protocol/trace.ts";
+import { AGENTS } from "../agents/index.ts";
+import { MAX_PATH_CHARS } from "../match/glob.ts";
 import { replyScrubber, type Scrub, scrubbedExcerpt } from "../privacy/scrub.ts";
 import type { AcceptedEvent, Judgement } from "./event.ts";
 
@@ -50,6 +52,7 @@ export function traceRecord(event: TracedEvent, judgement: Judgement, details: T
     notes: judgement.notes.slice(0, 50),
     rosterDigest: (judgement.roster ?? plan.roster).digest,
     runs: judgement.runs.map((run) => (keepsContent ? scrubbedRun(run, scrubReply, runChars) : metadataOf(run))),
+    facts: keepsContent ? scrubbedFacts(factsOf(event, judgement), scrub) : undefined,
     ...(keepsContent && contentOf(event, judgement, scrub, scrubReply)),
   };
 }
@@ -62,6 +65,7 @@ export function maskedTrace(trace: TraceRecord, scrub: Scrub, keepsContent: bool
   const runChars = Math.floor(ALL_RUNS_CHARS / (4 * Math.max(1, kept.runs.length)));
   return {
     ...kept,
+    facts: scrubbedFacts(kept.facts, scrub),
     target: cut(kept.target, LINE_CHARS),
     excerpt: cut(kept.excerpt, LINE_CHARS),
     reason: cut(kept.reason, MESSAGE_CHARS),
@@ -71,6 +75,16 @@ export function maskedTrace(trace: TraceRecord, scrub: Scrub, keepsContent: bool
     notes: kept.notes.slice(0, 50).map((note) => scrubbedExcerpt(note, MESSAGE_CHARS, scrub)),
     runs: kept.runs.map((run) => scrubbedRun(run, scrub, runChars)),
   };
+}
+
+/** For backtests. If no hook wanted the facts, they are what the request said, without what its session announced. */
+function factsOf({ source, headers }: TracedEvent, { facts }: Judgement): TraceRecord["facts"] {
+  return facts?.projectRoot ? facts : headers && AGENTS[source.agent].factsIn(headers);
+}
+
+function scrubbedFacts({ projectRoot, home }: TraceRecord["facts"] = {}, scrub: Scrub): TraceRecord["facts"] {
+  const masked = (path: string | undefined): string | undefined => path && scrub(path, MAX_PATH_CHARS);
+  return (projectRoot ?? home) ? { projectRoot: masked(projectRoot), home: masked(home) } : undefined;
 }
 
 /** The parts that can hold what the agent's user wrote. */
@@ -107,7 +121,12 @@ function scrubbedRun(run: HookRun, scrub: Scrub, maxChars: number): HookRun {
 /** A stored trace as it would have been if its tenant had kept only metadata. */
 export function withoutContent(record: TraceRecord): TraceRecord {
   const { excerpt: _e, reason, payload: _p, payloadTruncated: _t, rewrittenPayload: _r, answer: _a, ...rest } = record;
-  return { ...rest, reason: rest.verdict === "error" ? reason : undefined, runs: rest.runs.map(metadataOf) };
+  return {
+    ...rest,
+    facts: undefined,
+    reason: rest.verdict === "error" ? reason : undefined,
+    runs: rest.runs.map(metadataOf),
+  };
 }
 
 function metadataOf({ message: _, reply: __, stderr: ___, notes: ____, ...metadata }: HookRun): HookRun {

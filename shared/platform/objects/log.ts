@@ -3,9 +3,9 @@ import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "
 import type { BacktestPage } from "../../protocol/backtest.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
 import { MAX_RETENTION_DAYS } from "../../protocol/limits.ts";
-import type { SessionFacts, SessionSelector } from "../../protocol/session.ts";
+import type { SessionSelector } from "../../protocol/session.ts";
 import { DEFAULT_TRACE_BYTES } from "../../protocol/tenant.ts";
-import type { Roster, Trace } from "../../protocol/trace.ts";
+import type { Roster, Trace, TracedFacts } from "../../protocol/trace.ts";
 import type { Chunk, PackedTrace } from "../traces/chunk.ts";
 import type { Tally } from "../traces/tally.ts";
 import { type Erasable, type Namespace, objectName } from "./object.ts";
@@ -76,7 +76,7 @@ export interface LogApi extends Erasable {
   /** Runs hooks over the traces, newest first. One call does a bounded amount of work, and changes nothing. */
   backtest(job: BacktestJob): Promise<BacktestPage>;
   /** What a hook would have been told of the session at a trace's event. */
-  factsOf(traceId: string): Promise<SessionFacts>;
+  factsOf(traceId: string): Promise<TracedFacts>;
 
   stats(range: StatsRange): Promise<Stats>;
   totals(): Promise<Totals>;

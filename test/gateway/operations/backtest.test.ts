@@ -79,6 +79,27 @@ describe("a backtest", () => {
     ]);
   });
 
+  it("uses the project root that each event had, whether it came with it or its session had announced it", async () => {
+    const tenant = await gateway.tenant();
+    const inProject = (root: string) => ({ "hookyard-project-root": root, "hookyard-home": "/home/dev" });
+    const removal = bash("rm -r /srv/shop/db", { cwd: "/srv/shop/web", session_id: "moving" });
+    const start = payload("SessionStart", { session_id: "moving" });
+    await store(tenant, [start], inProject("/srv/shop"));
+    const [announced] = await store(tenant, [removal]);
+    await store(tenant, [start], inProject("/srv/shop/web"));
+    await store(tenant, [removal]);
+    const [stated] = await store(tenant, [{ ...removal, session_id: "other" }], inProject("/srv/shop"));
+
+    const expected = { events: 3, wouldAsk: 0, examples: [{ traceId: stated }, { traceId: announced }] };
+    const byPath = rule({ deletes: "./db" });
+    expect(await backtest(tenant, byPath)).toMatchObject([expected]);
+    expect(await backtest(tenant, rule({ runs: "rm" }, { project: "/srv/shop/web" }))).toMatchObject([
+      { wouldBlock: 1 },
+    ]);
+    const hook = { name: "draft", event: "PreToolUse", ...byPath };
+    expect((await tenant.request("POST", "/v1/try", { hook, trace: announced })).json.outcome).toBe("block");
+  });
+
   it("counts as unreadable what was cut or not kept, unless the matcher passes it over", async () => {
     const tenant = await gateway.tenant();
     await tenant.request("PATCH", "/v1/settings", { retention: { payloads: false } });

@@ -10,8 +10,8 @@ import { readTenant } from "../../../shared/platform/tenancy/cache.ts";
 import { toChunks } from "../../../shared/platform/traces/chunk.ts";
 import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../../shared/protocol/activity.ts";
 import type { BacktestPage } from "../../../shared/protocol/backtest.ts";
-import type { SessionFacts, SessionSelector } from "../../../shared/protocol/session.ts";
-import type { Roster, Trace } from "../../../shared/protocol/trace.ts";
+import type { SessionSelector } from "../../../shared/protocol/session.ts";
+import type { Roster, Trace, TracedFacts } from "../../../shared/protocol/trace.ts";
 import { overwriteRemains } from "../remains.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { SpoolPositions } from "../spool-positions.ts";
@@ -116,7 +116,7 @@ export class Log extends StoredObject implements LogApi {
     return backtestPage(this.#summaries, job, () => this.isEmpty);
   }
 
-  async factsOf(traceId: string): Promise<SessionFacts> {
+  async factsOf(traceId: string): Promise<TracedFacts> {
     const trace = this.isEmpty ? undefined : findTrace(this.#caughtUp(), traceId);
     return trace ? new SessionFactsReader(this.sql).factsOf(trace) : {};
   }

@@ -1,15 +1,14 @@
 import { AGENTS } from "../../../shared/core/agents/index.ts";
 import { headsOf, unpackTrace } from "../../../shared/platform/traces/chunk.ts";
 import { timeOfId } from "../../../shared/protocol/ids.ts";
-import type { SessionFacts } from "../../../shared/protocol/session.ts";
-import type { Trace } from "../../../shared/protocol/trace.ts";
+import type { Trace, TracedFacts } from "../../../shared/protocol/trace.ts";
 import { chunksIn } from "./chunks.ts";
 import { termsOfFilter } from "./filter.ts";
 
 /** What a session had announced by some time. Without `atMs`, it had announced nothing. */
 interface Announced {
   atMs?: number;
-  facts?: SessionFacts | undefined;
+  facts?: TracedFacts | undefined;
 }
 
 /**
@@ -21,7 +20,7 @@ export class SessionFactsReader {
 
   constructor(private readonly sql: SqlStorage) {}
 
-  factsOf(trace: Omit<Trace, "hooks">): SessionFacts {
+  factsOf(trace: Omit<Trace, "hooks">): TracedFacts {
     const { facts = {}, sender, sessionId } = trace;
     if (facts.projectRoot !== undefined || sessionId === "") return facts;
 
