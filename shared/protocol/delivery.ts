@@ -132,7 +132,7 @@ export const HookBacklogSchema = CountsSchema.extend({
   hookName: z.string(),
   paused: PauseSchema.optional(),
   backoffUntil: z.iso.datetime().optional().describe("No attempt is made until then."),
-  isFailing: z.boolean().optional().describe("A delivery waits for a retry, or for the receiver's rest to end."),
+  isFailing: z.boolean().optional().describe("Its last attempt failed, or a delivery waits for a retry."),
 });
 export type HookBacklog = z.infer<typeof HookBacklogSchema>;
 

@@ -42,7 +42,7 @@ export interface HealthFacts {
   missing?: readonly Need[] | undefined;
   paused?: { reason: "gone" | "manual" } | undefined;
   unapproved?: Unapproved | undefined;
-  failingFeed?: { pending: number } | undefined;
+  failingFeed?: { pending: number; dead: number } | undefined;
   /** The trace of its last run, if that failed. */
   failedTrace?: string | undefined;
   /** Some of the others could not be read. */
@@ -69,7 +69,8 @@ function problemsOf(facts: HealthFacts): HealthProblem[] {
   }
   if (unapproved) add("unapproved", unapprovedMessage(unapproved));
   // A hook that is off fails no longer.
-  if (failingFeed && !off) add("failing", `Its deliveries are failing, with ${failingFeed.pending} pending.`);
+  if (failingFeed && !off)
+    add("failing", `Its deliveries are failing: ${failingFeed.pending} pending, ${failingFeed.dead} dead.`);
   if (failedTrace && !off) add("failing", "Its last run failed.", { traceId: failedTrace });
   if (isIncomplete) add("unknown", "Hookyard's storage did not say how this hook is doing.");
   return problems;
@@ -82,7 +83,7 @@ function unapprovedMessage({ devices, runningEarlier, example, isComplete }: Una
     runningEarlier === 0
       ? "it does not run there"
       : `an earlier version runs ${runningEarlier === devices ? "there" : `on ${runningEarlier}, and none on the rest`}`;
-  return `It awaits approval on ${example}${others > 0 ? ` and ${more}` : ""}, so ${effect}. On each, run: hookyard device trust`;
+  return `It awaits approval on ${example}${others > 0 ? ` and ${more}` : ""}, so ${effect}. A device's owner approves it with "hookyard device trust".`;
 }
 
 export function missingMessage(need: Need): string {

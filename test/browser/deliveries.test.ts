@@ -27,6 +27,7 @@ test("Recover reaches back however long, and does not call nothing a success", a
   await page.clock.setFixedTime(Date.now() + 72 * HOUR_MS);
   await signIn(page, tenant, "deliveries");
   const dialog = page.getByRole("dialog");
+  await backlogRow(page, "audit").getByText("Failing").waitFor();
 
   await button(page, "Recover").click();
   await field(page, "Until").fill("2020-01-01T00:00");

@@ -21,6 +21,8 @@ export interface ReceiverBackoff {
   connections: number;
   /** Attempts in a row that found the receiver down. */
   failures: number;
+  /** The last attempt failed, though the receiver was not down. */
+  wasRejected?: boolean | undefined;
   backoffUntilMs: number;
   /** The receiver asked for this wait, so a change of configuration does not end it. */
   askedUntilMs: number;
@@ -59,11 +61,13 @@ export function backoffAfter(backoff: ReceiverBackoff, { attempt, receiver }: Re
       if (nowMs - attempt.durationMs < backoff.backoffUntilMs) return backoff;
       return backedOff(backoff, receiver.longestWaitMs, nowMs);
     default: {
-      if (attempt.outcome !== "succeeded") return backoff;
-      if (backoff.failures === 0 && backoff.connections === HOOK_CONNECTIONS) return backoff;
+      if (attempt.outcome === "skipped") return backoff;
+      if (attempt.outcome === "failed") return backoff.wasRejected ? backoff : { ...backoff, wasRejected: true };
+      if (!backoff.wasRejected && backoff.failures === 0 && backoff.connections === HOOK_CONNECTIONS) return backoff;
       return {
         ...backoff,
         failures: 0,
+        wasRejected: undefined,
         backoffUntilMs: 0,
         connections: Math.min(backoff.connections + 1, HOOK_CONNECTIONS),
       };

@@ -23,7 +23,7 @@ export function readBacklog(sql: SqlStorage, { quota, gaps }: { quota: Quota; ga
     const { paused, ...backoff }: ReceiverBackoff = JSON.parse(stored);
     const untilMs = waitsUntilMs(backoff);
     const backoffUntil = untilMs > nowMs ? new Date(untilMs).toISOString() : undefined;
-    const isFailing = hasRetries > 0 || (hook.pending > 0 && (backoff.failures > 0 || backoff.askedUntilMs > nowMs));
+    const isFailing = hasRetries > 0 || backoff.failures > 0 || backoff.wasRejected || backoff.askedUntilMs > nowMs;
     return { ...hook, paused, backoffUntil, isFailing: isFailing || undefined };
   });
   return { ...addCounts(hooks), refused: quota.refused, storedBytes: sql.databaseSize, hooks, gaps: gaps.list() };

@@ -78,7 +78,7 @@ function Remark({ paused, hold, backoffUntil }: HookBacklogView): VNode | null {
   );
 }
 
-function Actions({ hookId, hookName, paused, isFailing, hold }: HookBacklogView): VNode | null {
+function Actions({ hookId, hookName, paused, isFailing, pending, hold }: HookBacklogView): VNode | null {
   if (hold === "deleted") return null;
   const param = { id: hookId };
   const verb = paused ? "Resume" : "Pause";
@@ -95,7 +95,7 @@ function Actions({ hookId, hookName, paused, isFailing, hold }: HookBacklogView)
 
   return (
     <>
-      {isFailing && !paused && (
+      {isFailing && pending > 0 && !paused && (
         <Button label={`Retry now ${hookName}`} onClick={retry}>
           Retry now
         </Button>

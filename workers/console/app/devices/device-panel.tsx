@@ -76,7 +76,7 @@ function PendingApprovals({ name, pendingApprovals }: Device): VNode {
           </li>
         ))}
       </ul>
-      <p>They can be approved only on {name}:</p>
+      <p>Approving can be done only on {name}:</p>
       <Command text="hookyard device trust" />
     </Notice>
   );

@@ -29,9 +29,10 @@ export function HookCard({ hook, version, lastRun, isDragged, onGrab, onArrowKey
     saveEnabled(next, write("PATCH", "/v1/hooks/:id", { param: { id }, json: { enabled: next }, version }));
   // The switch itself says that it is off.
   const problems = health.problems.filter(({ state }) => state !== "off" || hook.enabled);
+  const isIdle = problems.some(({ state }) => state === "off" || state === "paused");
 
   return (
-    <li class="panel hook-card" aria-label={name} data-enabled={enabled} data-dragged={isDragged}>
+    <li class="panel hook-card" aria-label={name} data-enabled={enabled} data-idle={isIdle} data-dragged={isDragged}>
       <header>
         <button
           type="button"

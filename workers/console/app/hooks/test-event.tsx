@@ -84,8 +84,8 @@ export function EventForm({
       const { data } = await request("POST", "/v1/explain/:dialect/:event", { param, query, body });
       return setResult(<ExplainedHooks explanation={data} />);
     }
-    const sent = { param, body, headers: device === undefined ? undefined : { [HEADER.device]: device } };
-    const response = await exchange("POST", "/v1/events/:dialect/:event", sent);
+    const headers = device === undefined ? undefined : { [HEADER.device]: device };
+    const response = await exchange("POST", "/v1/events/:dialect/:event", { param, body, headers });
     const traceId = response.headers.get(HEADER.traceId);
     setResult(<AnswerView status={response.status} body={await response.text()} traceId={traceId} />);
   }
