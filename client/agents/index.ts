@@ -1,3 +1,5 @@
+import type { Hook } from "../../shared/protocol/hook.ts";
+import type { Connection } from "../base/connections.ts";
 import type { Agent, LocalSession } from "./agent.ts";
 import { claudeCodeConventions } from "./claude-code/conventions.ts";
 import { claudeCode } from "./claude-code/index.ts";
@@ -21,4 +23,12 @@ export function findSession(sessionId: string): LocalSession | undefined {
 
 export async function sessionAt(sessionId: string, payload: string): Promise<LocalSession | undefined> {
   return (await Promise.all(AGENTS.map((agent) => agent.sessionAt(sessionId, payload)))).find(Boolean);
+}
+
+/** How an installed device tells the agents of its hooks. No forwarder calls one yet, so there is nothing to rewrite. */
+export function followHooks(
+  _connection: Connection,
+  _device: { isSpoolEmpty(): boolean; stop(): void },
+): { changed(hooks: readonly Hook[]): void; stop(): void } {
+  return { changed() {}, stop() {} };
 }

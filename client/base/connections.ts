@@ -34,6 +34,7 @@ const FILES = {
   socket: "device.sock",
   log: "device.log",
   sessions: "sessions",
+  versions: "approved-versions.json",
   link: "link",
 } as const;
 

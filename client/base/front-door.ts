@@ -10,7 +10,7 @@ export const LOOPBACK = "127.0.0.1";
 
 /**
  * Run as `node hookyard-device.js HOME CONNECTION_ID [FD]`. Given a descriptor it listens on that, else it binds its
- * port. On SIGTERM it answers the events in hand. It exits with 0 only if it should stay stopped.
+ * port. On SIGTERM it answers the events in hand.
  */
 export const DEVICE_PROGRAM = "hookyard-device.js";
 
@@ -28,7 +28,7 @@ export const ROUTES = {
   results: "/v1/results",
   /** POST, once the connection's record has another `paused`. */
   pause: "/v1/pause",
-  /** POST. The device exits with 0. */
+  /** POST. The device answers the events in hand, and exits. */
   stop: "/v1/stop",
 } as const;
 
@@ -39,6 +39,8 @@ export interface DeviceStatus {
   judge: "device" | "gateway";
   link: "connecting" | "connected" | "down" | "stalled" | "revoked";
   policy: { kind: "held"; version: number } | { kind: "missing" | "corrupt" };
+  /** What the gateway has yet to acknowledge. `gaps` counts events that could not be kept. */
+  spool: { bytes: number; gaps: number };
 }
 
 type Door = Pick<Connection, "port" | "token">;

@@ -3,6 +3,7 @@ import {
   type CallResult,
   COMMAND_START_WINDOW_MS,
   type DeviceFrame,
+  type GatewayFrame,
   MAX_FRAME_BYTES,
 } from "../../shared/protocol/device-frames.ts";
 import { messageOf } from "../../shared/protocol/errors.ts";
@@ -48,14 +49,20 @@ export class Calls {
     this.#options = options;
   }
 
-  receive(call: CallFrame): void {
+  receive(frame: GatewayFrame): void {
+    if (frame.type === "hook_callback") this.#start(frame);
+    else if (frame.type === "hook_cancel") this.#cancel(frame.callId);
+    else if (frame.type === "result_stored") this.#unstored.delete(frame.callId);
+  }
+
+  #start(call: CallFrame): void {
     const { callId } = call;
     const running = this.#running.get(callId);
     if (running?.detached || this.#ended.has(callId)) this.#options.send({ type: "hook_started", callId });
     else if (!running) void this.#run(call);
   }
 
-  cancel(callId: string): void {
+  #cancel(callId: string): void {
     const running = this.#running.get(callId);
     if (!running || running.detached) return;
     this.#running.delete(callId);
@@ -64,7 +71,7 @@ export class Calls {
 
   /** With the connection gone, nobody can receive an answer. Background commands go on. */
   cancelAwaited(): void {
-    for (const callId of this.#running.keys()) this.cancel(callId);
+    for (const callId of this.#running.keys()) this.#cancel(callId);
   }
 
   stopAll(): void {
@@ -80,10 +87,6 @@ export class Calls {
       send({ type: "hook_started", callId });
       send(result);
     }
-  }
-
-  stored(callId: string): void {
-    this.#unstored.delete(callId);
   }
 
   async #run(call: CallFrame): Promise<void> {

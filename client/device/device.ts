@@ -4,12 +4,12 @@ import type { MissingScript } from "../../shared/protocol/device.ts";
 import {
   type CallFrame,
   type CallResult,
-  type GatewayFrame,
   MAX_REPORTED_APPROVALS,
   type Registration,
   RegistrationSchema,
 } from "../../shared/protocol/device-frames.ts";
 import { describeFinding, findingsOf } from "../../shared/protocol/errors.ts";
+import { isAsync } from "../../shared/protocol/handler.ts";
 import { tenantIdIn } from "../../shared/protocol/key-format.ts";
 import { Lru } from "../../shared/util/lru.ts";
 import type { SettingsSource } from "../agents/conventions.ts";
@@ -18,10 +18,12 @@ import { Calls, type Run } from "./calls.ts";
 import { Commands } from "./commands.ts";
 import { DeviceConnection } from "./connection.ts";
 import { DeviceError } from "./errors.ts";
+import { handOver } from "./hand-over.ts";
 import { noteMissingApproved } from "./inspect-approved.ts";
 import { type Callback, type LocalHook, ownHooks, registeredForm } from "./local-hook.ts";
 import { MissingScripts, missingFile } from "./missing-scripts.ts";
 import { loadOwnerHooks, type OwnerSettings } from "./owner-hooks.ts";
+import { ownerSocketPath, serveOwnerHooks } from "./owner-socket.ts";
 import { type Machine, runCall } from "./runner.ts";
 import { Spares } from "./spares.ts";
 import { surroundingsOf } from "./surroundings.ts";
@@ -30,6 +32,7 @@ import { TrustStore } from "./trust-store.ts";
 /** An event that was matched just before a reload still finds its hook for this long. */
 const RETIRED_HOOK_MS = 10_000;
 const REMEMBERED_NOTICES = 1000;
+const STANDBY_RETRY_MS = 30_000;
 
 export interface DeviceOptions {
   url: string;
@@ -41,6 +44,8 @@ export interface DeviceOptions {
   projectTools?: boolean | undefined;
   /** Use the sound hooks of files that have faults. */
   partial?: boolean | undefined;
+  /** For an installed device, which takes no lease, and goes on running hooks whatever the gateway says. */
+  standby?: { name: string; approvalsChanged(): void };
 
   registered(registration: Registration, name: string): void;
   lost(error: DeviceError): void;
@@ -55,24 +60,26 @@ export class RunningDevice {
   readonly #options: DeviceOptions;
   readonly #machine: Machine;
   readonly #calls: Calls;
-  readonly #connection: DeviceConnection;
-  readonly #unwatch: (() => void)[];
+  readonly #cleanUps: (() => void)[];
   /** The hooks of each registration that the gateway may still call, oldest first. */
   readonly #generations = new Map<Registration, Map<string, LocalHook>>();
   readonly #notices = new Lru<string, true>(REMEMBERED_NOTICES);
+  #connection: DeviceConnection;
+  #reconnect: NodeJS.Timeout | undefined;
   #settings: OwnerSettings;
+  #wasRegistered = false;
   #warned = new Set<string>();
   #end: (error: DeviceError | undefined) => void = () => {};
 
   /** Throws a `DeviceError` if the options or the settings files cannot be used. */
   constructor(options: DeviceOptions) {
-    const { url, key, warn } = options;
+    const { key, standby, warn } = options;
     this.#options = options;
     this.ended = new Promise((resolve) => {
       this.#end = resolve;
     });
     this.#machine = {
-      name: "",
+      name: standby?.name ?? "",
       home: { root: options.root, env: { ...process.env }, key },
       trust: new TrustStore(tenantIdIn(key)),
       missingScripts: new MissingScripts((missing) => this.#tellOfScript(missing)),
@@ -81,61 +88,83 @@ export class RunningDevice {
       ownHook: (id) => [...this.#generations.values()].findLast((hooks) => hooks.has(id))?.get(id),
     };
     this.#calls = new Calls({
-      run: (call, run) => this.#run(call, run),
+      run: (call, run) => this.#runForGateway(call, run),
       send: (frame) => this.#connection.send(frame),
       gatewayNowMs: () => this.#connection.clock.nowMs,
     });
 
     // Watching starts first, so that no change falls between the reading and the watch.
     const paths = options.settings.map(({ path }) => path);
-    this.#unwatch = [
+    this.#cleanUps = [
       watchPaths(paths, () => this.#reloadSettings()),
       this.#machine.trust.watch(() => {
         this.#attempt(() => this.#apply(this.#settings));
         this.#inspectApproved();
+        standby?.approvalsChanged();
       }),
     ];
     try {
       this.#settings = this.#load();
-      this.#connection = this.#connect({ url, key }, this.#registrationOf(this.#settings));
+      this.#connection = this.#connect();
     } catch (error) {
-      for (const unwatch of this.#unwatch) unwatch();
+      for (const cleanUp of this.#cleanUps) cleanUp();
       throw error;
     }
   }
 
   /** Ends every process that it started. The lease stays, so hooks that fail closed go on doing so. */
   stop(reason?: DeviceError): void {
-    for (const unwatch of this.#unwatch) unwatch();
+    for (const cleanUp of this.#cleanUps) cleanUp();
+    clearTimeout(this.#reconnect);
     this.#connection.stop();
     this.#calls.stopAll();
     this.#machine.commands.spares.clear();
     this.#end(reason);
   }
 
-  #connect(gateway: { url: string; key: string }, registration: Registration): DeviceConnection {
-    return new DeviceConnection(gateway, registration, {
+  #connect(): DeviceConnection {
+    return new DeviceConnection(this.#options, this.#registrationOf(this.#settings), {
       registered: (accepted, name) => this.#registered(accepted, name),
       changeRefused: (message) =>
         this.#options.warn(`The gateway refused the change, so it does not apply. ${message}`),
       renewed: () => this.#calls.resend(),
-      frame: (frame) => this.#receive(frame),
+      frame: (frame) => this.#calls.receive(frame),
       lost: (error, again) => {
         this.#calls.cancelAwaited();
         if (!again) this.#options.lost(error);
       },
-      ended: (error) => this.stop(error),
+      ended: (error) => (this.#options.standby ? this.#reconnectLater(error) : this.stop(error)),
     });
   }
 
-  #receive(frame: GatewayFrame): void {
-    if (frame.type === "hook_callback") this.#calls.receive(frame);
-    else if (frame.type === "hook_cancel") this.#calls.cancel(frame.callId);
-    else if (frame.type === "result_stored") this.#calls.stored(frame.callId);
+  /** A revoked key stays so, and a standby that was replaced must not take its place back. */
+  #reconnectLater({ reason }: DeviceError): void {
+    this.#calls.cancelAwaited();
+    if (reason === "revoked" || reason === "replaced") return;
+    this.#reconnect = setTimeout(() => {
+      this.#connection = this.#connect();
+    }, STANDBY_RETRY_MS);
+  }
+
+  async #runForGateway(call: CallFrame, run: Run): Promise<CallResult> {
+    let isInBackground = false;
+    const detach: Run["detach"] = (timeoutMs) => {
+      isInBackground = true;
+      run.detach(timeoutMs);
+    };
+    const { target } = call;
+    const own = target.kind === "registered" ? this.#machine.ownHook(target.id)?.definition : undefined;
+    const definition = target.kind === "tenant" ? (target.latest ?? target.definition) : own;
+
+    const result = await this.run(call, { ...run, detach });
+    // A non-blocking command speaks to its session only if it is async.
+    const speaks =
+      definition && isInBackground && !run.signal.aborted && (!call.background || isAsync(definition.handler));
+    return speaks ? handOver(result, definition, call, tenantIdIn(this.#options.key)) : result;
   }
 
   /** Only the owner can mend what a notice says, and the event's answer may go to someone else, or to nobody. */
-  async #run(call: CallFrame, run: Run): Promise<CallResult> {
+  async run(call: CallFrame, run: Run): Promise<CallResult> {
     const result = await runCall(call, run, this.#machine);
     if (result.kind === "failed" && result.notice && !this.#notices.get(result.notice)) {
       this.#notices.set(result.notice, true);
@@ -145,7 +174,8 @@ export class RunningDevice {
   }
 
   #registered(accepted: Registration, name: string): void {
-    const isFirst = this.#machine.name === "";
+    const isFirst = !this.#wasRegistered;
+    this.#wasRegistered = true;
     this.#machine.name = name;
     this.#calls.resend();
 
@@ -155,7 +185,11 @@ export class RunningDevice {
       for (const registration of retired) this.#generations.delete(registration);
     }, RETIRED_HOOK_MS).unref();
     this.#options.registered(accepted, name);
-    if (isFirst) this.#inspectApproved();
+    if (!isFirst) return;
+    this.#inspectApproved();
+    if (this.#options.standby) return;
+    const path = ownerSocketPath(tenantIdIn(this.#options.key) ?? "", name);
+    this.#cleanUps.push(serveOwnerHooks(path, (call, run) => this.run(call, run)));
   }
 
   /** Finds a missing script before an event does. Only advice, so a failure is left for that event to report. */
@@ -222,11 +256,12 @@ export class RunningDevice {
   }
 
   #registrationOf(settings: OwnerSettings): Registration {
-    const { callbacks = [], leaseSeconds, projectTools } = this.#options;
+    const { callbacks = [], leaseSeconds, projectTools, standby } = this.#options;
     const hooks = ownHooks(settings, callbacks);
     const { data: registration, error } = RegistrationSchema.safeParse({
       leaseSeconds,
       projectTools,
+      standby: standby && true,
       missingScripts: this.#machine.missingScripts.all,
       hooks: Array.from(hooks.values(), registeredForm),
       approvals: this.#machine.trust.digests().slice(0, MAX_REPORTED_APPROVALS),

@@ -75,7 +75,11 @@ const [BodySchema, ProcessSchema] = ReplySchema.options;
 
 export const CallResultSchema = z.discriminatedUnion("kind", [
   BodySchema.extend(Details),
-  ProcessSchema.extend(Details),
+  ProcessSchema.extend({
+    ...Details,
+    /** The session's installed device keeps what this background command said, so the gateway should not. */
+    isHeldOnDevice: z.boolean().optional(),
+  }),
   FailureSchema.extend({ ...Details, message: Remark, notice: Remark.optional() }),
   SkipSchema.extend({ ...Details, message: Remark }),
 ]);

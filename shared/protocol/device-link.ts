@@ -53,6 +53,8 @@ export type EventRef = z.infer<typeof EventRefSchema>;
 export const HookRequestSchema = EventRefSchema.extend({
   hookId: z.string(),
   facts: z.object({ projectRoot: z.string(), home: z.string(), headless: z.boolean() }).partial(),
+  /** Where the symbolic links lead that the device followed for the hook's filters. */
+  links: z.record(z.string(), z.string()).optional(),
   timeoutMs: z.number().nonnegative(),
   /** For headers: the earlier version of the hook that the device will call, since its owner approved no later one. */
   approvedDigest: DigestSchema.optional(),

@@ -4,6 +4,7 @@ import { FORMATS } from "../../shared/core/formats/index.ts";
 import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
 import { runHandler } from "../../shared/core/handlers/index.ts";
 import { replyScrubber, scrubbedExcerpt } from "../../shared/core/privacy/scrub.ts";
+import { notStartedResult } from "../../shared/core/session/held-results.ts";
 import { callObject } from "../../shared/platform/call-object.ts";
 import { handlerPorts } from "../../shared/platform/handler-ports.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
@@ -58,11 +59,10 @@ export async function attempt(delivery: PendingDelivery, attemptContext: Attempt
   return { attempt: made, ...afterFailure(result, hook, delivery.retries, { nowMs, random: Math.random() }) };
 }
 
-/** The event's answer has left, so the notice waits for the session's next prompt. Its text is its id, so it is shown once. */
+/** The event's answer has left, so the notice waits for the session's next prompt. */
 async function tellUser(notice: string, session: SessionRef, { env, hook }: AttemptContext): Promise<void> {
   if (!FORMATS[hook.dialect].background || session.sessionId === "") return;
-  const summary = `The background hook "${hook.name}" could not start when it was due. ${notice}`;
-  const hold = (): Promise<unknown> => sessionOf(env, session).hold(notice, { text: "", wakes: false, summary });
+  const hold = (): Promise<unknown> => sessionOf(env, session).hold(notice, notStartedResult(hook, notice));
   await callObject(hold, { deadlineAtMs: Date.now() + NOTICE_TIMEOUT_MS });
 }
 

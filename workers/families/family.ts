@@ -3,7 +3,7 @@ import { eventInUrl } from "../../shared/core/agents/index.ts";
 import type { Family } from "../../shared/core/formats/format.ts";
 import { acceptPayload, deadlinesOf, type Judgement } from "../../shared/core/pipeline/event.ts";
 import { judge } from "../../shared/core/pipeline/judge.ts";
-import { missesFeed, refuse } from "../../shared/core/pipeline/refuse.ts";
+import { missesFeed, refuse, requestFault } from "../../shared/core/pipeline/refuse.ts";
 import { noteMissedEvent } from "../../shared/platform/delivery/gaps.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
 import { admitEvent, loadCaller, loadDevice } from "../../shared/platform/tenancy/cache.ts";
@@ -58,16 +58,11 @@ export function familyWorker(family: Family): ExportedHandler<Env> {
 }
 
 /** The response to a request that is not to be judged, whoever sent it. */
-function turnAway({ method, headers }: Request): Response | undefined {
-  if (method !== "POST") return new GatewayError("method_not_allowed", "Send events with POST.").toResponse();
-  if (headers.has(HEADER.hook)) {
-    return new GatewayError(
-      "loop_detected",
-      "This request came from a Hookyard hook. Point that hook at your own endpoint.",
-    ).toResponse();
-  }
+function turnAway(request: Request): Response | undefined {
+  const fault = requestFault(request);
+  if (fault) return fault.toResponse();
   // This needs no key: it gives the sender only what not sending the event would.
-  return headers.get(HEADER.duplicate) ? new Response(null) : undefined;
+  return request.headers.get(HEADER.duplicate) ? new Response(null) : undefined;
 }
 
 async function respond(partial: PartialRequest): Promise<Response> {

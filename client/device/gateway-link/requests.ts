@@ -95,6 +95,7 @@ export class Requests {
       ...refOf(event),
       hookId: hook.id,
       facts,
+      links: event.links,
       timeoutMs: call.remainingMs(),
       approvedDigest,
     };

@@ -2,7 +2,7 @@ import type { HandlerResult, HookCall } from "../../../shared/core/engine/call.t
 import type { Verdict } from "../../../shared/core/formats/format.ts";
 import type { AcceptedEvent, Arrival } from "../../../shared/core/pipeline/event.ts";
 import type { Stored } from "../../../shared/core/pipeline/ports.ts";
-import type { DevicePolicy, HookHeaders } from "../../../shared/protocol/device-link.ts";
+import type { DevicePolicy, HookHeaders, HookRequest } from "../../../shared/protocol/device-link.ts";
 import type { JsonDocument } from "../../../shared/protocol/document.ts";
 import type { Hook } from "../../../shared/protocol/hook.ts";
 import type { StoredMessage } from "../../../shared/protocol/inbound.ts";
@@ -28,7 +28,8 @@ export type LinkState = "connecting" | "connected" | "down" | "stalled" | "revok
 
 export type HeldPolicy = { kind: "held"; policy: DevicePolicy } | { kind: "missing" } | { kind: "corrupt" };
 
-export type LinkEvent = Pick<AcceptedEvent, "source" | "headers" | "traceId" | "receivedAtMs" | "session">;
+export type LinkEvent = Pick<AcceptedEvent, "source" | "headers" | "traceId" | "receivedAtMs" | "session"> &
+  Pick<HookRequest, "links">;
 
 /** The gateway's response to a relayed event, to be passed on as it is. */
 export interface RelayedAnswer {

@@ -6,8 +6,8 @@ import { pathWithin } from "./glob.ts";
  * directory and a top-level directory keep the names by which patterns know them: on macOS `/tmp` is itself a link.
  */
 export function linkedPath(path: string, { realPath, projectRoot, home }: SessionFacts): string | undefined {
-  const real = realPath?.(path);
-  if (!realPath || real === undefined || real === path) return undefined;
+  if (!realPath) return undefined;
+  const real = realPath(path);
 
   for (const base of [projectRoot, home, /^\/[^/]+(?=\/)/.exec(path)?.[0]]) {
     const below = base && pathWithin(realPath(base), real);
@@ -15,5 +15,5 @@ export function linkedPath(path: string, { realPath, projectRoot, home }: Sessio
     const named = below === "" ? base : `${base.replace(/\/$/, "")}/${below}`;
     return named === path ? undefined : named;
   }
-  return real;
+  return real === path ? undefined : real;
 }

@@ -45,7 +45,7 @@ export async function judge(event: AcceptedEvent, ports: JudgePorts): Promise<Ju
   const error = errorInPlaceOfAnswer(plan.row, chain.runs, refusal);
   if (error) return { error, body: "", verdict: "error", reason: error.message, roster, runs, notes };
 
-  const { body, headers, notes: answerNotes, onUndelivered } = await answer(chain, event, state);
+  const { body, headers, notes: answerNotes, onUndelivered } = await answer(chain, event, state, ports);
   if (refusal) headers[HEADER.delivery] = "refused";
 
   const afterAnswer = (): RunContext => ({
@@ -85,12 +85,13 @@ async function answer(
   { verdict, notices, runs }: ChainResult,
   { source, payload, headers: sent, policy, deviceHooks }: AcceptedEvent,
   state: SessionState,
+  ports: JudgePorts,
 ): Promise<Answer & Pick<Judgement, "onUndelivered"> & { headers: Record<string, string> }> {
   const hooks = policy.activeHooks(deviceHooks);
   const added = AGENTS[source.agent].additions?.({ event: source, payload, headers: sent, hooks }) ?? {};
   const [held, told, facts] = await Promise.all([
     state.expectsHeld(verdict) ? state.takeHeld(verdict) : [],
-    state.untold([...notices, ...(added.notices ?? [])]),
+    state.untold([...(ports.notices ?? []), ...notices, ...(added.notices ?? [])]),
     // Only `defer` depends on the kind of session.
     verdict.decision === "defer" ? state.facts() : {},
     state.learn(),

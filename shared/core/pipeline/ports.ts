@@ -2,6 +2,7 @@ import type { JsonDocument } from "../../protocol/document.ts";
 import type { GatewayError } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import type { StoredMessage } from "../../protocol/inbound.ts";
+import type { Notice } from "../../protocol/outcome.ts";
 import type { ClaimLimits, HeldResult, SessionFacts, StatedFacts } from "../../protocol/session.ts";
 import type { HookRun } from "../../protocol/trace.ts";
 import type { Clock } from "../../util/clock.ts";
@@ -21,6 +22,8 @@ export interface JudgePorts {
   /** Keeps an inbound message. Returns its id, or nothing if there is no room. */
   storeMessage(message: StoredMessage): Promise<string | undefined>;
 
+  /** What the judge itself has to tell each session's user. */
+  notices?: readonly Notice[];
   /** Set where the session's files can be seen. */
   realPath?: SessionFacts["realPath"];
   /** Whether the call would read the keys of the session's device, or change its state. */

@@ -1,7 +1,7 @@
-import type { GatewayError } from "../../protocol/errors.ts";
+import { GatewayError } from "../../protocol/errors.ts";
 import { HEADER } from "../../protocol/headers.ts";
 import { blockForError } from "../agents/block-for-error.ts";
-import type { Judgement, PartialEvent } from "./event.ts";
+import type { Arrival, Judgement, PartialEvent } from "./event.ts";
 
 /**
  * The answer to an event that Hookyard cannot judge. An agent takes an error status as leave to go ahead,
@@ -22,6 +22,19 @@ export function refuse(error: GatewayError, event: PartialEvent, startOfEvent: s
   const { body, reason } = blockForError(event.source, error, startOfEvent);
   const headers = missesFeed(event) ? { [HEADER.delivery]: "refused" } : undefined;
   return { body, headers, verdict: "block", byFailure: true, reason, runs, notes: [] };
+}
+
+/** Why a request is not to be judged, whoever sent it. */
+export function requestFault({
+  method,
+  headers,
+}: { method: string } & Pick<Arrival, "headers">): GatewayError | undefined {
+  if (method !== "POST") return new GatewayError("method_not_allowed", "Send events with POST.");
+  if (headers.get(HEADER.hook) === null) return undefined;
+  return new GatewayError(
+    "loop_detected",
+    "This request came from a Hookyard hook. Point that hook at your own endpoint.",
+  );
 }
 
 /** Whether refusing the event leaves a gap in a feed. */

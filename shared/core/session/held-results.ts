@@ -66,6 +66,15 @@ export function returnHeld(table: HeldTable, answerId: string): void {
   }
 }
 
+/** For a non-blocking hook, whose event has been answered. Hold it under the notice as its id, so that it is shown once. */
+export function notStartedResult({ name }: { name: string }, notice: string): HeldResult {
+  return {
+    text: "",
+    wakes: false,
+    summary: `The background hook "${name}" could not start when it was due. ${notice}`,
+  };
+}
+
 function isWaking({ wakes, answerId }: HeldRow): boolean {
   return wakes && answerId === undefined;
 }

@@ -93,7 +93,7 @@ async function admit(link: LinkRequest, body: Buffer): Promise<Admitted | Skip> 
   const payload = parseDocument(bytes, link.request, "The event");
   const target = plan.targetOf(payload);
   if (target !== undefined && !compiled.selects(target)) return skipped("matcher", unmatched(target).message);
-  const match = compiled.matches(payload, asked.facts);
+  const match = compiled.matches(payload, { ...asked.facts, realPath: (path) => asked.links?.[path] ?? path });
   if (match.kind === "skipped") return match;
 
   const session = { tenantId: tenant.id, sender: name, sessionId: asked.sessionId };

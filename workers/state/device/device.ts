@@ -1,3 +1,5 @@
+import { Approvals, type FindVersions } from "../../../shared/core/handlers/device/approvals.ts";
+import { callApproved } from "../../../shared/core/handlers/device/approved-call.ts";
 import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { callObject } from "../../../shared/platform/call-object.ts";
 import { type DeviceApi, type DeviceStatus, KEY_ID_HEADER } from "../../../shared/platform/objects/device.ts";
@@ -21,8 +23,6 @@ import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { clip } from "../../../shared/util/text.ts";
 import { overwriteRemains } from "../remains.ts";
 import { StoredObject } from "../stored-object.ts";
-import { Approvals, type FindVersions } from "./approvals.ts";
-import { callApproved } from "./approved-call.ts";
 import { Background } from "./background.ts";
 import { Exchange } from "./exchange.ts";
 import { LEDGER_SCHEMA, Ledger } from "./ledger.ts";

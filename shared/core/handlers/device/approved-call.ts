@@ -1,7 +1,7 @@
-import { runsTheSame } from "../../../shared/protocol/approval.ts";
-import type { CallAnswer, DeviceCall } from "../../../shared/protocol/device-call.ts";
-import { digestOf } from "../../../shared/protocol/device-digest.ts";
-import { failed } from "../../../shared/protocol/outcome.ts";
+import { runsTheSame } from "../../../protocol/approval.ts";
+import type { CallAnswer, DeviceCall } from "../../../protocol/device-call.ts";
+import { digestOf } from "../../../protocol/device-digest.ts";
+import { failed } from "../../../protocol/outcome.ts";
 import type { Approvals } from "./approvals.ts";
 
 const EARLIER_VERSION =

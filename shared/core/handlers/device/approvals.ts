@@ -1,10 +1,16 @@
-import { runsTheSame } from "../../../shared/protocol/approval.ts";
-import { digestOf } from "../../../shared/protocol/device-digest.ts";
-import { MAX_REPORTED_APPROVALS } from "../../../shared/protocol/device-frames.ts";
-import type { HookDefinition } from "../../../shared/protocol/hook.ts";
+import { runsTheSame } from "../../../protocol/approval.ts";
+import { digestOf } from "../../../protocol/device-digest.ts";
+import { MAX_REPORTED_APPROVALS } from "../../../protocol/device-frames.ts";
+import type { HookDefinition } from "../../../protocol/hook.ts";
 
 /** The earlier definitions of a hook that have one of these digests, newest first. */
 export type FindVersions = (hookId: string, digests: string[]) => Promise<HookDefinition[]>;
+
+/** Where the choices outlast a restart. */
+export interface KeyValues {
+  get<Value>(key: string): Value | undefined;
+  put(key: string, value: object): void;
+}
 
 /** The approved version of one hook. It holds while the hook and the approvals stay as they were. */
 interface Choice {
@@ -20,7 +26,7 @@ export class Approvals {
   #known: { approved: Set<string>; withdrawn: Set<string>; stamp: string } | undefined;
 
   constructor(
-    private readonly kv: SyncKvStorage,
+    private readonly kv: KeyValues,
     private readonly findVersions: FindVersions,
     /** Keeps one client's keys in storage apart from another's. */
     private readonly prefix = "",

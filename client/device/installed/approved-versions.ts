@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { Approvals } from "../../../shared/core/handlers/device/approvals.ts";
+import { placeOf } from "../../../shared/core/handlers/index.ts";
+import { type ApprovalRequest, definitionToApprove } from "../../../shared/protocol/device.ts";
+import type { Hook, HookDefinition } from "../../../shared/protocol/hook.ts";
+import type { TrustStore } from "../trust-store.ts";
+import { StateFile } from "./state-file.ts";
+
+/**
+ * The version of each tenant's hook that runs on this machine. The policy has only the latest, so the one that the owner
+ * approved is written down before an edit can come.
+ */
+export class ApprovedVersions {
+  readonly approvals: Approvals;
+  #fromGateway: Promise<ApprovalRequest[]> | undefined;
+
+  /** `askGateway` is for a hook that was edited before this device saw it. It gives nothing if it cannot ask. */
+  constructor(
+    path: string,
+    private readonly trust: TrustStore,
+    private readonly askGateway: () => Promise<ApprovalRequest[]>,
+  ) {
+    const file = new StateFile(path, z.record(z.string(), z.unknown()), {});
+    const values = {
+      get: <Value>(key: string) => file.value[key] as Value | undefined,
+      // That no version was found may be for want of the gateway, and so is not kept.
+      put: (key: string, value: object) =>
+        file.update({ [key]: "basis" in value && !Object(value).definition ? undefined : value }),
+    };
+    this.approvals = new Approvals(values, (hookId) => this.#earlierVersions(hookId));
+  }
+
+  /** After a change of the hooks or the approvals, and when the gateway has learned of those. */
+  async review(hooks: readonly Hook[]): Promise<void> {
+    this.#fromGateway = undefined;
+    this.approvals.report(this.trust.digests());
+    const onDevice = hooks.filter((hook) => hook.origin.kind !== "device" && placeOf(hook, undefined) === "device");
+    await Promise.all(onDevice.map((hook) => this.of(hook)));
+  }
+
+  of(hook: Hook): Promise<HookDefinition | undefined> {
+    return this.approvals.versionOf(hook.id, definitionToApprove(hook));
+  }
+
+  async #earlierVersions(hookId: string): Promise<HookDefinition[]> {
+    this.#fromGateway ??= this.askGateway();
+    return (await this.#fromGateway).flatMap((request) => (request.hookId === hookId && request.approved) || []);
+  }
+}
