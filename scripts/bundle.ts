@@ -6,11 +6,16 @@ import { MANIFEST_FILE } from "../client/serve/manifest.ts";
 import { buildConsole } from "../workers/console/build.ts";
 import { copyMiniflare } from "./copy-miniflare.ts";
 import { manifestOf } from "./manifest.ts";
+import { buildSandbox } from "./sandbox.ts";
 import { ROOT, readWranglerConfigs } from "./wrangler-config.ts";
 
 export const DIST = join(ROOT, "dist");
 
-export const SDK_ENTRIES = { agent: "client/sdk/agent/index.ts", device: "client/sdk/device/index.ts" };
+export const SDK_ENTRIES = {
+  agent: "client/sdk/agent/index.ts",
+  device: "client/sdk/device/index.ts",
+  hook: "client/sdk/hook/index.ts",
+};
 
 const COMMON = {
   absWorkingDir: ROOT,
@@ -25,6 +30,7 @@ const COMMON = {
 /** Writes everything in `dist` that runs, and returns the paths of the sources that went in. */
 export async function bundle(): Promise<string[]> {
   await rm(DIST, { recursive: true, force: true });
+  const sandbox = await buildSandbox();
   const metafiles = await Promise.all([
     bundleClient({ cli: "client/cli/main.ts", ...SDK_ENTRIES }, "chunks"),
     // Every session waits for the forwarder. Sharing chunks with the CLI would spread it over a dozen files.
@@ -36,7 +42,7 @@ export async function bundle(): Promise<string[]> {
     buildConsole().then(bundleWorkers),
     bundleLocal(),
   ]);
-  return [await copyMiniflare(), ...metafiles.flatMap(({ inputs }) => Object.keys(inputs))];
+  return [await copyMiniflare(), sandbox, ...metafiles.flatMap(({ inputs }) => Object.keys(inputs))];
 }
 
 async function bundleClient(entryPoints: Record<string, string>, chunkFolder: string): Promise<Metafile> {
@@ -49,7 +55,7 @@ async function bundleClient(entryPoints: Record<string, string>, chunkFolder: st
     target: "node20",
     mainFields: ["module", "main"],
     // The other libraries load several times faster from a bundle. These are CommonJS that requires Node's modules.
-    external: ["commander", "node-sqlite3-wasm", "ws"],
+    external: ["commander", "esbuild", "node-sqlite3-wasm", "ws"],
   });
   return metafile;
 }
@@ -68,7 +74,9 @@ async function bundleWorkers(): Promise<Metafile> {
     target: "es2024",
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*", "node:*", ...builtinModules],
-    loader: { ".txt": "text", ".html": "text", ".sql": "text" },
+    loader: { ".txt": "text", ".html": "text", ".sql": "text", ".wasm": "copy" },
+    // A device reads the same file, by the name that package.json gives it.
+    assetNames: "[name]",
     define: { "process.env.NODE_ENV": '"production"', "navigator.userAgent": '"Cloudflare-Workers"' },
   });
 

@@ -11,6 +11,7 @@ import { buildConsole } from "../workers/console/build.ts";
 import { exposedWorkers, inDependencyOrder, queuesOf } from "./deploy-plan.ts";
 import { findSecrets, keyMarks, rotationSteps, saveSecrets } from "./deploy-secrets.ts";
 import { manifestOf } from "./manifest.ts";
+import { buildSandbox } from "./sandbox.ts";
 import { askWrangler, runWrangler } from "./wrangler.ts";
 import { readWranglerConfigs, type WranglerConfig } from "./wrangler-config.ts";
 
@@ -43,7 +44,7 @@ async function main(options: { dryRun?: boolean; outdir?: string; rotateKey?: st
   if (exposed)
     throw new Error(`Only the router may be public. Take the route or workers.dev address off ${exposed.file}.`);
 
-  await buildConsole();
+  await Promise.all([buildConsole(), buildSandbox()]);
   if (options.dryRun) dryRun(configs, resolve(options.outdir ?? scratch));
   else await deploy(configs, options.rotateKey && new URL(options.rotateKey).origin);
 }
@@ -56,8 +57,8 @@ function dryRun(configs: WranglerConfig[], outdir: string): void {
   }
 
   const manifest = configs.map((config) => {
-    const texts = readdirSync(join(outdir, config.name)).filter((file) => /\.(txt|html|sql)$/.test(file));
-    const modules = ["index.js", ...texts].map((file) => `${config.name}/${file}`);
+    const imported = readdirSync(join(outdir, config.name)).filter((file) => /\.(txt|html|sql|wasm)$/.test(file));
+    const modules = ["index.js", ...imported].map((file) => `${config.name}/${file}`);
     return manifestOf(config, modules);
   });
   writeFileSync(join(outdir, MANIFEST_FILE), JSON.stringify(manifest));

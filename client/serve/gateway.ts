@@ -4,7 +4,7 @@ import { allowedRanges, bracketed, checkRange, dialable, listenableAddress } fro
 import { DataDir } from "./data-dir.ts";
 import { drainingModules } from "./drain.ts";
 import { removeEmptyObjects } from "./empty-objects.ts";
-import { BUILT_WORKERS_DIR, readManifest, type Vars, type WorkerManifest } from "./manifest.ts";
+import { BUILT_WORKERS_DIR, moduleTypeOf, readManifest, type Vars, type WorkerManifest } from "./manifest.ts";
 import { type Outbound, openOutbound } from "./outbound.ts";
 import { reencryptTenants } from "./reencrypt.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
@@ -107,7 +107,7 @@ function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets, ou
     modulesRoot: workersDir,
     modules: [...drainingModules(worker, router), ...worker.modules.map((path) => ({ path }))].map((module) => ({
       ...module,
-      type: module.path.endsWith(".js") ? "ESModule" : "Text",
+      type: moduleTypeOf(module.path),
       path: join(workersDir, module.path),
     })),
     bindings: {

@@ -34,3 +34,9 @@ export interface WorkerManifest {
 export function readManifest(workersDir: string): WorkerManifest[] {
   return JSON.parse(readFileSync(join(workersDir, MANIFEST_FILE), "utf8"));
 }
+
+/** As wrangler's default rules have it. */
+export function moduleTypeOf(path: string): "ESModule" | "CompiledWasm" | "Text" {
+  if (path.endsWith(".js")) return "ESModule";
+  return path.endsWith(".wasm") ? "CompiledWasm" : "Text";
+}

@@ -1,3 +1,4 @@
+import type { Sandbox } from "../core/handlers/code/sandbox.ts";
 import type { HandlerPorts } from "../core/handlers/handler.ts";
 import { type ModelSlotsApi, SLOT_LEASE_MS } from "../protocol/model-slots.ts";
 import { deviceOf, type SessionRef } from "../protocol/session.ts";
@@ -13,6 +14,9 @@ import { loadDevice } from "./tenancy/cache.ts";
 import type { TenantView } from "./tenancy/view.ts";
 
 const LOOKUP_TIMEOUT_MS = 5000;
+
+/** Kept, because even an `import()` of a loaded module would slow each call. */
+let sandbox: Sandbox | undefined;
 
 export interface Invocation {
   env: Env;
@@ -42,7 +46,13 @@ export function handlerPorts({ env, ctx, tenant, session }: Invocation, connecti
     modelSlots: () => modelSlots(env, session),
     loadModelClient: () => import("../core/handlers/sdk/model-client.ts"),
     loadMcpClient: () => import("../core/handlers/sdk/mcp-client.ts"),
+    loadSandbox,
   };
+}
+
+async function loadSandbox(): Promise<Sandbox> {
+  sandbox ??= (await import("./sandbox.ts")).sandbox;
+  return sandbox;
 }
 
 /** One stub keeps the calls in order, so a release cannot overtake the claim that it withdraws. */

@@ -1,7 +1,8 @@
 import * as z from "zod";
+import { CodeHandlerSchema } from "./code.ts";
 import { RuleHandlerSchema } from "./rule.ts";
 
-export const HANDLER_TYPES = ["command", "http", "mcp_tool", "prompt", "agent", "rule", "callback"] as const;
+export const HANDLER_TYPES = ["command", "http", "mcp_tool", "prompt", "agent", "rule", "code", "callback"] as const;
 export const HandlerTypeSchema = z.enum(HANDLER_TYPES);
 export type HandlerType = z.infer<typeof HandlerTypeSchema>;
 
@@ -90,6 +91,7 @@ export const ConfigurableHandlerSchemas = [
   PromptHandlerSchema,
   AgentHandlerSchema,
   RuleHandlerSchema,
+  CodeHandlerSchema,
 ] as const;
 
 export const HandlerSchema = z.discriminatedUnion("type", [...ConfigurableHandlerSchemas, CallbackHandlerSchema], {
@@ -101,7 +103,7 @@ export type HandlerOf<T extends HandlerType> = Handler & { type: T };
 export function unknownTypeMessage(handler: unknown): string {
   const { type } = handler as { type?: unknown };
   const fault = type === undefined ? 'A handler needs a "type"' : `Unknown hook type ${JSON.stringify(type)}`;
-  return `${fault}. Use command, http, mcp_tool, prompt, agent or rule.`;
+  return `${fault}. Use command, http, mcp_tool, prompt, agent, rule or code.`;
 }
 
 export function isAsync(handler: Handler): boolean {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { CodeHandlerSchema } from "./code.ts";
 import { AwaitedApprovalSchema } from "./device.ts";
 import {
   AgentHandlerSchema,
@@ -35,6 +36,7 @@ export const HookInputSchema = HookDefinitionSchema.extend({
       PromptHandlerSchema.extend(shape),
       AgentHandlerSchema.extend(shape),
       RuleHandlerSchema.extend(shape),
+      CodeHandlerSchema.extend(shape),
     ],
     { error: (issue) => (issue.code === "invalid_union" ? unknownTypeMessage(issue.input) : undefined) },
   ),

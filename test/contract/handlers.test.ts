@@ -11,6 +11,7 @@ import { startMcpServer } from "../support/mcp-server.ts";
 import { startModel, textOf } from "../support/model.ts";
 import { bash } from "../support/payloads.ts";
 import { startReceiver } from "../support/receiver.ts";
+import { codeOf } from "../support/runaways.ts";
 import { scratchDir } from "../support/scratch.ts";
 
 process.env.HOOKYARD_HOME = scratchDir();
@@ -57,6 +58,14 @@ const SETUPS = {
     await tenant.hook({ ...hook, handler: { type: "rule", contains: "please-deny", reason: REASON } });
   },
 
+  async code(tenant, hook) {
+    const handler = codeOf(`const { command } = event.tool_input;
+      while (command.includes("please-stall"));
+      if (command.includes("please-fail")) throw new Error("Broken.");
+      if (command.includes("please-deny")) return ${JSON.stringify(deny(REASON))};`);
+    await tenant.hook({ ...hook, handler });
+  },
+
   prompt: (tenant, hook) => modelHook("prompt", tenant, hook),
   agent: (tenant, hook) => modelHook("agent", tenant, hook),
 
@@ -85,8 +94,9 @@ it("covers every type of the registry", ({ expect }) => {
 });
 
 describe.concurrent.for(Object.keys(SETUPS))("a %s hook", (type) => {
-  // A rule has nothing that could break, stall or take a delivery.
-  const hasFarEnd = type !== "rule";
+  // A rule has nothing that could break or stall. Neither it nor code has anywhere to deliver to.
+  const canFail = type !== "rule";
+  const canDeliver = canFail && type !== "code";
 
   async function hookWith(fields, { onTestFinished }) {
     const tenant = await sharedGateway().tenant();
@@ -113,7 +123,7 @@ describe.concurrent.for(Object.keys(SETUPS))("a %s hook", (type) => {
     expect(passed.run.outcome).toBe(type === "rule" ? "skipped" : "answered");
   });
 
-  it.runIf(hasFarEnd)("is passed over aloud when it fails", async (context) => {
+  it.runIf(canFail)("is passed over aloud when it fails", async (context) => {
     const { expect } = context;
     const { send } = await hookWith({ onFailure: "continue" }, context);
     const { answer, run } = await send("echo please-fail");
@@ -121,7 +131,7 @@ describe.concurrent.for(Object.keys(SETUPS))("a %s hook", (type) => {
     expect(run).toMatchObject({ outcome: "failed", blocked: false });
   });
 
-  it.runIf(hasFarEnd)("blocks by name when it fails or stalls, if it fails closed", async (context) => {
+  it.runIf(canFail)("blocks by name when it fails or stalls, if it fails closed", async (context) => {
     const { expect } = context;
     const { send } = await hookWith({ onFailure: "block", timeoutMs: 3000 }, context);
 
@@ -129,7 +139,7 @@ describe.concurrent.for(Object.keys(SETUPS))("a %s hook", (type) => {
     for (const sent of [failed, stalled]) {
       expect(sent).toMatchObject({ answer: deny(expect.stringContaining(`"${NAME}" failed`)), run: { blocked: true } });
     }
-    expect(stalled.run.cause).toBe("timeout");
+    expect(stalled.run.cause).toBe(type === "code" ? "out_of_fuel" : "timeout");
   });
 
   it("changes no answer in shadow mode, and the trace says what it would have done", async (context) => {
@@ -138,7 +148,7 @@ describe.concurrent.for(Object.keys(SETUPS))("a %s hook", (type) => {
     context.expect(sent).toMatchObject({ answer: undefined, verdict: "none", run: { decision: "block" } });
   });
 
-  it.runIf(hasFarEnd)("is delivered after the answer if it does not block", async (context) => {
+  it.runIf(canDeliver)("is delivered after the answer if it does not block", async (context) => {
     const { expect } = context;
     const { tenant, send } = await hookWith({ mode: "non-blocking" }, context);
     const { answer, run } = await send("echo hello");

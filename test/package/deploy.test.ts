@@ -1,24 +1,36 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { readManifest } from "../../client/serve/manifest.ts";
 import { ROOT, readWranglerConfigs } from "../../scripts/wrangler-config.ts";
 import { type CliOptions, Program } from "../support/cli.ts";
 import { startGateway } from "../support/gateway.ts";
 import { reply, startReceiver } from "../support/receiver.ts";
+import { codeOf } from "../support/runaways.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { startCloudflare } from "./cloudflare.ts";
 
 const DENY = { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny" } };
 
+/** The strictest of the limits that Cloudflare has stated for a Worker's upload, which is the free plan's. */
+const MAX_WORKER_BYTES = { plain: 64_000_000, gzipped: 3_000_000 };
+
 function deploy(args: string[], options?: CliOptions) {
   return new Program(["--import", "tsx", "scripts/deploy.ts", ...args], { cwd: ROOT, ...options }).ended;
 }
 
-it("boots the bundles of a dry run, which judge, deliver and serve the console", async () => {
+it("boots the bundles of a dry run, which fit Cloudflare's limits, judge, deliver and serve the console", async () => {
   const workersDir = scratchDir();
   const cloudflare = await startCloudflare();
   expect(await deploy(["--dry-run", "--outdir", workersDir], { env: cloudflare.env })).toMatchObject({ code: 0 });
   expect(cloudflare.writes()).toBe(0);
+
+  for (const { name, modules } of readManifest(workersDir)) {
+    const upload = Buffer.concat(modules.map((path) => readFileSync(join(workersDir, path))));
+    expect(upload.length, name).toBeLessThan(MAX_WORKER_BYTES.plain);
+    expect(gzipSync(upload).length, name).toBeLessThan(MAX_WORKER_BYTES.gzipped);
+  }
 
   const gateway = await startGateway({ workersDir, vars: { OUTBOUND_CONNECTIONS: 6, EVENTS_PER_SECOND: 1000 } });
   onTestFinished(gateway.stop);
@@ -30,6 +42,11 @@ it("boots the bundles of a dry run, which judge, deliver and serve the console",
   expect(sent.json).toMatchObject(DENY);
   expect(await tenant.trace(sent)).toMatchObject({ verdict: "block" });
   expect((await audit.received())[0].json).toMatchObject({ tool_name: "Bash" });
+  await tenant.hook({
+    event: "UserPromptSubmit",
+    handler: codeOf('return { decision: "block", reason: "By code." };'),
+  });
+  expect((await tenant.send("UserPromptSubmit")).json).toEqual({ decision: "block", reason: "By code." });
   expect((await gateway.request("GET", "/console/")).text).toContain("<html");
   for (const event of ["Stop", "SubagentStart", "SessionStart", "Notification"]) {
     expect((await tenant.send(event)).status).toBeLessThan(300);

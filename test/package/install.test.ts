@@ -14,10 +14,13 @@ import { call } from "../support/tenant.ts";
 
 const DENY = { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny" } };
 
-/** Fails to compile if either SDK's types are missing, incomplete or `any`. */
+/** Fails to compile if an SDK's types are missing, incomplete or `any`. */
 const CONSUMER = `
 import * as agent from "hookyard/agent";
 import * as device from "hookyard/device";
+import type { Hook } from "hookyard/hook";
+// @ts-expect-error
+export const guard: Hook = (_, { commands }) => void commands[0].missing;
 // @ts-expect-error
 agent.missing;
 // @ts-expect-error

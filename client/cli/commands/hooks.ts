@@ -4,6 +4,7 @@ import type { HookView, SavedHook } from "../../../shared/protocol/hook-input.ts
 import { Api } from "../../base/api.ts";
 import { type Columns, type OutputOptions, printJson, printResult, printTable, warn } from "../../base/output.ts";
 import { approvalLines } from "../approvals.ts";
+import { withBundledSource, withBundledSources } from "../code/source-files.ts";
 import { healthLines, originText, shorten } from "../format.ts";
 import { readInput } from "../input.ts";
 import { patchOf, pick, subcommand } from "../options.ts";
@@ -26,6 +27,7 @@ const EXAMPLES = `
 Examples:
   hookyard hooks add name=guard event=PreToolUse matcher=Bash mode=shadow \\
     handler.type=http handler.url=https://policy.example.com/check
+  hookyard hooks add name=check event=PreToolUse handler.type=code handler.source=@check.ts
   hookyard hooks set guard mode=blocking timeoutMs=2000 matcher=null
   hookyard hooks order redact guard`;
 
@@ -48,8 +50,8 @@ export function register(program: Command): void {
   subcommand(hooks, "set", "change fields of a hook")
     .argument(...HOOK)
     .argument("<field=value...>", "null removes a field")
-    .action((wanted: string, fields: string[], options: OutputOptions) =>
-      change(wanted, patchOf(fields), "Changed", options),
+    .action(async (wanted: string, fields: string[], options: OutputOptions) =>
+      change(wanted, await withBundledSource(patchOf(fields)), "Changed", options),
     );
   subcommand(hooks, "enable", "switch a hook on")
     .argument(...HOOK)
@@ -85,7 +87,10 @@ async function add(
   const { file, idempotencyKey } = options;
   if ((file === undefined) === (fields.length === 0))
     throw new Error("Give the hook either as FIELD=VALUE or with --file.");
-  const body = file === undefined ? JSON.stringify(patchOf(fields)) : await readInput(file);
+  const body =
+    file === undefined
+      ? JSON.stringify(await withBundledSource(patchOf(fields)))
+      : await withBundledSources(await readInput(file), file);
   report(
     "Added",
     await new Api().post("/v1/hooks", { body, headers: idempotencyKey ? { "idempotency-key": idempotencyKey } : {} }),

@@ -6,6 +6,7 @@ import { Api } from "../../base/api.ts";
 import { count, findingLine, JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
 import { approvalLines } from "../approvals.ts";
 import { changeLines } from "../change-lines.ts";
+import { withBundledSources } from "../code/source-files.ts";
 import { collect, readInput } from "../input.ts";
 import { optionValues } from "../plugin-options.ts";
 
@@ -36,7 +37,7 @@ export function register(program: Command): void {
 }
 
 async function importFile(file: string, options: ImportOptions): Promise<void> {
-  const body = await readInput(file);
+  const body = await withBundledSources(await readInput(file), file);
   const { source = await sourceOf(file), kind = kindOf(file), partial, project, overwrite, dryRun } = options;
   const { CONVENTIONS } = await import("../../agents/index.ts");
   const query = {

@@ -20,6 +20,7 @@ import { readTraceContext } from "../../../shared/protocol/trace-context.ts";
 import { cached } from "../../../shared/util/cached.ts";
 import { systemClock } from "../../../shared/util/clock.ts";
 import { Limiter } from "../../../shared/util/limiter.ts";
+import { loadSandbox } from "../../base/sandbox.ts";
 import type { LinkEvent } from "../gateway-link/types.ts";
 import type { InstalledDevice, PolicyInForce } from "./installed-device.ts";
 import { realPath } from "./real-path.ts";
@@ -44,6 +45,7 @@ const HANDLER_PORTS: Omit<HandlerPorts, "devices"> = {
   modelSlots: gatewaysJob,
   loadModelClient: gatewaysJob,
   loadMcpClient: gatewaysJob,
+  loadSandbox,
 };
 
 /** What the pipeline needs for one event, as a device provides it. */

@@ -15,6 +15,7 @@ import type { Screen } from "../engine/plan.ts";
 import type { EventRow } from "../formats/format.ts";
 import type { Network } from "../network/saved-urls.ts";
 import type { Scrub } from "../privacy/scrub.ts";
+import type { Sandbox } from "./code/sandbox.ts";
 
 /** All that handlers need from whatever runs them. */
 export interface HandlerPorts {
@@ -41,6 +42,8 @@ export interface HandlerPorts {
   // These libraries come to 3 MB. As ports they are loaded on first use, and only by a program that runs such hooks.
   loadModelClient(): Promise<typeof import("./sdk/model-client.ts")>;
   loadMcpClient(): Promise<typeof import("./sdk/mcp-client.ts")>;
+  /** The one sandbox of the process or isolate, for `code` hooks. It too is loaded on first use. */
+  loadSandbox(): Promise<Sandbox>;
 }
 
 export type HandlerConfig = Pick<
@@ -92,6 +95,8 @@ export interface HandlerKind<T extends HandlerType> {
   pickPlace?(hook: PlacedHook<T>, allowNetwork: string | undefined): Place;
   /** Its hooks have `onFailure: "block"` by default, wherever a failure can block. */
   failsClosed?: true;
+  /** Its calls need `facts`. A handler with a `screen` says so there. */
+  wantsFacts?: true;
   /** What is wrong with a hook of this type whose fields have the right types. */
   check?(hook: HookDefinition & { handler: HandlerOf<T> }, row: EventRow): Finding[];
   /** For a handler that can tell at once that it has nothing to say. Expects one that passed `check`. */

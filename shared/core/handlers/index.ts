@@ -1,6 +1,7 @@
 import type { HandlerType } from "../../protocol/handler.ts";
 import type { HookDefinition } from "../../protocol/hook.ts";
 import { scrubbedExcerpt } from "../privacy/scrub.ts";
+import { code } from "./code/index.ts";
 import { callback, command } from "./device/index.ts";
 import type { HandlerKind, Place, PlacedHook, RunHandler } from "./handler.ts";
 import { http } from "./http/index.ts";
@@ -17,6 +18,7 @@ export const HANDLERS: { readonly [T in HandlerType]: HandlerKind<T> } = {
   prompt,
   agent,
   rule,
+  code,
   callback,
 };
 

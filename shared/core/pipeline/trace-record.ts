@@ -114,7 +114,7 @@ function scrubbedRun(run: HookRun, scrub: Scrub, maxChars: number): HookRun {
     message: cut(run.message, MESSAGE_CHARS),
     reply: cut(run.reply, TRACE_REPLY_CHARS),
     stderr: cut(run.stderr, TRACE_REPLY_CHARS),
-    notes: run.notes?.slice(0, 10).map((note) => scrubbedExcerpt(note, 2 * LINE_CHARS, scrub)),
+    notes: run.notes?.slice(0, 30).map((note) => scrubbedExcerpt(note, 2 * LINE_CHARS, scrub)),
   };
 }
 

@@ -59,8 +59,10 @@ export class Policy<Config extends PolicyConfig = PolicyConfig> {
   #compile(stored: StoredHook, row: EventRow): CompiledHook {
     return cached(this.#compiled, stored, () => {
       const compiled = compileHook(resolveHook(stored), FORMATS[row.dialect], row, this.whyOff(stored));
-      const screen = kindOf(stored).screen?.(stored.handler, row);
-      return screen ? withScreen(compiled, screen) : compiled;
+      const kind = kindOf(stored);
+      const screen = kind.screen?.(stored.handler, row);
+      if (screen) return withScreen(compiled, screen);
+      return kind.wantsFacts ? { ...compiled, wantsFacts: true } : compiled;
     });
   }
 }

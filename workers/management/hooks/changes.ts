@@ -1,8 +1,10 @@
+import { sourceFaults } from "../../../shared/core/handlers/code/run.ts";
 import { isReservedHeader } from "../../../shared/core/handlers/http/headers.ts";
 import { placeOf } from "../../../shared/core/handlers/index.ts";
 import { addressFault } from "../../../shared/core/network/address.ts";
 import { checkHook, hookWarnings, resolveHook } from "../../../shared/core/policy/hooks.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
+import { sandbox } from "../../../shared/platform/sandbox.ts";
 import { redactHandler, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
 import { type Finding, GatewayError, jsonPath, parseInput } from "../../../shared/protocol/errors.ts";
 import type { Health } from "../../../shared/protocol/health.ts";
@@ -89,6 +91,7 @@ export function reordered(hooks: readonly StoredHook[], ids: readonly string[]):
 
 /** What this gateway has against a hook's request, beyond `checkHook`. */
 export function requestFaults(hook: Pick<StoredHook, "handler" | "origin" | "device">, env: Env): Finding[] {
+  if (hook.handler.type === "code") return sourceFaults(sandbox, hook.handler);
   if (hook.handler.type !== "http") return [];
   const { url, headers = {}, secret } = hook.handler;
   const masked = `"${REDACTED}" stands for a stored value, and there is none. Send the value itself`;

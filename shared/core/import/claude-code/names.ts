@@ -50,6 +50,7 @@ function labelOf(handler: Handler): string {
       return handler.prompt.trim().split(/\s+/, 8).join(" ");
     case "rule":
       return ["rule", ...plainStart(listOf(handler.runs ?? handler.detects)[0]?.split(" ") ?? [])].join(" ");
+    case "code":
     case "callback":
       return handler.type;
   }

@@ -4,7 +4,7 @@ import { headersOf, listOf, objectOf, type Pair, textOf } from "../lib/typed.ts"
 export type FormHandlerType = Exclude<HandlerType, "callback">;
 
 /** In the order that the form offers them. A callback can only be registered through the SDK. */
-export const FORM_HANDLER_TYPES: FormHandlerType[] = ["http", "command", "mcp_tool", "prompt", "agent", "rule"];
+export const FORM_HANDLER_TYPES: FormHandlerType[] = ["http", "command", "mcp_tool", "prompt", "agent", "rule", "code"];
 
 /** The fields of every type at once, so that trying another type loses nothing. */
 export interface HandlerDraft {
@@ -28,6 +28,7 @@ export interface HandlerDraft {
   continueOnBlock: boolean;
   /** A rule's fields, as JSON. */
   rule: string;
+  source: string;
   /** These come from settings files. The form has no field for them, and hands them back as they were. */
   cloud?: string;
   rewakeMessage?: string;
@@ -62,6 +63,7 @@ export function handlerDraftOf(handler?: Handler): HandlerDraft {
     model: fields.model ?? "",
     continueOnBlock: fields.continueOnBlock ?? false,
     rule: handler?.type === "rule" ? JSON.stringify({ ...handler, type: undefined }, null, 2) : "",
+    source: handler?.type === "code" ? handler.source : "",
     cloud: fields.cloud,
     rewakeMessage: fields.rewakeMessage,
     rewakeSummary: fields.rewakeSummary,
@@ -110,6 +112,8 @@ export function handlerOf(draft: HandlerDraft, path: string): HandlerOf<FormHand
       };
     case "rule":
       return { ...objectOf(draft.rule, path), type };
+    case "code":
+      return { type, source: draft.source };
     case "agent":
       return { type, prompt: draft.prompt, model: textOf(draft.model) };
   }

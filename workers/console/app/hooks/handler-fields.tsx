@@ -28,6 +28,7 @@ const KINDS: Record<FormHandlerType, { hint: string; Fields(props: FieldsProps):
   prompt: { hint: "Asks the model in Settings for a yes or no.", Fields: ModelFields },
   agent: { hint: "Lets the model in Settings look into the project before it decides.", Fields: ModelFields },
   rule: { hint: "Judges commands, files and text by itself.", Fields: RuleFields },
+  code: { hint: "Runs your JavaScript in a sandbox.", Fields: CodeFields },
 };
 
 export function HandlerFields({ types, ...props }: FieldsProps & { types: readonly HandlerType[] }): VNode {
@@ -61,6 +62,10 @@ function RuleFields({ draft: { bind }, path }: FieldsProps): VNode {
       {...bind("rule")}
     />
   );
+}
+
+function CodeFields({ draft: { bind }, path }: FieldsProps): VNode {
+  return <TextField label="Source" path={`${path}.source`} required mono rows={12} {...bind("source")} />;
 }
 
 function HttpFields({ draft: { values, bind, change }, path }: FieldsProps): VNode {

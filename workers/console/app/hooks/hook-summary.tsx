@@ -80,6 +80,7 @@ function targetOf(handler: Handler): string {
       return handler.prompt;
     case "rule":
       return handler.reason ?? "";
+    case "code":
     case "callback":
       return "";
   }

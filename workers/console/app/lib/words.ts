@@ -21,6 +21,7 @@ export const HANDLER_NAMES: Record<HandlerType, string> = {
   prompt: "Prompt",
   agent: "Agent",
   rule: "Rule",
+  code: "Code",
   callback: "Callback",
 };
 
