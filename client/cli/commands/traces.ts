@@ -56,6 +56,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
       Agent: trace.agent,
       Session: trace.sessionId,
       Sender: trace.sender,
+      "Judged by": trace.judgedBy,
       Config: `version ${trace.configVersion}`,
       Verdict: `${verdictText(trace)}, after ${duration(trace.durationMs)}`,
       Reason: trace.reason,

@@ -46,8 +46,9 @@ export async function release(given: string | undefined): Promise<void> {
   print(`Released ${name}. The hooks that it registered no longer apply.`);
 }
 
-function stateOf({ online, lease }: Device): string {
+function stateOf({ online, lease, judging }: Device): string {
+  if (judging?.paused) return "paused";
   if (online) return "online";
-  if (!lease) return "no lease";
+  if (!lease) return judging ? "offline" : "no lease";
   return lease.lapsed ? "lapsed" : "offline";
 }

@@ -80,9 +80,9 @@ export class Transport {
     this.#pingIn(DOUBT_MS);
     try {
       const received = await this.#request(path, sending);
-      // A reverse proxy answers like this for a gateway that is down.
-      if (received.status >= 500) this.check();
-      else this.#found();
+      // Any other answer may be a captive portal's, or a reverse proxy's for a gateway that is down.
+      if (looksLikeGateways(received)) this.#found();
+      else this.check();
       return received;
     } catch (error) {
       if (this.isLost) throw this.#unavailable();
@@ -209,6 +209,11 @@ export function readAnswer<Answer>(schema: z.ZodType<Answer>, { status, body }: 
   if (refusal) throw new Refusal(status, refusal.error.message);
   const cause = parsed && json ? "Upgrade hookyard on this machine." : "A proxy or a firewall may be in the way.";
   throw new GatewayError("unavailable", `The answer, with HTTP ${status}, is not one that this device knows. ${cause}`);
+}
+
+function looksLikeGateways({ status, headers }: Received): boolean {
+  const isJson = headers["content-type"]?.startsWith("application/json") === true;
+  return status < 500 && (isJson || status === 204 || HEADER.traceId in headers);
 }
 
 function causeOf(error: unknown): string {

@@ -23,7 +23,7 @@ const DRAIN_RETRY_MS = 100;
 /** The gateway puts the delivery's id in its place. */
 const UNKNOWN_DELIVERY = "spooled";
 
-type SpoolParts = Omit<UploadParts, "segments" | "gaps"> & { directory: string; maxBytes: number };
+type SpoolParts = Omit<UploadParts, "segments" | "gaps" | "passEnded"> & { directory: string; maxBytes: number };
 
 /** Keeps a device's events and traces on its disk until the gateway has them. It has no timer while it is empty. */
 export class DiskSpool implements Spool {
@@ -40,7 +40,12 @@ export class DiskSpool implements Spool {
     this.#parts = parts;
     this.#segments = new Segments(parts.directory);
     this.#gaps = new GapCount(join(parts.directory, "gaps.json"));
-    this.#uploader = new Uploader({ ...parts, segments: this.#segments, gaps: this.#gaps });
+    this.#uploader = new Uploader({
+      ...parts,
+      segments: this.#segments,
+      gaps: this.#gaps,
+      passEnded: () => this.#flushRest(),
+    });
   }
 
   appendDeliveries(event: LinkEvent, hooks: readonly Hook[], { bytes }: JsonDocument, verdict?: Verdict): Stored {
@@ -99,7 +104,7 @@ export class DiskSpool implements Spool {
 
   /** For when the gateway has come into reach. */
   sendNow(): void {
-    if (this.#hasWork) void this.#uploader.run().then(() => this.#flushRest());
+    if (this.#hasWork) void this.#uploader.run();
   }
 
   close(): void {
@@ -140,7 +145,7 @@ export class DiskSpool implements Spool {
 
   /** What was appended during an upload may have missed its turn. */
   #flushRest(): void {
-    if (!this.#uploader.isReady || !this.#hasWork) return;
+    if (this.#closed || !this.#uploader.isReady) return;
     if (this.#flush === undefined || this.#segments.ended.length > 0) this.sendNow();
   }
 }

@@ -14,8 +14,9 @@ import type { SegmentFile, Segments } from "./segments.ts";
 
 const UPLOAD_TIMEOUT_MS = 5 * 60_000;
 const SHORTEST_RETRY_MS = 1000;
+const TOO_LARGE = 413;
 /** The gateway's answers to a segment that it will never take. */
-const FINAL_STATUSES = [400, 413];
+const FINAL_STATUSES = [400, TOO_LARGE];
 
 export interface UploadParts {
   segments: Segments;
@@ -24,6 +25,7 @@ export interface UploadParts {
   keyHeaders: Record<string, string>;
   /** Without a device key only the gaps can be reported. */
   sendsSegments: boolean;
+  passEnded(): void;
   warn(message: string): void;
 }
 
@@ -44,6 +46,7 @@ export class Uploader {
     this.#retry = undefined;
     this.#running ??= this.#pass().finally(() => {
       this.#running = undefined;
+      this.parts.passEnded();
     });
     return this.#running;
   }
@@ -124,6 +127,9 @@ export class Uploader {
   async #post<Answer>(path: string, { body, headers }: PackedBody, schema: z.ZodType<Answer>): Promise<Answer> {
     const { transport, keyHeaders } = this.parts;
     const signal = AbortSignal.timeout(UPLOAD_TIMEOUT_MS);
-    return readAnswer(schema, await transport.send(path, { body, headers: { ...keyHeaders, ...headers }, signal }));
+    const received = await transport.send(path, { body, headers: { ...keyHeaders, ...headers }, signal });
+    // Whoever says so. One large event must not hold back all later ones, and it has a segment to itself.
+    if (received.status === TOO_LARGE) throw new Refusal(TOO_LARGE, "It is too large for the gateway or its proxy.");
+    return readAnswer(schema, received);
   }
 }
