@@ -50,6 +50,7 @@ export const VIEWS: Record<string, View> = {
     async open(page) {
       await press("Import")(page);
       await field(page, "Or paste it").fill(SETTINGS_FILE);
+      await field(page, "Source name").fill("team");
       await press("Preview changes")(page);
     },
     shows: "Nothing has changed yet",

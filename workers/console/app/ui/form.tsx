@@ -1,5 +1,5 @@
 import { type ComponentChildren, createContext, type VNode } from "preact";
-import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { Finding } from "../../../../shared/protocol/errors.ts";
 import { ApiError, Conflict, newIdempotencyKey } from "../lib/api.ts";
 import { done, Outcome } from "../lib/outcome.ts";
@@ -117,15 +117,16 @@ function MergeNote({ collisions }: CaughtUp): VNode {
 }
 
 /** Takes the user to the first field at fault, and lists only the faults that no field shows. */
-function FormError({ error, form }: { error: Error; form: HTMLFormElement | null }): VNode {
-  const [atFields, setAtFields] = useState<(string | null)[]>([]);
-  useLayoutEffect(() => {
+function FormError({ error, form }: { error: Error; form: HTMLFormElement | null }): VNode | null {
+  const [atFields, setAtFields] = useState<(string | null)[]>();
+  useEffect(() => {
     setAtFields(Array.from(form?.querySelectorAll(".hint.fault") ?? [], (hint) => hint.textContent));
     const faulty = form?.querySelector<HTMLElement>("[aria-invalid=true]");
     faulty?.closest("details")?.setAttribute("open", "");
     faulty?.focus();
   }, [error]);
 
+  if (!atFields) return null;
   if (!(error instanceof ApiError) || atFields.length === 0) return <ErrorNotice error={error} />;
   const others = error.details.filter(({ message }) => !atFields.includes(message));
   return (
