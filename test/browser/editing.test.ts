@@ -177,6 +177,7 @@ test("every way out of a filled form asks first, and none out of an untouched on
     () => button(page, "Cancel").click(),
     () => button(page, "Close").click(),
     () => page.keyboard.press("Escape"),
+    () => page.keyboard.press("Escape"),
     () => page.evaluate("history.back()"),
     () => page.evaluate("location.reload()"),
   ];

@@ -20,6 +20,9 @@ interface Visit {
 
 const route = new Store(currentRoute());
 
+/** Each is asked before Back or Forward changes the page, and returns false to stay. */
+export const leaveChecks = new Set<() => boolean>();
+
 export function useRoute(): Route {
   return useStore(route);
 }
@@ -65,6 +68,7 @@ export function followLinks(): void {
   // The browser would scroll before the page that it returns to is there.
   history.scrollRestoration = "manual";
   addEventListener("popstate", () => {
+    if (![...leaveChecks].every((mayLeave) => mayLeave())) return;
     route.set(currentRoute());
     requestAnimationFrame(() => scrollTo(0, currentVisit().scrollY ?? 0));
   });

@@ -26,7 +26,13 @@ export function Dialog({ title, sheet, onClose, children }: DialogProps): VNode 
     return () => dialog?.close();
   }, []);
 
-  // Escape also closes a browser's own pop-ups, so it is easily pressed once too often.
+  // A browser lets a page refuse `cancel` only once in a row, so Escape is dealt with before it becomes one.
+  function closeOnEscape(event: KeyboardEvent): void {
+    if (event.key !== "Escape" || event.isComposing) return;
+    event.preventDefault();
+    if (mayDiscard()) onClose();
+  }
+
   function askBeforeDiscarding(event: Event): void {
     // A file picker's `cancel` bubbles up to here.
     if (event.target === element.current && !mayDiscard()) event.preventDefault();
@@ -37,6 +43,7 @@ export function Dialog({ title, sheet, onClose, children }: DialogProps): VNode 
       ref={element}
       onInput={noteEdit}
       onClickCapture={noteEdit}
+      onKeyDown={closeOnEscape}
       onCancel={askBeforeDiscarding}
       class={sheet ? "dialog sheet" : "dialog"}
       aria-labelledby={titleId}

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { leaveChecks } from "../lib/router.ts";
 
 interface DiscardGuard {
   /** For the `input` and `click` events within a form. */
@@ -19,17 +20,22 @@ export function useDiscardGuard(): DiscardGuard {
 
   useLayoutEffect(() => {
     const [state, url] = [history.state, location.href];
-    function stayUnlessDiscarded(event: Event): void {
-      if (mayDiscard()) return;
-      event.stopImmediatePropagation();
+    function mayLeave(): boolean {
+      if (mayDiscard()) return true;
+      // The address has changed already.
       history.pushState(state, "", url);
+      return false;
+    }
+    function askBeforeUnload(event: Event): void {
+      if (isEdited.current) event.preventDefault();
     }
 
-    const controller = new AbortController();
-    const { signal } = controller;
-    addEventListener("popstate", stayUnlessDiscarded, { signal, capture: true });
-    addEventListener("beforeunload", (event) => isEdited.current && event.preventDefault(), { signal });
-    return () => controller.abort();
+    leaveChecks.add(mayLeave);
+    addEventListener("beforeunload", askBeforeUnload);
+    return () => {
+      leaveChecks.delete(mayLeave);
+      removeEventListener("beforeunload", askBeforeUnload);
+    };
   }, []);
 
   return { noteEdit, mayDiscard };
