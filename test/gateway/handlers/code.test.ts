@@ -76,9 +76,11 @@ describe("what the code is given", () => {
     );
   });
 
-  it("has fuel and memory enough to search the largest event", async () => {
-    const tenant = await withCode(`if (/password|api[_-]key/i.test(JSON.stringify(event.tool_input))) ${BLOCK}`);
-    const line = "Some text, and 文字.\n";
+  it.each([
+    ["a copy of it", "JSON.stringify(event.tool_input)", "Some plain text.\n"],
+    ["text that takes two bytes a character", "event.tool_input.content", "Some text, and 文字.\n"],
+  ])("has fuel and memory enough to search the largest event: %s", async (_, searched, line) => {
+    const tenant = await withCode(`if (/password|api[_-]key/i.test(${searched})) ${BLOCK}`);
     const content = `${line.repeat((MAX_BODY_BYTES - 2000) / Buffer.byteLength(JSON.stringify(line).slice(1, -1)))}API_KEY`;
     const { json } = await tenant.send("PreToolUse", payload("PreToolUse.Write", { tool_input: { content } }));
     expect(json).toEqual(deny("No."));
@@ -92,7 +94,10 @@ describe("the reply", () => {
   });
 
   it("serves a conversation's event, and the inbound pre-processor", async () => {
-    const tenant = await withCode('return { response_override: event.event + "!" };', { event: "post_query" });
+    const tenant = await withCode('return { response_override: event.event + "!" };', {
+      event: "post_query",
+      mode: "blocking",
+    });
     expect((await tenant.send("post_query", { response: "Hi" })).json).toMatchObject({
       response_override: "post_query!",
     });
@@ -242,7 +247,7 @@ describe("saving", () => {
       ["PUT", "/v1/inbound", { preprocessor: { handler } }],
     ] as const) {
       const { status, text } = await tenant.request(method, path, body);
-      expect([status, text], path).toEqual([400, expect.stringContaining(message)]);
+      expect([status, text], path).toEqual([422, expect.stringContaining(message)]);
     }
   });
 
