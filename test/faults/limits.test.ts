@@ -82,14 +82,14 @@ describe.each([
     limit: 10 * MIB,
     far: 100 * MIB,
     named: "10 MiB",
-    attempt: (tenant, n) => sendEvent(tenant, {}, padded(n)),
+    attempt: (tenant, n) => sendEvent(tenant, {}, padded(n, '{"continue":true,"a":"')),
   },
   {
     what: "a reply's depth",
     limit: 200,
     far: 4_000_000,
     named: "200",
-    attempt: (tenant, n) => sendEvent(tenant, {}, nested(n)),
+    attempt: (tenant, n) => sendEvent(tenant, {}, nested(n).replace("{", '{"continue":true,')),
   },
   {
     what: "a tenant's hooks",
