@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { StarterOffer } from "../hooks/starter-offer.tsx";
 import { TestEventButton } from "../hooks/test-event.tsx";
 import { pageUrl } from "../lib/router.ts";
 import { useResource } from "../lib/use-resource.ts";
@@ -41,6 +42,7 @@ function Overview({ byHook }: { byHook: boolean }): VNode {
       }
     >
       {!byHook && stats.error && <ErrorNotice error={stats.error} />}
+      <StarterOffer />
       <Metrics stats={stats.data} isStale={stats.isStale} />
       <Tabs label="Activity" tabs={tabs} current={byHook ? "By hook" : "Timeline"} />
       {byHook ? <Loaded from={stats}>{({ hooks }) => <HookStatsTable hooks={hooks} />}</Loaded> : <Timeline />}

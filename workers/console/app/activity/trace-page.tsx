@@ -12,6 +12,7 @@ import { Code, Diff, Payload } from "../ui/code.tsx";
 import { Empty, Facts, Page, Panel } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { Notes, Notice } from "../ui/notice.tsx";
+import { ExceptionButton } from "./exception.tsx";
 import { Waterfall } from "./waterfall.tsx";
 
 /** A trace is stored after its answer, and a shadow hook's run may join it later still. */
@@ -32,6 +33,7 @@ export function TracePage({ id }: { id: string }): VNode {
         <>
           <code class="muted">{id}</code>
           <CopyButton text={id} what="the trace id" />
+          {trace && <ExceptionButton trace={trace} />}
           {canReplay && (
             <TestEventButton label="Send again" event={trace.event} payload={trace.payload} sender={trace.sender} />
           )}

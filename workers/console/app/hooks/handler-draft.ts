@@ -1,5 +1,6 @@
 import type { Handler, HandlerOf, HandlerType } from "../../../../shared/protocol/handler.ts";
 import { headersOf, listOf, objectOf, type Pair, textOf } from "../lib/typed.ts";
+import { type RuleDraft, ruleDraftOf, ruleOf } from "./rule-draft.ts";
 
 export type FormHandlerType = Exclude<HandlerType, "callback">;
 
@@ -26,8 +27,7 @@ export interface HandlerDraft {
   prompt: string;
   model: string;
   continueOnBlock: boolean;
-  /** A rule's fields, as JSON. */
-  rule: string;
+  rule: RuleDraft;
   source: string;
   /** These come from settings files. The form has no field for them, and hands them back as they were. */
   cloud?: string;
@@ -62,7 +62,7 @@ export function handlerDraftOf(handler?: Handler): HandlerDraft {
     prompt: fields.prompt ?? "",
     model: fields.model ?? "",
     continueOnBlock: fields.continueOnBlock ?? false,
-    rule: handler?.type === "rule" ? JSON.stringify({ ...handler, type: undefined }, null, 2) : "",
+    rule: ruleDraftOf(handler?.type === "rule" ? handler : undefined),
     source: handler?.type === "code" ? handler.source : "",
     cloud: fields.cloud,
     rewakeMessage: fields.rewakeMessage,
@@ -111,7 +111,7 @@ export function handlerOf(draft: HandlerDraft, path: string): HandlerOf<FormHand
         continueOnBlock: draft.continueOnBlock || undefined,
       };
     case "rule":
-      return { ...objectOf(draft.rule, path), type };
+      return ruleOf(draft.rule, path);
     case "code":
       return { type, source: draft.source };
     case "agent":

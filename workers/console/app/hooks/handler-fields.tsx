@@ -1,15 +1,21 @@
 import type { VNode } from "preact";
 import type { HandlerType } from "../../../../shared/protocol/handler.ts";
 import { REDACTED } from "../../../../shared/protocol/redacted.ts";
-import type { Draft } from "../lib/use-draft.ts";
+import { type Draft, draftOf } from "../lib/use-draft.ts";
 import { HANDLER_NAMES } from "../lib/words.ts";
 import { Button } from "../ui/button.tsx";
 import { Checkbox, Choice, Options, SelectField, TextField } from "../ui/fields.tsx";
 import { HeadersField } from "../ui/headers-field.tsx";
 import { ArgumentsField } from "./arguments-field.tsx";
 import { FORM_HANDLER_TYPES, type FormHandlerType, type HandlerDraft } from "./handler-draft.ts";
+import { RuleFields } from "./rule-fields.tsx";
 
 const SECRET_BYTES = 24;
+const CODE_EXAMPLE = `export default (event, { commands }) => {
+  if (commands.some(({ program }) => program === "sudo")) {
+    return { decision: "block", reason: "Ask the user to run this." };
+  }
+};`;
 
 interface FieldsProps {
   draft: Draft<HandlerDraft>;
@@ -27,7 +33,7 @@ const KINDS: Record<FormHandlerType, { hint: string; Fields(props: FieldsProps):
   mcp_tool: { hint: "Calls a tool on one of the MCP servers in Settings.", Fields: McpToolFields },
   prompt: { hint: "Asks the model in Settings for a yes or no.", Fields: ModelFields },
   agent: { hint: "Lets the model in Settings look into the project before it decides.", Fields: ModelFields },
-  rule: { hint: "Judges commands, files and text by itself.", Fields: RuleFields },
+  rule: { hint: "Judges commands, files and text by itself.", Fields: RuleHandlerFields },
   code: { hint: "Runs your JavaScript in a sandbox.", Fields: CodeFields },
 };
 
@@ -50,22 +56,23 @@ export function HandlerFields({ types, ...props }: FieldsProps & { types: readon
   );
 }
 
-function RuleFields({ draft: { bind }, path }: FieldsProps): VNode {
-  return (
-    <TextField
-      label="Rule"
-      path={path}
-      required
-      mono
-      rows={8}
-      placeholder='{"runs": "git push --force"}'
-      {...bind("rule")}
-    />
-  );
+function RuleHandlerFields({ draft: { bind }, path }: FieldsProps): VNode {
+  return <RuleFields draft={draftOf(bind("rule"))} path={path} />;
 }
 
 function CodeFields({ draft: { bind }, path }: FieldsProps): VNode {
-  return <TextField label="Source" path={`${path}.source`} required mono rows={12} {...bind("source")} />;
+  return (
+    <TextField
+      label="JavaScript"
+      path={`${path}.source`}
+      required
+      mono
+      rows={12}
+      placeholder={CODE_EXAMPLE}
+      hint="It replies as an HTTP hook does. For TypeScript or imports, save it with the CLI: handler.source=@FILE."
+      {...bind("source")}
+    />
+  );
 }
 
 function HttpFields({ draft: { values, bind, change }, path }: FieldsProps): VNode {

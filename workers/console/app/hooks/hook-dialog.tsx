@@ -25,6 +25,7 @@ import {
   onEvent,
   withoutHiddenEdits,
 } from "./hook-draft.ts";
+import { canTryOut, TryOut } from "./try-out.tsx";
 
 type Subject = Partial<HookView> & Pick<HookView, "event">;
 
@@ -125,6 +126,9 @@ function HookForm({
           canBeAsync={values.mode === "non-blocking"}
         />
       </Section>
+      {canTryOut(values) && (
+        <TryOut key={values.row.name} id={isDeleted ? undefined : hook.id} opened={opened} edited={values} />
+      )}
       <Section title="How it runs">
         <ModeFields draft={draft} />
       </Section>

@@ -12,6 +12,7 @@ import { HookDialog } from "./hook-dialog.tsx";
 import { HookGroup } from "./hook-group.tsx";
 import { ImportButton } from "./import.tsx";
 import { Protocol } from "./protocol.tsx";
+import { StarterOffer } from "./starter-offer.tsx";
 import { TestEventButton } from "./test-event.tsx";
 
 const FIRST_EVENT = "PreToolUse";
@@ -57,6 +58,7 @@ export function HooksPage(): VNode {
         </Notice>
       )}
 
+      {hooks?.length === 0 && <StarterOffer />}
       <Loaded from={list}>
         {(all) =>
           all.length === 0 ? (
