@@ -50,7 +50,7 @@ export function handlerPorts({ env, ctx, tenant, session }: Invocation, connecti
   };
 }
 
-async function loadSandbox(): Promise<Sandbox> {
+export async function loadSandbox(): Promise<Sandbox> {
   sandbox ??= (await import("./sandbox.ts")).sandbox;
   return sandbox;
 }

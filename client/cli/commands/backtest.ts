@@ -3,6 +3,7 @@ import type { Backtest, TrialRequest } from "../../../shared/protocol/backtest.t
 import { Api } from "../../base/api.ts";
 import { JSON_OPTION, type OutputOptions, printResult } from "../../base/output.ts";
 import { backtestLines, runBacktest } from "../backtest.ts";
+import { withBundledSource } from "../code/source-files.ts";
 import { blockLines, fieldLines } from "../format.ts";
 import { readInput } from "../input.ts";
 import { moment, patchOf, pick } from "../options.ts";
@@ -15,7 +16,7 @@ const EXAMPLES = `
 Examples:
   hookyard backtest starter/git-force-push --since 7d
   hookyard backtest no-publish handler.runs="pnpm publish"
-  hookyard backtest event=PreToolUse handler.type=rule handler.runs="npm publish"`;
+  hookyard backtest event=PreToolUse handler.type=code handler.source=@guard.ts`;
 
 export function register(program: Command): void {
   program
@@ -67,9 +68,9 @@ async function draftOf(api: Api, words: string[]): Promise<{ name: string; hook:
   const [first = "", ...fields] = words;
   const hooks = await api.list("/v1/hooks");
   if (first.includes("=") && !hooks.some(({ name }) => name === first)) {
-    const hook = { name: "new hook", ...patchOf(words) };
+    const hook = { name: "new hook", ...(await withBundledSource(patchOf(words))) };
     return { name: hook.name, hook };
   }
   const { id, name } = pick(hooks, first, "hook");
-  return { name, hook: { ...patchOf(fields), id } };
+  return { name, hook: { ...(await withBundledSource(patchOf(fields))), id } };
 }

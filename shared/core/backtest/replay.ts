@@ -45,7 +45,7 @@ export class Replay {
   }
 
   get wantsFacts(): boolean {
-    return this.#screened.wantsFacts;
+    return this.#screened.wantsFacts || kindOf(this.#plain.hook).wantsFacts === true;
   }
 
   async run(event: PastEvent): Promise<Trial> {

@@ -66,7 +66,7 @@ export interface HandlerContext extends HandlerPorts, TraceContext {
 export type RunHandler<T extends HandlerType> = (call: HookCall<T>, context: HandlerContext) => Promise<HandlerResult>;
 
 /** All that a handler needs to judge an event that is not happening. */
-export interface ReplayPorts {
+export interface ReplayPorts extends Pick<HandlerPorts, "loadSandbox"> {
   tenantId: string;
   /** Reports work that does not follow from the event's size, in the fuel of code. */
   spend(fuel: number): void;

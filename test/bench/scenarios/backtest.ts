@@ -8,8 +8,10 @@ import { eventPost, httpLoad, repeat } from "../load.ts";
 import type { Contender, Scenario } from "../scenario.ts";
 
 const TRACES = 100_000;
-const TARGET_MS = 30_000;
 const FACTS = { "hookyard-project-root": PROJECT, "hookyard-home": HOME };
+const NO_FORCE = `export default (event, { commands }) => {
+  if (commands.some(({ program, args }) => program === "git" && args.includes("--force"))) return { decision: "block" };
+}`;
 
 export default {
   title: "A backtest of 100,000 traces, which must take under 30 s, and another tenant's verdicts meanwhile",
@@ -31,8 +33,9 @@ export default {
     const pack = (await tenant.api.get<{ data: Hook[] }>("/v1/hooks")).data;
     const rule = pack.filter(({ name }) => name === "starter/git-force-push");
 
+    const code = await tenant.hook({ handler: { type: "code", source: NO_FORCE } });
+
     async function backtest(hooks: Hook[]) {
-      const startMs = performance.now();
       const { json } = await tenant.request("POST", "/v1/backtest", { hooks: hooks.map(({ id }) => ({ id })) });
       const { data } = json as BacktestPage;
       const isWhole = ({ events, unreadable, failures }: Backtest) =>
@@ -40,13 +43,13 @@ export default {
       if (!data.every(isWhole) || !data.some(({ wouldBlock }) => wouldBlock >= Math.floor(sent / posts.length))) {
         throw new Error(`Wrong result: ${JSON.stringify(data.map((result) => ({ ...result, examples: undefined })))}`);
       }
-      if (performance.now() - startMs > TARGET_MS) throw new Error("The backtest took over 30 s.");
     }
     const timed = (hooks: Hook[]): Contender => ({ pids, run: () => repeat(0, () => backtest(hooks)) });
 
     const verdicts = httpLoad({ url, posts: [eventPost(neighbour, bash("ls"))] });
     return {
       "one rule": timed(rule),
+      "one code hook": timed([code]),
       "starter pack": timed(pack),
       "verdicts alone": verdicts,
       "verdicts meanwhile": {

@@ -24,6 +24,10 @@ async function backtest(tenant: TestTenant, ...drafts: object[]) {
 }
 
 const rule = (conditions: object, hook = {}) => ({ handler: { type: "rule", ...conditions }, ...hook });
+const code = (body: string, hook = {}) => ({
+  handler: { type: "code", source: `export default (event, context) => { ${body} }` },
+  ...hook,
+});
 
 describe("a backtest", () => {
   it("counts what a saved hook would have blocked, even if it is off, and leaves nothing behind", async () => {
@@ -184,6 +188,63 @@ describe("a backtest", () => {
     }));
     const { json } = await tenant.request("POST", "/v1/backtest", { hooks });
     expect(json.error.details).toMatchObject([{ path: "hooks[1].handler.contains" }]);
+  });
+});
+
+describe("a backtest of code", () => {
+  it("has the event's own time and project root, and gives what the hook gave at the time", async () => {
+    const tenant = await gateway.tenant();
+    const hook = await tenant.hook(
+      code('return { decision: "block", reason: [Date.now(), Math.random(), context.projectRoot].join() }'),
+    );
+    const [id] = await store(tenant, [bash("ls")], { "hookyard-project-root": "/srv/shop" });
+    const { at, reason } = await tenant.trace(id);
+
+    expect(reason).toMatch(new RegExp(`^${Date.parse(at)},0\\.\\d+,/srv/shop$`));
+    expect(await backtest(tenant, { id: hook.id })).toMatchObject([{ wouldBlock: 1, examples: [{ message: reason }] }]);
+  });
+
+  it("counts an event as unreadable only if the code read a part that was masked", async () => {
+    const tenant = await gateway.tenant();
+    await store(tenant, [bash(`curl -H 'x-key: ${TOKEN}' example.com`)]);
+    const blocksIf = (test: string) => code(`if (${test}) return { decision: "block" }`);
+
+    const results = await backtest(
+      tenant,
+      blocksIf('event.tool_name === "Bash"'),
+      blocksIf('context.commands[0].program === "curl"'),
+      blocksIf('event.tool_input.command.includes("AKIA")'),
+      blocksIf('context.commands[0].args.some((word) => word.includes("AKIA"))'),
+      blocksIf('JSON.stringify(event).includes("AKIA")'),
+    );
+    expect(results.map(({ wouldBlock }) => wouldBlock)).toEqual([1, 1, 0, 0, 0]);
+    expect(results.map(({ unreadable }) => unreadable)).toEqual([0, 0, 1, 1, 1]);
+  });
+
+  it("counts rewrites, and failures as the hook's onFailure treats them", async () => {
+    const tenant = await gateway.tenant();
+    await store(tenant, [bash("ls")]);
+    const rewrite =
+      'return { hookSpecificOutput: { hookEventName: "PreToolUse", updatedInput: { command: "ls -l" } } }';
+
+    expect(
+      await backtest(tenant, code(rewrite), code("for (;;);"), code("throw 1", { onFailure: "continue" })),
+    ).toMatchObject([
+      { wouldRewrite: 1, failures: 0 },
+      { wouldBlock: 1, failures: 1, examples: [{ cause: "out_of_fuel" }] },
+      { wouldBlock: 0, failures: 1, examples: [{ cause: "code_error", outcome: "none" }] },
+    ]);
+  });
+
+  it("ends a page early when the code is costly", async () => {
+    const tenant = await gateway.tenant();
+    await store(tenant, Array(30).fill(bash("ls")));
+    const hooks = [{ name: "spin", event: "PreToolUse", ...code("for (;;);") }];
+
+    const { json } = await tenant.request("POST", "/v1/backtest", { hooks, paged: true });
+    expect(json.data[0].events).toBeLessThan(30);
+    const rest = await tenant.request("POST", "/v1/backtest", { hooks, cursor: json.nextCursor });
+    expect(json.data[0].failures + rest.json.data[0].failures).toBe(30);
   });
 });
 

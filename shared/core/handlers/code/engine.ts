@@ -33,7 +33,7 @@ export class Thrown extends Error {
   }
 }
 
-const HELPERS = ["context", "parseExactly", "write", "describe", "stackOf"] as const;
+const HELPERS = ["context", "watch", "parseExactly", "write", "describe", "stackOf"] as const;
 const NO_HOST: Host = { nowMs: 0, ask: () => undefined };
 
 /** Small enough that QuickJS notices a deep recursion before the host's own stack runs out. */

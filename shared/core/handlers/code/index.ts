@@ -2,7 +2,7 @@ import { timeOfId } from "../../../protocol/ids.ts";
 import { failed } from "../../../protocol/outcome.ts";
 import { cached } from "../../../util/cached.ts";
 import { pause } from "../../../util/clock.ts";
-import type { HandlerContext, HandlerKind } from "../handler.ts";
+import { type HandlerContext, type HandlerKind, MASKED } from "../handler.ts";
 import { runCode } from "./run.ts";
 
 /** Code holds the thread. Once an event's hooks have used this much fuel, other events get a turn before its next. */
@@ -39,5 +39,16 @@ export const code: HandlerKind<"code"> = {
     const { result, fuelUsed } = runCode(sandbox, hook.handler, event);
     turn.fuelUsed += fuelUsed;
     return result;
+  },
+
+  async replay({ hook, payload, facts }, { tenantId, row, receivedAtMs, isMasked, loadSandbox, spend }) {
+    let readMask = false;
+    const onMaskRead = (): void => {
+      readMask = true;
+    };
+    const event = { tenantId, payload, row, facts, receivedAtMs, onMaskRead: isMasked ? onMaskRead : undefined };
+    const { result, fuelUsed } = runCode(await loadSandbox(), hook.handler, event);
+    spend(fuelUsed);
+    return readMask ? MASKED : result;
   },
 };

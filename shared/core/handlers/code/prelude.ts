@@ -32,14 +32,31 @@ export const PRELUDE = `(ask) => {
     return ((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32;
   };
 
+  // In a backtest, reading a text that holds a trace's mask tells the host that the result is not to be trusted.
+  let mask;
+  const watched = (holder) => {
+    if (mask === undefined || holder === null || holder === undefined) return holder;
+    if (typeof holder === "string" && holder.includes(mask)) ask("readMask");
+    if (typeof holder !== "object") return holder;
+    for (const [key, value] of Object.entries(holder)) {
+      if (typeof value !== "string") watched(value);
+      else if (value.includes(mask)) {
+        const set = (next) => void Object.defineProperty(holder, key, { value: next, writable: true });
+        Object.defineProperty(holder, key, { get: () => watched(value), set });
+      }
+    }
+    return holder;
+  };
+
   const context = {};
   for (const name of ["commands", "paths", "unreadable", "projectRoot"]) {
     let value;
-    Object.defineProperty(context, name, { get: () => (value ??= ask(name)), enumerable: true });
+    Object.defineProperty(context, name, { get: () => (value ??= watched(ask(name))), enumerable: true });
   }
 
   return {
     context,
+    watch: (event, text) => void ((mask = text), watched(event)),
     parseExactly: (json) => parse(json, exactly),
     write: (reply) => (reply === undefined || reply === null ? "" : (stringify(reply) ?? "null")),
     describe: (thrown) => show(thrown).slice(0, 8000),

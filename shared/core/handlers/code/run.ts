@@ -3,6 +3,7 @@ import type { JsonDocument } from "../../../protocol/document.ts";
 import type { Finding } from "../../../protocol/errors.ts";
 import { MAX_BODY_BYTES } from "../../../protocol/limits.ts";
 import { failed } from "../../../protocol/outcome.ts";
+import { REDACTED } from "../../../protocol/redacted.ts";
 import type { SessionFacts } from "../../../protocol/session.ts";
 import { cached } from "../../../util/cached.ts";
 import { fnv1a } from "../../../util/fnv.ts";
@@ -21,6 +22,8 @@ export interface CodeEvent {
   row: EventRow;
   facts: SessionFacts;
   receivedAtMs: number;
+  /** For an event from a trace. It is called if the hook reads a text in which a secret was masked. */
+  onMaskRead?: (() => void) | undefined;
 }
 
 const MIB = 1024 * 1024;
@@ -50,7 +53,12 @@ export function runCode(
 
   const logs: string[] = [];
   const limits = limitsFor(payload.bytes.length);
-  const outcome = sandbox.run(program.result, payload.text, { owner, host: hostOf(event, logs), limits });
+  const outcome = sandbox.run(program.result, payload.text, {
+    owner,
+    host: hostOf(event, logs),
+    limits,
+    mask: event.onMaskRead && REDACTED,
+  });
   const fuelUsed = compileFuel + outcome.fuelUsed;
   if (!outcome.fault) return { result: { ...replyOf(outcome.result, payload), notes: logs }, fuelUsed };
 
@@ -91,13 +99,15 @@ function replyOf(json: string, payload: JsonDocument): HandlerResult {
 }
 
 /** Answers the questions of prelude.ts. */
-function hostOf({ payload, row, facts, receivedAtMs }: CodeEvent, logs: string[]): Host {
+function hostOf({ payload, row, facts, receivedAtMs, onMaskRead }: CodeEvent, logs: string[]): Host {
   const ask = (question: string, text: string): unknown => {
     switch (question) {
       case "log":
         if (logs.length < MAX_LOG_LINES) logs.push(`console: ${text}`);
         else logs[MAX_LOG_LINES] = `Only the first ${MAX_LOG_LINES} lines of the console are kept.`;
         return undefined;
+      case "readMask":
+        return onMaskRead?.();
       case "seed":
         return fnv1a(payload.text);
       case "projectRoot":

@@ -18,6 +18,8 @@ export interface Job {
   owner: string;
   host: Host;
   limits: Limits;
+  /** If the hook reads a text that holds this one, the host is asked `readMask`. */
+  mask?: string | undefined;
 }
 
 /** The code ran, but is no hook. */
@@ -54,11 +56,12 @@ export class Sandbox {
   /** Calls the hook with an event. Its reply is JSON, or empty. */
   run(bytecode: Uint8Array, eventJson: string, job: Job): Outcome<string> {
     return this.#attempt(job, (engine) => {
-      const { context, parseExactly, write } = engine.helpers;
+      const { context, watch, parseExactly, write } = engine.helpers;
       const hook = load(engine, bytecode);
       const event = LONG_INTEGER.test(eventJson)
         ? engine.call(parseExactly, engine.newString(eventJson))
         : engine.parse(eventJson);
+      if (job.mask !== undefined) engine.call(watch, event, engine.newString(job.mask));
       const reply = awaited(engine, engine.call(hook, event, context));
       return reply === UNDEFINED ? "" : engine.text(engine.call(write, reply));
     });
