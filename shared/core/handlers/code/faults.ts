@@ -68,5 +68,7 @@ function loopFrom(position: Position, source: string): Position {
     // The function that began on the first line has ended.
     if (depth === 0 && text.startsWith("}")) break;
   }
-  return position;
+  // A loop with an empty body can also be given the position of the statement after it.
+  const column = (lines[position.line - 2] ?? "").search(LOOP) + 1;
+  return column > 0 ? { line: position.line - 1, column } : position;
 }
