@@ -70,7 +70,11 @@ export async function prepareInstalled(tenant: TestTenant, options: InstalledOpt
     /** Waits for its port, and not for its policy. */
     async start() {
       started.push(
-        new Program([join(dirname(CLI), DEVICE_PROGRAM), state, connectionId(connection)], { home, env: options.env }),
+        new Program([join(dirname(CLI), DEVICE_PROGRAM), state, connectionId(connection)], {
+          home,
+          env: options.env,
+          under: options.under,
+        }),
       );
       const isUp = async () => (await portHolder(connection)) === "device";
       await until(isUp, () => `the device's port. It said: ${device.program.stderr}`);

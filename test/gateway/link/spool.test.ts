@@ -1,13 +1,15 @@
-import { appendFileSync, readdirSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { MAX_SPOOL_BYTES } from "../../../client/device/gateway-link/spool/index.ts";
 import { newId, timeOfId } from "../../../shared/protocol/ids.ts";
 import { backlog, deliveries, feed, upTo } from "../../support/deliveries.ts";
 import { sharedGateway } from "../../support/gateway.ts";
+import { prepareInstalled } from "../../support/installed-device.ts";
 import { distantDevice, rawLink } from "../../support/link.ts";
 import { bash, payload } from "../../support/payloads.ts";
 import { reply } from "../../support/receiver.ts";
+import { smallDisk } from "../../support/small-disk.ts";
 import { until } from "../../support/wait.ts";
 
 const DAY_MS = 86_400_000;
@@ -129,6 +131,29 @@ describe.concurrent("a device's spool", () => {
     expect(audit.numbers()).toEqual([3]);
     expect(await backlog(tenant)).toMatchObject({ refused: 3, gaps: [{ events: 3 }] });
   });
+
+  it.runIf(process.platform === "linux")(
+    "judges on a full disk, and reports what it could not keep",
+    async (context) => {
+      const [tenant, disk] = await Promise.all([sharedGateway().tenant(), smallDisk(1)]);
+      const audit = await feed(tenant, undefined, { event: "PreToolUse" });
+      await tenant.hook({ handler: { type: "rule", runs: ["sudo"], reason: "No sudo." } });
+      const device = await prepareInstalled(tenant, { under: disk.under });
+      context.onTestFinished(() => device.stop().then(disk.remove));
+      symlinkSync(disk.dir, join(device.folder, "link"));
+      await device.start();
+      await until(async () => (await device.status()).policy.version === 3);
+
+      disk.fill();
+      for (const n of upTo(2))
+        expect((await device.send("PreToolUse", bash("sudo ls", { n }))).text).toContain("No sudo.");
+      await until(async () => (await backlog(tenant)).refused === 2, "a gap of two events");
+      disk.makeRoom();
+      await device.send("PreToolUse", bash("ls", { n: 2 }));
+      await audit.received(1);
+      expect(audit.numbers()).toEqual([2]);
+    },
+  );
 
   it("drops the events of a session that was erased while they waited", async (context) => {
     const { tenant, line, device, audit } = await withFeed(context);
