@@ -16,7 +16,7 @@ export const linkRoutes = new OpenAPIHono()
     route(bothKeys, {
       method: "get",
       path: LINK_PATH.policy,
-      summary: "Get the policy of a device that judges",
+      summary: "Get the policy of a device that judges. It takes its device key too",
       request: { query: z.object({ held: z.string().optional().describe("The policy that the device has.") }) },
       responses: { 200: { description: "The policy, as the device protocol describes it" }, ...NO_CONTENT },
     }),
