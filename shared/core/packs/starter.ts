@@ -295,7 +295,7 @@ const SETTINGS: PackRule[] = [
   {
     name: "hookyard-commands",
     runs: [
-      "hookyard {uninstall,pause,import,apply,rollback,login,join}",
+      "hookyard {uninstall,except,pause,import,apply,rollback,login,join}",
       "hookyard {hooks,packs,keys,device,tenants} {remove,delete,revoke,disable,set,edit,add,create,trust,untrust,approve}",
       "hookyard settings set",
       "{npm,pnpm,yarn} {uninstall,remove,rm} hookyard",

@@ -61,6 +61,7 @@ export async function judge(event: AcceptedEvent, ports: JudgePorts): Promise<Ju
     byFailure: recorded.failure && true,
     reason: recorded.reasons.join("\n") || undefined,
     rewritten: chain.payload,
+    facts,
     roster,
     runs,
     notes: [...notes, ...answerNotes],

@@ -99,7 +99,7 @@ function RulePreview({ rule, result }: { rule: ExceptionPlan["rules"][number]; r
   return (
     <Section title={`${rule.name} will let through`}>
       {rule.added.map(describeException).map((sentence) => (
-        <p key={sentence} class="strong exception">
+        <p key={sentence} class="exception">
           {visible(sentence)}
         </p>
       ))}

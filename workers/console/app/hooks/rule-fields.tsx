@@ -23,8 +23,8 @@ export function RuleFields({ draft: { values, bind }, path }: { draft: Draft<Rul
         {lines("touches", "Touches", "**/.ssh/*", "A glob for a file that is read, written or deleted.")}
       </div>
       {lines("contains", "Contains", "drop\\s+table", "A regular expression, looked for in the event's text.")}
+      <Checkbox label="Ignore case in Contains" {...bind("ignoreCase")} />
       <div class="columns">
-        <Checkbox label="Ignore case" {...bind("ignoreCase")} />
         <Checkbox label="Holds a secret" {...bind("secrets")} />
         <Checkbox label="Holds a card number" {...bind("cards")} />
       </div>

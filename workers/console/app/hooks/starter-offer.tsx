@@ -20,7 +20,7 @@ export function StarterOffer(): VNode | null {
   }
 
   return (
-    <Panel title="Nothing guards your agents yet">
+    <Panel title="Guard your agents in one step">
       <p>
         <span class="strong">The starter pack.</span> {pack.summary} Its rules need no server, and you can edit or
         switch off each one.
