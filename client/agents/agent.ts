@@ -24,8 +24,8 @@ export interface LocalSession {
   env: Record<string, string>;
   /** The file in which this hook can leave exports for the session's later commands. */
   envFileFor(event: string, hookId: string): string | undefined;
-  /** The settings file from which the agent is sure to run this hook itself. */
-  nativeFileOf(hook: HookDefinition): string | undefined;
+  /** The settings file, or plugin's file, from which the agent is sure to run this hook itself. */
+  nativeFileOf(hook: HookDefinition, pluginRoot?: string): string | undefined;
   /** The latest turns of the session, or of one of its subagents, as plain text. */
   readTranscript(input: { agentId?: string | undefined }): Promise<string>;
 }

@@ -2,7 +2,7 @@ import { type FSWatcher, mkdirSync, statSync, watch } from "node:fs";
 
 const POLL_MS = 250;
 /** Beside a working watch, polling only has to find a folder that was made anew. */
-const BACKUP_POLL_MS = 10_000;
+const BACKUP_POLL_MS = 30_000;
 
 /** Changes when the file or directory is written, replaced, made or removed. */
 export function stampOf(path: string): string {

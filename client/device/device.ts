@@ -26,6 +26,7 @@ import { loadOwnerHooks, type OwnerSettings } from "./owner-hooks.ts";
 import { ownerSocketPath, serveOwnerHooks } from "./owner-socket.ts";
 import { type Machine, runCall } from "./runner.ts";
 import { Spares } from "./spares.ts";
+import { StdioServers } from "./stdio-servers.ts";
 import { surroundingsOf } from "./surroundings.ts";
 import { TrustStore } from "./trust-store.ts";
 
@@ -84,6 +85,7 @@ export class RunningDevice {
       trust: new TrustStore(tenantIdIn(key)),
       missingScripts: new MissingScripts((missing) => this.#tellOfScript(missing)),
       commands: new Commands(new Spares(warn)),
+      mcpServers: new StdioServers(),
       projectTools: options.projectTools ?? false,
       ownHook: (id) => [...this.#generations.values()].findLast((hooks) => hooks.has(id))?.get(id),
     };
@@ -119,6 +121,7 @@ export class RunningDevice {
     this.#connection.stop();
     this.#calls.stopAll();
     this.#machine.commands.spares.clear();
+    this.#machine.mcpServers.clear();
     this.#end(reason);
   }
 
@@ -217,6 +220,7 @@ export class RunningDevice {
     this.#connection.change(this.#registrationOf(settings));
     this.#settings = settings;
     this.#machine.commands.spares.clear();
+    this.#machine.mcpServers.clear();
   }
 
   #attempt(change: () => void): void {

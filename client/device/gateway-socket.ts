@@ -9,10 +9,12 @@ import { DeviceError, type EndReason } from "./errors.ts";
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 const SILENCE_LIMIT_MS = 2 * HEARTBEAT.everyMs;
-/** An installed device has two sockets, and should wake less than once a second. */
 const TICK_MS = 2500;
 /** Answers that the same request would get again. */
 const FINAL_STATUSES = new Set([400, 401, 403, 404, 405]);
+
+const ticking = new Set<() => void>();
+let ticker: NodeJS.Timeout | undefined;
 
 export interface SocketEvents {
   opened(): void;
@@ -28,7 +30,7 @@ export class GatewaySocket {
   readonly #socket: WebSocket;
   readonly #events: SocketEvents;
   #cause: DeviceError | undefined;
-  #ticker: NodeJS.Timeout | undefined;
+  #stopTicking: (() => void) | undefined;
 
   constructor(url: string, path: string, headers: Record<string, string>, events: SocketEvents) {
     this.#events = events;
@@ -49,7 +51,7 @@ export class GatewaySocket {
         this.#cause ??= new DeviceError("unreachable", messageOf(error) || (error.code ?? "The connection failed"));
       })
       .on("close", (code, reason) => {
-        clearInterval(this.#ticker);
+        this.#stopTicking?.();
         events.closed(this.#cause ?? closeError(code, reason.toString()));
       });
   }
@@ -70,7 +72,7 @@ export class GatewaySocket {
     let heardAtMs = Date.now();
     let pingedAtMs = 0;
 
-    this.#ticker = setInterval(() => {
+    this.#stopTicking = everyTick(() => {
       const now = Date.now();
       if (transport.bytesRead > bytesRead) [bytesRead, heardAtMs] = [transport.bytesRead, now];
       if (now - heardAtMs > SILENCE_LIMIT_MS) return this.drop(new DeviceError("unreachable", "It fell silent"));
@@ -81,7 +83,7 @@ export class GatewaySocket {
         this.#socket.send(HEARTBEAT.ping);
       }
       this.#events.tick?.();
-    }, TICK_MS);
+    });
   }
 
   async #refused(response: IncomingMessage): Promise<void> {
@@ -91,6 +93,21 @@ export class GatewaySocket {
     const reason = data && FINAL_STATUSES.has(status) ? "refused" : "unreachable";
     this.drop(new DeviceError(reason, data?.error.message ?? `It answered with HTTP ${status}`));
   }
+}
+
+/** One timer serves every socket, so that an idle device wakes less than once a second. Returns the way to stop. */
+function everyTick(task: () => void): () => void {
+  ticking.add(task);
+  ticker ??= setInterval(() => {
+    for (const each of ticking) each();
+  }, TICK_MS);
+
+  return () => {
+    ticking.delete(task);
+    if (ticking.size > 0) return;
+    clearInterval(ticker);
+    ticker = undefined;
+  };
 }
 
 function closeError(code: number, message: string): DeviceError {

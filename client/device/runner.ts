@@ -14,11 +14,12 @@ import { CONVENTIONS, findSession, sessionAt } from "../agents/index.ts";
 import { proxiedFetch } from "../base/proxy.ts";
 import { EXPIRED, type Run } from "./calls.ts";
 import type { Commands } from "./commands.ts";
-import type { Surroundings } from "./launch.ts";
+import { launchOf, type Surroundings } from "./launch.ts";
 import { approvedHook, type Callback, type LocalHook } from "./local-hook.ts";
 import { type MissingScripts, missingFile } from "./missing-scripts.ts";
 import { optionFailure, withoutSecretOptions } from "./plugin-options.ts";
 import { projectScriptObstacle } from "./project-scripts.ts";
+import type { StdioServers } from "./stdio-servers.ts";
 import { type Home, surroundingsOf } from "./surroundings.ts";
 import type { TrustStore } from "./trust-store.ts";
 
@@ -29,6 +30,7 @@ export interface Machine {
   trust: TrustStore;
   missingScripts: MissingScripts;
   commands: Commands;
+  mcpServers: StdioServers;
   projectTools: boolean;
   ownHook(id: string): LocalHook | undefined;
 }
@@ -64,16 +66,21 @@ async function runHook(
   const session = call.sender === machine.name ? await sessionAt(call.sessionId, call.payload) : undefined;
   if (!run.mayStart()) return EXPIRED;
 
+  const projectRoot = session?.projectRoot ?? machine.home.root;
   // A hook that would not run anyway needs no approval, and must not fail for the lack of one.
-  const obstacle =
-    skipOf(hook, session) ?? scriptObstacle(hook, call, session?.projectRoot ?? machine.home.root) ?? refusal;
+  const obstacle = skipOf(hook, session) ?? scriptObstacle(hook, call, projectRoot) ?? refusal;
   if (obstacle) return obstacle;
 
   const { handler } = hook.definition;
   const surroundings = surroundingsOf(hook, call, session, machine.home);
   if (handler.type === "http") return runHttp(hook, handler, call, run, surroundings);
-  if (handler.type !== "command") return failed("not_started", `A device does not run ${handler.type} hooks.`);
   if (usesPluginRoot(handler) && hook.pluginRoot === undefined) return noPluginRoot(hook, call.target);
+  if (handler.type === "mcp_tool" && handler.command !== undefined) {
+    const launch = launchOf({ type: "command", command: handler.command, args: handler.args ?? [] }, surroundings);
+    // A server outlives the directory that its session stands in.
+    return machine.mcpServers.call(handler, { ...launch, cwd: projectRoot }, call, run.signal);
+  }
+  if (handler.type !== "command") return failed("not_started", `A device does not run ${handler.type} hooks.`);
   const result =
     optionFailure(hook, handler) ?? (await machine.commands.run({ hook, handler, call, surroundings }, run));
   const hasWorked = result.kind === "process" && result.exitCode === 0;
@@ -101,7 +108,10 @@ function hookFor(
   return { hook: { id, definition }, refusal: { ...refusal, notice } };
 }
 
-function skipOf({ definition, projectRoot }: LocalHook, session: LocalSession | undefined): Skip | undefined {
+function skipOf(
+  { definition, projectRoot, pluginRoot }: LocalHook,
+  session: LocalSession | undefined,
+): Skip | undefined {
   if (!session) {
     const { cloud = "device" } = definition.handler as { cloud?: string };
     if (cloud === "device") return undefined;
@@ -111,7 +121,7 @@ function skipOf({ definition, projectRoot }: LocalHook, session: LocalSession | 
   if (projectRoot !== undefined && projectRoot !== session.projectRoot) {
     return skipped("project", `The hook belongs to the project ${projectRoot}.`);
   }
-  const file = session.nativeFileOf(definition);
+  const file = session.nativeFileOf(definition, pluginRoot);
   return file === undefined ? undefined : skipped("duplicate", `The client runs this hook itself, from ${file}.`);
 }
 

@@ -24,8 +24,6 @@ export const DevicePolicySchema = z.object({
   hooks: z.array(StoredHookSchema),
   sources: z.array(z.object({ id: z.string(), disableAllHooks: z.boolean().optional() })),
   inbound: InboundSettingsSchema,
-  /** The names of the tenant's MCP servers. */
-  mcpServers: z.array(z.string()),
   /** The hooks that `hookyard device` or `connectDevice` registered under this device's name. */
   ownerHooks: z.array(StoredHookSchema),
   ownerRevision: z.string().optional(),

@@ -68,6 +68,10 @@ export const HttpHandlerSchema = z.strictObject({
 export const McpToolHandlerSchema = z.strictObject({
   type: z.literal("mcp_tool"),
   server: Text,
+  command: Text.optional().describe(
+    "Starts the server on the device, over stdio. It needs approval, as a command does.",
+  ),
+  args: z.array(z.string()).optional().describe("For `command`. No shell reads them."),
   tool: Text,
   input: z.record(z.string(), z.unknown()).optional(),
 });
@@ -112,6 +116,6 @@ export function isAsync(handler: Handler): boolean {
 
 /** Whether a handler needs a variable that only a plugin's hooks have. */
 export function usesPluginRoot(handler: Handler): boolean {
-  const words = handler.type === "command" ? [handler.command, ...(handler.args ?? [])] : [];
+  const words = "command" in handler ? [handler.command ?? "", ...(handler.args ?? [])] : [];
   return words.some((text) => /CLAUDE_PLUGIN_(ROOT|DATA)\b/.test(text));
 }

@@ -5,6 +5,7 @@ import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { THIS_SYSTEM } from "../../base/find-program.ts";
 import { optionsInLine, optionsInWords, type SettingsOptions } from "./command-line.ts";
 import { isInstalled } from "./forwarder-entries.ts";
+import { installedPlugins, pluginHooksFile } from "./plugins.ts";
 import { addDirectory, readRecord, type SessionRecord, sessionFile, writeRecord } from "./session-records.ts";
 import { digestOfEntry, handlersIn, isManaged, loadSettings, settingsFilesOf } from "./settings.ts";
 
@@ -28,8 +29,12 @@ export async function announce(payload: Payload, env: Record<string, string>): P
 
   const clientPid = Number(env.CLAUDE_PID ?? process.ppid);
   const projectRoot = env.CLAUDE_PROJECT_DIR ?? cwd;
-  const { sources, settings } = await settingsOptionsOf(clientPid, projectRoot);
+  const { sources, settings, pluginDirs = [] } = await settingsOptionsOf(clientPid, projectRoot);
   const settingsFiles = settingsFilesOf(projectRoot, { sources, extra: fileOf(settings, projectRoot, sessionId) });
+  const plugins = [
+    ...pluginDirs.map((folder) => ({ root: resolve(projectRoot, folder) })),
+    ...installedPlugins(settingsFiles.map(loadSettings), projectRoot),
+  ];
   const record = {
     clientPid,
     projectRoot,
@@ -38,7 +43,8 @@ export async function announce(payload: Payload, env: Record<string, string>): P
     envDirectory: env.CLAUDE_ENV_FILE && dirname(env.CLAUDE_ENV_FILE),
     transcriptPath: payload.transcript_path,
     settingsFiles,
-    atStart: hooksAtStart(settingsFiles),
+    plugins,
+    atStart: hooksAtStart([...settingsFiles, ...plugins.map(({ root }) => pluginHooksFile(root))]),
   };
   writeRecord(sessionId, record);
   return record;

@@ -5,6 +5,8 @@ export interface SettingsOptions {
   sources: string[] | undefined;
   /** A path, or the JSON itself. */
   settings: string | undefined;
+  /** Only where the words are known one by one, since a prompt that names the option must not count. */
+  pluginDirs?: string[] | undefined;
 }
 
 const SOURCES = /^(?:user|project|local)\b(?:\s*,\s*(?:user|project|local)\b)*/;
@@ -14,7 +16,14 @@ export function optionsInWords(words: readonly string[]): SettingsOptions {
     const index = words.findLastIndex((word) => word === name || word.startsWith(`${name}=`));
     return words[index] === name ? words[index + 1] : words[index]?.slice(name.length + 1);
   };
-  return { sources: valueOfOption("--setting-sources")?.split(/\s*,\s*/), settings: valueOfOption("--settings") };
+  const pluginDirs = words.flatMap((word, index) =>
+    words[index - 1] === "--plugin-dir" ? word : (/^--plugin-dir=(.+)/s.exec(word)?.[1] ?? []),
+  );
+  return {
+    sources: valueOfOption("--setting-sources")?.split(/\s*,\s*/),
+    settings: valueOfOption("--settings"),
+    pluginDirs: pluginDirs.length > 0 ? pluginDirs : undefined,
+  };
 }
 
 /** `ps` joins the words with spaces, so only the value itself can tell where it ends and a prompt begins. */

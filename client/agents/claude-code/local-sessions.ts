@@ -42,7 +42,7 @@ export function findLocalSession(sessionId: string): LocalSession | undefined {
     projectRoot: record.projectRoot,
     cwd: record.directories.at(-1) ?? record.projectRoot,
     env: record.env,
-    nativeFileOf: (hook) => nativeFileOf(hook, record),
+    nativeFileOf: (hook, pluginRoot) => nativeFileOf(hook, record, pluginRoot),
     readTranscript: async (input) => (await import("./transcript.ts")).readTranscript(record.transcriptPath, input),
 
     // Each hook has a file of its own, as in the client, so that one's `>` cannot undo another's.

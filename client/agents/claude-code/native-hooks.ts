@@ -1,13 +1,14 @@
 import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
 import { jsonPath } from "../../../shared/protocol/errors.ts";
-import { isAsync } from "../../../shared/protocol/handler.ts";
+import { isAsync, usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import { Lru } from "../../../shared/util/lru.ts";
 import { stampOf } from "../../base/file-watch.ts";
 import { isInstalled } from "./forwarder-entries.ts";
 import { identityOf, readHookFile } from "./hook-files.ts";
 import { deliveredPolicies } from "./managed-policy.ts";
+import { enabledPluginIds, hasPlainManifest, pluginHooksFile, pluginName } from "./plugins.ts";
 import { isPrivateAddress } from "./private-address.ts";
 import type { SessionRecord } from "./session-records.ts";
 import { digestOfEntry, handlersIn, isManaged, loadSettings, managedFiles, type Settings } from "./settings.ts";
@@ -25,6 +26,7 @@ interface LoadedFile {
   hooks: { definition: HookDefinition; identity: string; entryDigest: string }[];
   /** The client skips a whole file for one invalid setting, and only the common ones can be checked here. */
   surelyLoads: boolean;
+  hasNoFaults: boolean;
 }
 
 /** With any of these in managed settings, the client runs no hook of an ordinary file. */
@@ -33,18 +35,43 @@ const MANAGED_SWITCHES = ["disableAllHooks", "allowManagedHooksOnly", "strictPlu
 const cache = new Lru<string, LoadedFile>(200);
 
 /** The file, of those that a local client loads, that makes the client run this hook itself. */
-export function nativeFileOf(hook: HookDefinition, session: SessionRecord): string | undefined {
+export function nativeFileOf(hook: HookDefinition, session: SessionRecord, pluginRoot?: string): string | undefined {
   // A later stage judges the input after other hooks have rewritten it, which the client's own run cannot do.
   if (hook.stage) return undefined;
 
   const identity = identityOf(hook);
   const files = session.settingsFiles.map(load);
-  const file = files.find(({ hooks }) => hooks.some((native) => native.identity === identity));
-  if (!file || isSwitchedOff(file, files) || files.some((each) => holdsWeakerCopy(each, hook))) return undefined;
+  const holdsHook = ({ hooks }: LoadedFile): boolean => hooks.some((native) => native.identity === identity);
+  const file = files.find(holdsHook) ?? pluginFilesFor(hook, session, files, pluginRoot).find(holdsHook);
+  if (!file || isSwitchedOff(file, files) || [...files, file].some((each) => holdsWeakerCopy(each, hook)))
+    return undefined;
   const { event, handler } = hook;
   if (handler.type === "http" && (isPrivateAddress(handler.url) || !clientCalls(event, handler.url, files)))
     return undefined;
   return !isGuard(hook) || surelyRuns(file, identity, session) ? file.path : undefined;
+}
+
+/** The hooks files of the session's plugins that could hold this hook. Two plugins may well word a command alike. */
+function pluginFilesFor(
+  { handler }: HookDefinition,
+  { plugins = [] }: SessionRecord,
+  files: LoadedFile[],
+  pluginRoot: string | undefined,
+): LoadedFile[] {
+  // The client has its own values for a plugin's options, or none.
+  if (plugins.length === 0 || "options" in handler) return [];
+  const enabled = enabledPluginIds(files.map(({ settings }) => settings));
+  const name = pluginRoot && pluginName(pluginRoot);
+
+  return plugins
+    .filter(({ id }) => id === undefined || enabled.includes(id))
+    .filter(({ root }) => !usesPluginRoot(handler) || (name !== undefined && pluginName(root) === name))
+    .map(({ root }) => {
+      const file = load(pluginHooksFile(root));
+      const { description = "", ...rest } = file.settings;
+      const isPlain = typeof description === "string" && Object.keys(rest).join() === "hooks";
+      return { ...file, surelyLoads: isPlain && file.hasNoFaults && hasPlainManifest(root) };
+    });
 }
 
 function isGuard({ event, mode = "blocking", handler }: HookDefinition): boolean {
@@ -106,7 +133,7 @@ function load(path: string): LoadedFile {
   }));
   const surelyLoads = hasOnlyCheckedSettings(settings) || entries.some(({ handler }) => isInstalled(handler));
 
-  const file = { path, stamp, settings, hooks, surelyLoads };
+  const file = { path, stamp, settings, hooks, surelyLoads, hasNoFaults: hooks.length === entries.length };
   cache.set(path, file);
   return file;
 }

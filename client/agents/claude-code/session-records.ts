@@ -25,6 +25,8 @@ const SessionRecordSchema = z.object({
   transcriptPath: z.optional(z.string()),
   /** The settings files whose hooks the client runs itself. */
   settingsFiles: z.array(z.string()),
+  /** The plugins that it loaded when it started. */
+  plugins: z.optional(z.array(z.object({ root: z.string(), id: z.optional(z.string()) }))),
   /** What those files held when the session started. */
   atStart: z.optional(z.object({ entryDigests: z.array(z.string()), hasOrdinaryForwarders: z.boolean() })),
   endedAtMs: z.optional(z.number()),

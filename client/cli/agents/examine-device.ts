@@ -93,7 +93,7 @@ function examineCommand({ name, event, handler, project }: HookDefinition, root:
   }
 
   if (usesPluginRoot(handler)) {
-    const what = `The ${event} hook "${name}" comes from a plugin, and runs twice wherever that plugin is enabled.`;
+    const what = `The ${event} hook "${name}" comes from a plugin, and runs twice if the agent has that plugin and the device cannot tell.`;
     findings.push(note(what, "Disable the plugin in the agent, or delete the hook."));
   }
 

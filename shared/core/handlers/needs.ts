@@ -11,6 +11,7 @@ type Setup = Pick<TenantConfig, "secrets" | "mcpServers" | "model">;
 export function needsOf(hook: Hook, setup: Setup): Need[] {
   const { handler } = hook;
   if (handler.type === "prompt" || handler.type === "agent") return ["model"];
+  if (handler.type === "mcp_tool" && handler.command !== undefined) return [];
   const secrets = secretsUsed(hook, setup).map(({ name }): Need => `secret:${name}`);
   return [...(handler.type === "mcp_tool" ? [`mcp_server:${handler.server}` as const] : []), ...new Set(secrets)];
 }
@@ -41,7 +42,8 @@ export function missingCredential(hook: Hook, setup: Setup): Failure | undefined
 function secretsUsed({ handler, origin }: Hook, { mcpServers }: Setup): { name: string; isCredential: boolean }[] {
   // A device fills the headers of its own hooks from its environment.
   const isTenants = handler.type === "http" && origin.kind !== "device";
-  const server = handler.type === "mcp_tool" ? mcpServers.find(({ id }) => id === handler.server) : undefined;
+  const isRemoteTool = handler.type === "mcp_tool" && handler.command === undefined;
+  const server = isRemoteTool ? mcpServers.find(({ id }) => id === handler.server) : undefined;
 
   return Object.entries((isTenants ? handler : server)?.headers ?? {}).flatMap(([header, value]) =>
     variablesIn(value)

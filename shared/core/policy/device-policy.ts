@@ -16,12 +16,11 @@ export function policyOf({ settings, hooks, sources, inbound }: DevicePolicy): P
 /** Whether a judging device has to ask the gateway to run this hook of its policy. */
 export function runsOnGateway(
   hook: Pick<StoredHook, "handler" | "origin" | "device">,
-  { device, mcpServers }: Pick<DevicePolicy, "device" | "mcpServers">,
+  { device }: Pick<DevicePolicy, "device">,
 ): boolean {
   const { handler } = hook;
   // A callback lives in the process that holds the lease.
   if (handler.type === "callback" || (hook.device ?? device) !== device) return true;
-  if (handler.type === "mcp_tool") return mcpServers.includes(handler.server);
   if (handler.type === "http") return handler.url.startsWith(HIDDEN_URL);
   return placeOf(hook, undefined) === "gateway";
 }

@@ -59,7 +59,7 @@ function handlerFaults(hook: HookDefinition, row: EventRow): Finding[] {
     return [{ path: "handler.type", message: `${row.name} does not run ${type} hooks. It runs: ${usable.join(", ")}` }];
   }
   if (hook.device !== undefined && !kindOf(hook).places.includes("device")) {
-    return [{ path: "device", message: "Only command and http hooks run on a device. Remove it" }];
+    return [{ path: "device", message: "Only command, http and mcp_tool hooks run on a device. Remove it" }];
   }
   return [];
 }

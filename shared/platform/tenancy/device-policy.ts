@@ -54,7 +54,6 @@ export function devicePolicyOf(
       ...config.inbound,
       preprocessor: preprocessor && { ...config.inbound?.preprocessor, handler: handlerFor(preprocessor, viewer) },
     },
-    mcpServers: config.mcpServers.map(({ id }) => id),
     ownerHooks: registered.hooks.map(shown),
     ownerRevision: registered.revision,
   };
@@ -94,10 +93,16 @@ function handlerFor(hook: StoredHook, viewer: Viewer): Handler {
       const { command, args, options: _, ...rest } = handler;
       return { ...rest, command: standIn(command, args) };
     }
-    case "mcp_tool":
-      return config.mcpServers.some(({ id }) => id === handler.server)
-        ? { ...handler, input: { hidden: standIn(handler.input ?? {}) } }
-        : handler;
+    case "mcp_tool": {
+      const { command, args, input = {} } = handler;
+      if (command !== undefined && (hook.device ?? device) === device) return handler;
+      return {
+        ...handler,
+        command: command && standIn(command, args),
+        args: undefined,
+        input: { hidden: standIn(input) },
+      };
+    }
     case "prompt":
     case "agent":
       return { ...handler, prompt: standIn(handler.prompt) };

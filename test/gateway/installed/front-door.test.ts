@@ -181,7 +181,6 @@ describe.concurrent("an installed device's front door", () => {
     const [before = 0] = wakes();
     await sleep(15_000);
     const [after = 0] = wakes();
-    console.log("IDLE", after - before, memoryMbOf([pid]));
     expect(after - before).toBeLessThanOrEqual(15);
     // The supervisor's shell takes under 2 MB.
     expect(memoryMbOf([pid])).toBeLessThan(78);

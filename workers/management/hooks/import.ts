@@ -181,10 +181,10 @@ function warningsOf({ path, written, stored, next }: Entry, config: TenantConfig
   ].map((message) => ({ path, message }));
 }
 
-/** A device cannot see which plugins a session has loaded, and skipping a hook on a guess could open a gate. */
+/** A device cannot always tell which plugins a session has loaded, and skipping a hook on a guess could open a gate. */
 function pluginWarning({ hooks }: SettingsFile): Finding[] {
   const message =
-    "These are a plugin's hooks. Wherever Claude Code has that plugin enabled, each runs twice: there and through Hookyard. Disable the plugin, or do not import it.";
+    "These are a plugin's hooks. Where Claude Code has that plugin too, a device skips their commands if it is sure of that. Any other runs twice: there and through Hookyard.";
   return hooks.some(({ definition }) => usesPluginRoot(definition.handler)) ? [{ path: "hooks", message }] : [];
 }
 

@@ -8,19 +8,34 @@ import { ellipsize } from "../../../util/text.ts";
 import type { HandlerResult, HookCall } from "../../engine/call.ts";
 import { addressFault } from "../../network/address.ts";
 import { mcpOwner, networkFor } from "../../network/saved-urls.ts";
+import { runOnDevice } from "../device/call.ts";
 import type { HandlerContext, HandlerKind } from "../handler.ts";
+import { HandlerError } from "../handler-error.ts";
 import { expandHeaders } from "../http/headers.ts";
 import type { Endpoint, Handshake } from "../sdk/mcp-transport.ts";
-import { HandlerError, requestGuard } from "../sdk/requests.ts";
+import { requestGuard } from "../sdk/requests.ts";
 import { type Connection, connectionTo } from "./handshakes.ts";
 import { fillInput } from "./input.ts";
+import { replyOfTool } from "./result.ts";
 
 type McpCall = HookCall<"mcp_tool">;
 
 /** Enough for a server that is up, so that a new isolate loses no context to a handshake that the agent never sees. */
 const HANDSHAKE_GRACE_MS = 500;
 
-export const mcpTool: HandlerKind<"mcp_tool"> = { places: ["gateway"], run };
+export const mcpTool: HandlerKind<"mcp_tool"> = {
+  places: ["gateway", "device"],
+  pickPlace: ({ handler }) => (handler.command === undefined ? "gateway" : "device"),
+  check({ handler, device }) {
+    if (handler.command !== undefined) return [];
+    const message = 'This is for a server on a device. Give the "command" that starts it, or remove this';
+    return [
+      ...(device ? [{ path: "device", message }] : []),
+      ...(handler.args ? [{ path: "handler.args", message }] : []),
+    ];
+  },
+  run,
+};
 
 async function run(call: McpCall, context: HandlerContext): Promise<HandlerResult> {
   const { row, config } = context;
@@ -29,7 +44,9 @@ async function run(call: McpCall, context: HandlerContext): Promise<HandlerResul
     return skipped("not_applicable", "As in Claude Code, mcp_tool hooks do not run on Setup or at startup.");
   }
 
-  const name = call.hook.handler.server;
+  const { server: name, command } = call.hook.handler;
+  if (command !== undefined) return checked(await runOnDevice(call, context), call, context);
+
   const server = config.mcpServers.find(({ id }) => id === name);
   if (!server) return failed("not_configured", missingMessage(`mcp_server:${name}`));
 
@@ -48,7 +65,7 @@ async function run(call: McpCall, context: HandlerContext): Promise<HandlerResul
   // After a timeout there is still a cancellation to send.
   context.waitUntil(result.catch(() => {}));
   try {
-    return { ...readResult(await result, call, context), notes };
+    return { ...checked(replyOfTool(await result, call.hook.handler.tool), call, context), notes };
   } catch (error) {
     if (error instanceof HandlerError) return { ...error.failure, notes };
     throw error;
@@ -108,24 +125,14 @@ function waitFor({ ready, begunAtMs }: Connection, maxAgeMs: number, clock: Cloc
   });
 }
 
-/** A server need not repeat a structured result as text, and a verdict in it must not be lost. */
-function textOf({ content, structuredContent }: CallToolResult): string {
-  const text = content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
-  return text || (JSON.stringify(structuredContent) ?? "");
-}
-
 function isPlainText(text: string): boolean {
   return text !== "" && !(text.startsWith("{") && text.endsWith("}"));
 }
 
-function readResult(result: CallToolResult, { hook }: McpCall, { row }: HandlerContext): HandlerResult {
-  const text = textOf(result);
-  if (result.isError) return failed("tool_error", `The tool ${hook.handler.tool} failed: ${ellipsize(text, 500)}`);
-
-  // Unlike a command's, a tool's plain text is a failure for a hook that fails closed, unless the event has a use for it.
-  if (hook.onFailure === "block" && !row.stdoutIs && isPlainText(text.trim())) {
-    const message = "The tool returned plain text. A hook that blocks on failure needs a JSON object, or no text.";
-    return { ...failed("bad_reply", message), excerpt: ellipsize(text, 2000) };
-  }
-  return { kind: "process", exitCode: 0, stdout: text, stderr: "" };
+/** Unlike a command's, a tool's plain text is a failure for a hook that fails closed, unless the event has a use for it. */
+function checked(result: HandlerResult, { hook }: McpCall, { row }: HandlerContext): HandlerResult {
+  const text = result.kind === "process" ? result.stdout : "";
+  if (hook.onFailure !== "block" || row.stdoutIs || !isPlainText(text.trim())) return result;
+  const message = "The tool returned plain text. A hook that blocks on failure needs a JSON object, or no text.";
+  return { ...failed("bad_reply", message), excerpt: ellipsize(text, 2000) };
 }

@@ -4,7 +4,7 @@ import { MAX_BODY_BYTES } from "../../../protocol/limits.ts";
 import { cached } from "../../../util/cached.ts";
 import { isObject, RawJson } from "../../../util/json/raw.ts";
 import { compact } from "../../../util/json/scan.ts";
-import { HandlerError } from "../sdk/requests.ts";
+import { HandlerError } from "../handler-error.ts";
 
 const PLACEHOLDER = /\$\{([A-Za-z_][\w.]*)\}/g;
 

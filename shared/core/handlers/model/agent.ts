@@ -3,7 +3,7 @@ import * as z from "zod";
 import { PROJECT_TOOLS } from "../../../protocol/project-tools.ts";
 import { callProjectTool } from "../device/call.ts";
 import type { HandlerKind } from "../handler.ts";
-import { HandlerError } from "../sdk/requests.ts";
+import { HandlerError } from "../handler-error.ts";
 import { MAX_QUESTION_CHARS, MODEL_ROLE, type ModelCall, runModelHook, textOf } from "./model-call.ts";
 import { RULING_FORMAT, type Ruling, RulingSchema, readRuling } from "./ruling.ts";
 

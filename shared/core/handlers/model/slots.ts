@@ -9,7 +9,7 @@ import type { Clock } from "../../../util/clock.ts";
 import { Limiter } from "../../../util/limiter.ts";
 import type { HookCall } from "../../engine/call.ts";
 import type { HandlerContext } from "../handler.ts";
-import { HandlerError } from "../sdk/requests.ts";
+import { HandlerError } from "../handler-error.ts";
 
 /** An event's own limit needs no lease, since all its hooks run in one invocation. */
 const events = new WeakMap<HandlerContext, { limiter: Limiter; timeoutMs: number }>();

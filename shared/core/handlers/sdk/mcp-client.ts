@@ -10,8 +10,9 @@ import {
 import { messageOf } from "../../../protocol/errors.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "../../../protocol/limits.ts";
 import { ellipsize } from "../../../util/text.ts";
+import { HandlerError } from "../handler-error.ts";
 import { type Endpoint, type Handshake, HookTransport } from "./mcp-transport.ts";
-import { HandlerError, type RequestGuard } from "./requests.ts";
+import type { RequestGuard } from "./requests.ts";
 
 const CLIENT_INFO = { name: "hookyard", version: "1" };
 

@@ -6,7 +6,8 @@ import {
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
 import { pause, systemClock } from "../../../util/clock.ts";
-import { HandlerError, type RequestGuard } from "./requests.ts";
+import { HandlerError } from "../handler-error.ts";
+import type { RequestGuard } from "./requests.ts";
 
 const CANCEL_NOTICE_MS = 1000;
 

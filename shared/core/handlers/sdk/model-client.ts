@@ -5,7 +5,8 @@ import { REDACTED } from "../../../protocol/redacted.ts";
 import { cached } from "../../../util/cached.ts";
 import { type Clock, pause } from "../../../util/clock.ts";
 import { ellipsize } from "../../../util/text.ts";
-import { HandlerError, type RequestGuard } from "./requests.ts";
+import { HandlerError } from "../handler-error.ts";
+import type { RequestGuard } from "./requests.ts";
 
 const ANTHROPIC_URL = "https://api.anthropic.com";
 /** As many as the SDK makes. */

@@ -1,25 +1,9 @@
 import { BODY_LIMIT } from "../../../protocol/body.ts";
 import { HEADER } from "../../../protocol/headers.ts";
 import { MAX_BODY_BYTES } from "../../../protocol/limits.ts";
-import { type Failure, type FailureCause, failed } from "../../../protocol/outcome.ts";
 import type { Limiter } from "../../../util/limiter.ts";
 import type { HookCall } from "../../engine/call.ts";
-
-/** Carries a failure out through code that can only throw, such as an SDK's. */
-export class HandlerError extends Error {
-  readonly failure: Failure & { httpStatus?: number };
-
-  constructor(cause: FailureCause, message: string, httpStatus?: number) {
-    super(message);
-    this.failure = { ...failed(cause, message), httpStatus };
-  }
-
-  /** Finds one that an SDK has wrapped in errors of its own. */
-  static within(error: unknown): HandlerError | undefined {
-    if (error instanceof HandlerError) return error;
-    return error instanceof Error ? HandlerError.within(error.cause) : undefined;
-  }
-}
+import { HandlerError } from "../handler-error.ts";
 
 /** Sends one of an SDK's requests. `send` gets what to change in it. */
 export type RequestGuard = (
