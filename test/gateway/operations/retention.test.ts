@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import type { ListedTrace, Stats } from "../../../shared/protocol/activity.ts";
 import { sharedGateway, startGateway, type TestTenant } from "../../support/gateway.ts";
 import { bash } from "../../support/payloads.ts";
+import { startReceiver } from "../../support/receiver.ts";
 import { until } from "../../support/wait.ts";
 
 const idsOf = async (tenant: TestTenant, query = {}) =>
@@ -34,6 +35,23 @@ describe.concurrent("retention", () => {
     expect(kept).toEqual(sent.slice(-kept.length).reverse());
     expect(await idsOf(tenant, { event: "PreToolUse" })).toEqual(kept);
     expect(await storedBytes(tenant)).toBeLessThanOrEqual(quota);
+  });
+
+  it("keeps only the metadata of an event that was being judged when payloads were switched off", async () => {
+    const tenant = await sharedGateway().tenant();
+    let release = () => {};
+    const slow = await startReceiver(() => new Promise<void>((resolve) => (release = resolve)));
+    await tenant.hook({ handler: slow.handler });
+    const earlier = await tenant.trace(await tenant.send("UserPromptSubmit", { prompt: "private" }));
+    const late = tenant.send("PreToolUse", bash("cat private"));
+    await slow.received();
+
+    await tenant.api.patch("/v1/settings", { retention: { payloads: false } });
+    await tenant.trace(earlier.id, ({ payload }) => payload === undefined);
+    release();
+    const stored = await tenant.trace(await late, ({ payload }) => payload === undefined);
+    expect(JSON.stringify(stored)).not.toContain("private");
+    expect(await countOf(tenant)).toBe(2);
   });
 
   it("applies a lowered quota without waiting for an event", async () => {
