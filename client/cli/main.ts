@@ -14,6 +14,7 @@ import * as explain from "./commands/explain.ts";
 import * as hooks from "./commands/hooks.ts";
 import * as importHooks from "./commands/import.ts";
 import * as keys from "./commands/keys.ts";
+import * as messages from "./commands/messages.ts";
 import * as packs from "./commands/packs.ts";
 import * as secrets from "./commands/secrets.ts";
 import * as send from "./commands/send.ts";
@@ -52,6 +53,7 @@ const COMMANDS = [
   sessions,
   tenants,
   deliveries,
+  messages,
 ];
 
 const program = new Command("hookyard").description(description).version(version);

@@ -175,6 +175,9 @@ describe.concurrent("stored messages", () => {
       data: [{ id: first }],
     });
     expect(await tenant.api.list("/v1/inbound/messages?source=sms")).toMatchObject([{ id: first }]);
+    expect(JSON.parse((await tenant.cli(["messages", "--text", "ORDER", "--json"])).stdout)).toMatchObject([
+      { id: second },
+    ]);
 
     const path = `/v1/inbound/messages/${first}`;
     expect(await other.api.list("/v1/inbound/messages")).toEqual([]);

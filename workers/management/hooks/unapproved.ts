@@ -4,6 +4,7 @@ import type { ApprovalRequest, PendingApproval } from "../../../shared/protocol/
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import type { Unapproved } from "../../../shared/protocol/health.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
+import { MAX_HOOKS } from "../../../shared/protocol/limits.ts";
 import { cached } from "../../../shared/util/cached.ts";
 import { Lru } from "../../../shared/util/lru.ts";
 import type { Call } from "../call.ts";
@@ -11,7 +12,8 @@ import { pendingOf, requestFor, requestsAt } from "./approvals.ts";
 
 /** A fleet has far fewer sets of approvals than devices. If it has more than this, the most common are counted. */
 const GROUPS_ASKED = 50;
-const MAX_CACHED_ANSWERS = 20_000;
+/** Room for every group of the largest tenant, or each of its reads would push out what the next needs. */
+const MAX_CACHED_ANSWERS = GROUPS_ASKED * (MAX_HOOKS + 1);
 
 /** What a group has yet to approve. That changes only with the hooks or the approvals, and both are in the key. */
 const answers = new Lru<string, PendingApproval[]>(MAX_CACHED_ANSWERS);
