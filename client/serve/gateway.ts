@@ -7,12 +7,14 @@ import { removeEmptyObjects } from "./empty-objects.ts";
 import { BUILT_WORKERS_DIR, moduleTypeOf, readManifest, type Vars, type WorkerManifest } from "./manifest.ts";
 import { type Outbound, openOutbound } from "./outbound.ts";
 import { reencryptTenants } from "./reencrypt.ts";
+import { keepReserve } from "./reserve.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
 import { type GatewaySecrets, newSecret, secretsOf } from "./secrets.ts";
 import { splitProcesses } from "./split-processes.ts";
 import { mergeWriteAheadLogs } from "./write-ahead-logs.ts";
 
 const ROUTER = "hookyard";
+const STATE = "hookyard-state";
 
 /** Only Cloudflare limits an invocation to six connections. This is more than a tenant has hooks. */
 const UNLIMITED_CONNECTIONS = 100_000;
@@ -59,7 +61,9 @@ async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
   for (const range of options.allowNetwork ?? []) checkRange(range);
   const outbound = await openOutbound();
   const data = await DataDir.open(options.dataDir);
+  let leaveReserve: (() => void) | undefined;
   const release = (): void => {
+    leaveReserve?.();
     outbound.close();
     data.release();
   };
@@ -67,13 +71,14 @@ async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
   try {
     if (options.rotateKey) data.replaceEncryptionKey();
     const keys = { encryptionKey: data.encryptionKey(), retiredKeys: data.retiredKeys() };
+    leaveReserve = keepReserve(data.objects, options.log);
     const operatorToken = options.operatorToken ?? data.operatorToken();
     mergeWriteAheadLogs(data.objects, options.log);
     removeEmptyObjects(data.objects);
 
     const drainPath = `/${newSecret()}`;
     const vars = { ...options.vars, DRAIN_PATH: drainPath };
-    const workers = workerOptions({ ...options, host, port, vars }, { ...keys, operatorToken }, outbound);
+    const workers = workerOptions({ ...options, host, port, vars }, { ...keys, operatorToken }, outbound, data);
     const { oneProcess = process.platform === "win32" } = options;
     const plan = { workers, listeners: [{ worker: ROUTER, address: `${bracketed(host)}:${port}` }] };
     const processes = oneProcess ? [plan] : splitProcesses(plan, data.socketsDir());
@@ -94,7 +99,12 @@ async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
   }
 }
 
-function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets, outbound: Outbound): WorkerOptions[] {
+function workerOptions(
+  options: LocalGatewayOptions,
+  secrets: GatewaySecrets,
+  outbound: Outbound,
+  data: DataDir,
+): WorkerOptions[] {
   const { allowNetwork: asked = [], workersDir = BUILT_WORKERS_DIR } = options;
   const allowNetwork = allowedRanges(options.host, asked);
 
@@ -121,7 +131,11 @@ function workerOptions(options: LocalGatewayOptions, secrets: GatewaySecrets, ou
       OUTBOX_SHARDS: 1,
       ...options.vars,
     },
-    serviceBindings: { ...worker.options.serviceBindings, PROXIED_NETWORK: outbound.reaching(asked) },
+    serviceBindings: {
+      ...worker.options.serviceBindings,
+      PROXIED_NETWORK: outbound.reaching(asked),
+      ...(worker.name === STATE && { OBJECTS_FOLDER: { disk: { path: data.objects, writable: false } } }),
+    },
     outboundService: outbound.reaching(allowNetwork),
     // Stripping the header would put a script in every fetch.
     stripCfConnectingIp: false,

@@ -2,13 +2,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { deny, denyIf } from "../support/answers.ts";
 import { backlog, feed, notify, upTo } from "../support/deliveries.ts";
+import { prepareDevice } from "../support/device.ts";
 import { isRunning, startServe } from "../support/gateway.ts";
+import { judgedTenant } from "../support/judged-tenant.ts";
 import { bash } from "../support/payloads.ts";
 import { reply, startReceiver } from "../support/receiver.ts";
 import { smallDisk } from "../support/small-disk.ts";
 import { until } from "../support/wait.ts";
 
 const SENDERS = 8;
+const USES_UP_RESERVE_MS = 4000;
 
 async function gatewayOnSmallDisk() {
   const disk = await smallDisk(64);
@@ -78,7 +81,7 @@ it("lists ten events that came on a full disk as a gap of ten, once there is roo
   const { disk, tenant } = await gatewayOnSmallDisk();
   await feed(tenant);
 
-  disk.fill();
+  await disk.keepFull(USES_UP_RESERVE_MS);
   for (const n of upTo(10)) expect((await notify(tenant, n)).status).toBeGreaterThanOrEqual(500);
   await sleep(5000);
   disk.makeRoom();
@@ -92,8 +95,7 @@ it("delivers what was pending when the disk filled, with no new request", async 
   await notify(tenant, 1);
   await audit.received();
 
-  disk.fill();
-  await sleep(6000);
+  await disk.keepFull(USES_UP_RESERVE_MS + 6000);
   audit.answer("");
   const before = audit.requests.length;
   disk.makeRoom();
@@ -106,10 +108,7 @@ it("judges the events of a tenant that has been idle while the disk stayed full"
   await tenant.hook({ handler: (await startReceiver(denyIf("danger"))).handler });
 
   // Long enough for idle objects to close their files. Whatever space that frees is taken too.
-  for (const _ of upTo(15)) {
-    await sleep(1000);
-    disk.fill();
-  }
+  await disk.keepFull(15_000);
   expect((await tenant.send("PreToolUse", bash("echo danger"))).json).toEqual(deny());
   expect((await tenant.send("PreToolUse", bash("ls"))).text).toBe("");
 });
@@ -119,7 +118,44 @@ it("judges the events of a tenant that had sent none since the gateway started",
   await tenant.hook({ handler: (await startReceiver(denyIf("danger"))).handler });
   await gateway.restart();
 
-  disk.fill();
+  await disk.keepFull(USES_UP_RESERVE_MS);
   expect((await tenant.send("PreToolUse", bash("echo danger"))).json).toEqual(deny());
   expect((await tenant.send("PreToolUse", bash("ls"))).text).toBe("");
+});
+
+it("runs command and prompt guards on a full disk, and keeps the count of the gap over a restart", async () => {
+  const { disk, gateway, tenant } = await gatewayOnSmallDisk();
+  const judged = await judgedTenant(() => JSON.stringify({ ok: false, reason: "The model objects." }), [{}], gateway);
+  await tenant.hook({ handler: { type: "command", command: "echo The command objects. >&2; exit 2" } });
+  const device = await prepareDevice(tenant);
+  onTestFinished(() => device.stop());
+  await device.start();
+  await device.trustAll();
+  const audit = await feed(tenant, "", { event: "PreToolUse" });
+
+  let refused = 0;
+  const expectDenials = async (session_id: string) => {
+    const event = bash("ls", { session_id });
+    const answer = await device.send("PreToolUse", event);
+    expect(answer.text).toMatch(/"deny".*The command objects/);
+    expect((await judged.tenant.send("PreToolUse", event)).text).toMatch(/"deny".*The model objects/);
+    if (answer.headers.get("hookyard-delivery") === "refused") refused++;
+  };
+
+  disk.fill();
+  await expectDenials("as the disk fills");
+  // Long enough for idle objects to close their files.
+  await sleep(15_000);
+  disk.fill();
+  for (const n of upTo(10)) await expectDenials(`session ${n}`);
+
+  await gateway.restart();
+  await expect.poll(async () => (await tenant.api.list("/v1/devices"))[0]).toMatchObject({ online: true });
+  await expectDenials("after the restart");
+  expect(refused).toBeGreaterThanOrEqual(11);
+  expect(await backlog(tenant)).toMatchObject({ refused });
+
+  disk.makeRoom();
+  await until(async () => !(await device.send("PreToolUse")).headers.has("hookyard-delivery"), "an accepted event");
+  await audit.received();
 });

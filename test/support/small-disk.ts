@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { scratchDir } from "./scratch.ts";
 
 /** A tmpfs in a private mount namespace, which only programs started `under` it can see. Linux only. */
@@ -22,6 +23,10 @@ export async function smallDisk(megabytes: number) {
       } catch (error) {
         if ((error as NodeJS.ErrnoException).code !== "ENOSPC") throw error;
       }
+    },
+    /** Also takes all that is freed for this long, as a runaway program would. */
+    async keepFull(ms: number) {
+      for (const endMs = Date.now() + ms; Date.now() < endMs; await sleep(50)) this.fill();
     },
     makeRoom: () => rmSync(filler),
     remove: () => void holder.stdin.end(),

@@ -7,9 +7,12 @@ import {
 } from "../../shared/platform/objects/directory.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
 import { type Erasable, partsOfName, type Stub } from "../../shared/platform/objects/object.ts";
+import { DiskRoom } from "./disk-room.ts";
 
 export interface StateEnv extends Env {
   DELIVERY_QUEUE: Queue;
+  /** Only `serve` binds it. */
+  OBJECTS_FOLDER?: Fetcher;
 }
 
 interface Header {
@@ -33,6 +36,9 @@ export abstract class StoredObject extends DurableObject<StateEnv> implements Er
 
   /** Settles once the directory knows of this object. */
   protected enrolled: Promise<void> | undefined;
+
+  /** To be asked before storing what grows with the traffic. */
+  protected readonly room = new DiskRoom(this.env.OBJECTS_FOLDER);
 
   #open = false;
   /** An object that an alarm woke has its name only from the header, and must not lose it by erasing itself. */

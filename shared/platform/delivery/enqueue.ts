@@ -56,6 +56,10 @@ export async function enqueue({ hooks, ...event }: FeedEvent, context: EnqueueCo
       const skip = skipped("duplicate", `An event with this Idempotency-Key was accepted as ${receipt.traceId}.`);
       return { runs: hooks.map((hook) => skippedRun(hook, skip)) };
     }
+    case "disk_full": {
+      const message = "The event was not stored: the gateway's disk is full.";
+      return refused(hooks, new GatewayError("unavailable", message, { retryAfterSeconds: RETRY_AFTER_SECONDS }));
+    }
     case "refused": {
       const message = `The event was not stored: pending deliveries are at their limit of ${limitBytes} bytes. GET /v1/backlog shows which hook is behind.`;
       return refused(hooks, new GatewayError("pending_limit", message, { retryAfterSeconds: RETRY_AFTER_SECONDS }));

@@ -60,7 +60,8 @@ export interface Submission {
 /** `position` rises within one run of a device's spool. */
 export type SpooledSubmission = Submission & { position: number };
 
-export type Receipt = { kind: "stored" } | { kind: "duplicate"; traceId: string } | { kind: "refused" };
+export type Receipt =
+  { kind: "stored" } | { kind: "duplicate"; traceId: string } | { kind: "refused" } | { kind: "disk_full" };
 
 /** Events that are missing from a feed. */
 export interface MissedEvents {

@@ -40,6 +40,7 @@ export class Inbox extends StoredObject implements InboxApi {
   readonly #erased = new ErasedSessions(this.ctx.storage.kv);
 
   async store({ payload, ...summary }: StoredMessage, idempotencyKey: string | null): Promise<string | undefined> {
+    await this.room.require();
     const { id, sender, sessionId, source = null, payloadBytes } = summary;
     if (this.#erased.covers(summary)) return id;
 

@@ -50,7 +50,12 @@ export class Log extends StoredObject implements LogApi {
   #interruptions = 0;
   readonly #waiters = new Waiters();
 
-  async append({ chunks, digests, retention }: TraceBatch, rosters: Roster[] = []): Promise<string[]> {
+  async append(batch: TraceBatch, rosters: Roster[] = []): Promise<string[]> {
+    await this.room.require();
+    return this.#append(batch, rosters);
+  }
+
+  async #append({ chunks, digests, retention }: TraceBatch, rosters: Roster[]): Promise<string[]> {
     const store = this.#store;
     for (const roster of rosters) store.rosters.add(roster);
     const missing = digests.filter((digest) => !store.rosters.has(digest));
@@ -73,10 +78,11 @@ export class Log extends StoredObject implements LogApi {
   }
 
   async appendSpooled({ spool, traces, rosters, retention }: SpooledTraces): Promise<void> {
+    await this.room.require();
     const positions = new SpoolPositions(this.ctx.storage.kv);
     const unseen = positions.unseen(spool, traces);
     if (unseen.length === 0) return;
-    const appended = this.append({ chunks: toChunks(unseen), digests: [], retention }, rosters);
+    const appended = this.#append({ chunks: toChunks(unseen), digests: [], retention }, rosters);
     positions.advance(spool, unseen.at(-1));
     await appended;
   }

@@ -40,6 +40,9 @@ import { Siblings } from "./siblings.ts";
 import { CONTENT_TABLES } from "./wipe.ts";
 
 const SWEEP_SPACING_MS = 5000;
+const AT_LIMIT = "Pending deliveries are at their limit.";
+
+type Store = (submission: Submission, hasRoom?: boolean) => Receipt;
 
 /** Takes events in, gets them out through their lanes, and records what came of each attempt. */
 export class Dispatcher implements LaneHost {
@@ -72,11 +75,12 @@ export class Dispatcher implements LaneHost {
     this.connections = HOOK_CONNECTIONS / shardCount(env);
   }
 
-  accept(submissions: Submission[]): Promise<Receipt[]> {
+  accept(submissions: Submission[], hasRoom: boolean): Promise<Receipt[]> {
     return this.#write((store) =>
       submissions.map((submission) => {
-        const receipt = store(submission);
-        if (receipt.kind === "refused") this.#countRefusal(submission);
+        const receipt = store(submission, hasRoom);
+        if (receipt.kind === "refused") this.#countRefusal(submission, AT_LIMIT);
+        if (receipt.kind === "disk_full") this.#countRefusal(submission, "The gateway's disk is full.");
         return receipt;
       }),
     );
@@ -91,7 +95,7 @@ export class Dispatcher implements LaneHost {
       for (const submission of unseen) {
         // Their ids follow from what the device sent, and so may be in use.
         const deliveries = submission.deliveries.filter(({ id }) => !hasDelivery(this.sql, id));
-        if (chargeFor(submission) > submission.limitBytes) this.#countRefusal(submission);
+        if (chargeFor(submission) > submission.limitBytes) this.#countRefusal(submission, AT_LIMIT);
         else if (deliveries.length > 0 && store({ ...submission, deliveries }).kind === "refused") break;
         taken++;
       }
@@ -100,20 +104,20 @@ export class Dispatcher implements LaneHost {
     });
   }
 
-  async #write<Result>(use: (store: (submission: Submission) => Receipt) => Result): Promise<Result> {
+  async #write<Result>(use: (store: Store) => Result): Promise<Result> {
     const filled = new Set<Lane>();
     const result = await this.#commits.add(() => use(this.#storer(filled, Date.now())));
     for (const lane of filled) lane.dispatch();
     return result;
   }
 
-  #countRefusal({ envelope }: Submission): void {
+  #countRefusal({ envelope }: Submission, cause: string): void {
     const nowMs = Date.now();
-    const missed = { events: 1, cause: "Pending deliveries are at their limit.", fromMs: nowMs, toMs: nowMs };
+    const missed = { events: 1, cause, fromMs: nowMs, toMs: nowMs };
     if (this.gaps.markCounted(envelope.traceId)) this.#recordGap(missed);
   }
 
-  #storer(filled: Set<Lane>, nowMs: number): (submission: Submission) => Receipt {
+  #storer(filled: Set<Lane>, nowMs: number): Store {
     let pendingBytes = bytesWith(this.sql, "pending");
     const laneOf = (hook: HookRef): number => {
       const lane = this.lanes.open(hook);
@@ -121,13 +125,14 @@ export class Dispatcher implements LaneHost {
       return lane.number;
     };
 
-    return (submission) => {
+    return (submission, hasRoom = true) => {
       const { envelope, limitBytes, isAlert } = submission;
       // It is as if the event had been stored in time to be erased, so the feed has no gap.
       if (this.erased.covers(envelope)) return { kind: "stored" };
       const duplicate = findDuplicate(this.sql, submission, nowMs);
       if (duplicate) return duplicate;
 
+      if (!isAlert && !hasRoom) return { kind: "disk_full" };
       const bytes = chargeFor(submission);
       if (!isAlert && !this.quota.allows(pendingBytes + bytes, limitBytes)) return { kind: "refused" };
 

@@ -52,12 +52,13 @@ export class Outbox extends StoredObject implements OutboxApi {
   /** For work that must not bring an erased outbox back. */
   readonly #sqlIfStored = (): SqlStorage | undefined => (this.isEmpty ? undefined : this.sql);
 
-  accept(submissions: Submission[]): Promise<Receipt[]> {
-    return this.#dispatcher.accept(submissions);
+  async accept(submissions: Submission[]): Promise<Receipt[]> {
+    const hasRoom = await this.room.exists();
+    return this.#dispatcher.accept(submissions, hasRoom);
   }
 
-  acceptSpooled(spool: string, submissions: SpooledSubmission[]): Promise<boolean> {
-    return this.#dispatcher.acceptSpooled(spool, submissions);
+  async acceptSpooled(spool: string, submissions: SpooledSubmission[]): Promise<boolean> {
+    return (await this.room.exists()) && this.#dispatcher.acceptSpooled(spool, submissions);
   }
 
   async hasDeliveries(deliveryIds: string[]): Promise<boolean[]> {
