@@ -23,6 +23,9 @@ export interface ReplyReader {
 const VERDICT_IN_TEXT =
   /"(?:permissionDecision"\s*:|hookSpecificOutput"\s*:|decision"\s*:\s*"(?:block|deny)"|continue"\s*:\s*false)/;
 
+/** A denial under any name. Prose for the model may quote one, so it counts only from a guard that fails closed. */
+const DENIAL_IN_TEXT = /["']\s*:\s*["'](?:deny|block)["']/i;
+
 export function reading(opinion: Partial<Opinion> = {}, ...notes: string[]): Reading {
   return { kind: "answered", effects: [], ...opinion, notes };
 }
@@ -86,7 +89,7 @@ function readVerdict({ decision, reason, output }: Extract<Reply, { kind: "verdi
 }
 
 function readProcess({ exitCode, stdout, stderr }: ProcessReply, hook: Hook, reader: ReplyReader): Reading | Failure {
-  const output = readStdout(stdout.trim(), reader);
+  const output = readStdout(stdout.trim(), hook, reader);
   if (exitCode === 0) return output;
 
   const blocks = output.kind === "answered" && output.decision === "block";
@@ -100,10 +103,10 @@ function readProcess({ exitCode, stdout, stderr }: ProcessReply, hook: Hook, rea
     : failed("exit_code", `The command exited with ${exitCode}. ${ellipsize(stderr.trim(), 500)}`.trim());
 }
 
-function readStdout(stdout: string, reader: ReplyReader): Reading | Failure {
+function readStdout(stdout: string, hook: Hook, reader: ReplyReader): Reading | Failure {
   if (stdout === "") return reading();
   if (stdout.startsWith("{") && stdout.endsWith("}")) return readJson(stdout, reader);
-  if (VERDICT_IN_TEXT.test(stdout)) {
+  if (VERDICT_IN_TEXT.test(stdout) || (hook.onFailure === "block" && DENIAL_IN_TEXT.test(stdout))) {
     return failed(
       "bad_reply",
       "The output holds a verdict that is cut off or mixed with other text. Print only the JSON.",

@@ -1,5 +1,6 @@
 import { describe, it } from "vitest";
 import { permission, specific } from "../../support/answers.ts";
+import { deviceFor } from "../../support/device.ts";
 import { tenantWithHooks } from "../../support/hooks.ts";
 import { until } from "../../support/wait.ts";
 
@@ -29,6 +30,21 @@ describe.concurrent("a reply that denies under an unknown name", () => {
     expect(verdict).toBe("none");
     expect(hooks).toMatchObject([{ outcome: "answered", notes: [expect.stringContaining(`"${member}"`)] }]);
   });
+});
+
+it.concurrent("fails a guard that fails closed if such a denial stands amid other output", async (context) => {
+  const guard = (command, onFailure) => ({ onFailure, handler: { type: "command", command } });
+  const { device } = await deviceFor(context, {}, async (tenant) => {
+    await tenant.hook(guard(`echo hi; echo '{"permission":"deny"}'`, "block"));
+    await tenant.hook(guard(`echo "{'decision': 'Block'}"; echo done`, "block"));
+    await tenant.hook(guard("echo Nothing to deny: block list is empty", "block"));
+    await tenant.hook(guard(`echo 'Use {"display":"block"} here'`, "continue"));
+  });
+  await device.trustAll();
+
+  const { text, hooks } = await device.run("PreToolUse");
+  context.expect(text).toContain('"deny"');
+  context.expect(hooks.map(({ cause }) => cause)).toEqual(["bad_reply", "bad_reply", undefined, undefined]);
 });
 
 it.concurrent.for([
