@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, resolve } from "node:path";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
 import { isScript } from "../../shared/core/match/shell-words.ts";
 import { digestOf } from "../../shared/protocol/device-digest.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
@@ -31,7 +32,8 @@ export function projectScriptObstacle(
   projectRoot: string,
   sessionKey: string,
 ): Skip | Failure | undefined {
-  const paths = cachedScripts(handler).map((script) => resolve(projectRoot, script));
+  const scripts = cachedScripts(handler);
+  const paths = scripts.map((script) => resolve(projectRoot, script));
   if (paths.length === 0) return undefined;
 
   const key = JSON.stringify([sessionKey, paths]);
@@ -43,11 +45,24 @@ export function projectScriptObstacle(
     remember(record, paths);
     return undefined;
   }
-  if (!existsSync(record)) return skipped("project", `This project has no ${paths[0]}, which the hook runs.`);
+  if (!existsSync(record)) {
+    const above = folderAboveWith(scripts, projectRoot);
+    if (above === undefined) return skipped("project", `This project has no ${paths[0]}, which the hook runs.`);
+    // Clients take the folder that they start in for the project's root. A script above it is not theirs to run.
+    const cause = `The hook's script is in the project ${above}, but the session started in ${projectRoot}.`;
+    return failed("not_started", `${cause} Start it in ${above}.`);
+  }
 
   // It is not started: an interpreter may exit with 2, which would block a project that has only changed its branch.
   const advice = `Put it back or, if the project has given it up, delete ${record}.`;
   return failed("not_started", `This project had ${paths[0]}, which is now missing. ${advice}`);
+}
+
+/** The nearest folder above that has one of the scripts, within the same repository and below the home folder. */
+function folderAboveWith(scripts: string[], folder: string): string | undefined {
+  const parent = dirname(folder);
+  if (parent === folder || [folder, parent].includes(homedir()) || existsSync(join(folder, ".git"))) return undefined;
+  return scripts.some((script) => existsSync(resolve(parent, script))) ? parent : folderAboveWith(scripts, parent);
 }
 
 function remember(record: string, paths: string[]): void {

@@ -26,6 +26,27 @@ describe.concurrent("a hook that runs a project's script", () => {
     context.expect(hooks.map(({ skipReason }) => skipReason)).toEqual([...Array(4).fill("project"), undefined]);
   });
 
+  it.for([
+    ["block", /"deny".*Start it in/, /"deny"/],
+    ["continue", /"systemMessage".*Start it in/, /^$/],
+  ])("fails in a folder below the project, under onFailure %s", async ([onFailure, first, second], context) => {
+    const project = scratchDir({ "guard.sh": "exit 0", "src/app/main.ts": "" });
+    const { tenant, device } = await deviceFor(context, { root: join(project, "src/app") });
+    await importHooks(tenant, { command: 'sh "$CLAUDE_PROJECT_DIR/guard.sh"', onFailure });
+    await device.trustAll();
+
+    context.expect((await device.send("PreToolUse")).text).toMatch(first);
+    context.expect((await device.send("PreToolUse")).text).toMatch(second);
+  });
+
+  it("is skipped in another repository below the project", async (context) => {
+    const project = scratchDir({ "guard.sh": "exit 0", "other/.git/HEAD": "" });
+    const { tenant, device } = await deviceFor(context, { root: join(project, "other") });
+    await importHooks(tenant, { command: 'sh "$CLAUDE_PROJECT_DIR/guard.sh"', onFailure: "block" });
+    await device.trustAll();
+    context.expect((await device.run("PreToolUse")).hooks).toMatchObject([{ skipReason: "project" }]);
+  });
+
   it("runs where the script is, and fails if the session then loses it", async (context) => {
     const { tenant, device } = await deviceFor(context, { files: { "guard.sh": "exit 0" } });
     await importHooks(tenant, { command: 'sh "$CLAUDE_PROJECT_DIR/guard.sh"', onFailure: "block" });
