@@ -139,3 +139,37 @@ describe("environment files", () => {
     expect(scrubbed(event)).toEqual(event);
   });
 });
+
+describe("passwords in commands", () => {
+  it.each([
+    'curl -sSu "bob:@" https://example.com',
+    "curl -X POST \\\n  --user bob:'@' \\\n  -H 'PRIVATE-TOKEN: @' https://example.com",
+    'cd app\ncurl -H "Authorization: token @" -H "Accept: text/plain" example.com',
+    "wget --http-password=@ example.com",
+    "mysqldump -h db -p'@' app && mkdir -pv out",
+    "mysql --password=@ -P3306",
+    "sshpass -p @ ssh -p 2222 host",
+    "redis-cli -a @ ping",
+    "api_token=@ ./deploy",
+    'cd app && export Db_Password=@ && sed -i -e "s|@|@|g" .env.local',
+  ])("masks the password, and no more, in %j", (command) => {
+    const event = (value) => ({ command: command.replaceAll("@", value), cwd: "/app" });
+    expect(scrubbed(event("tr0ub4dor"))).toEqual(event("[redacted]"));
+  });
+
+  it.each([
+    'curl -u "$USER:$PASS" -H "X-Api-Key: $KEY" -H "Authorization: Bearer ${TOKEN}" example.com',
+    "curl example.com | docker run -u 1000:1000 image",
+    "curl example.com\nsort -u a:b",
+    "mysql -u root -p app",
+    "mysql -u root -p",
+    "docker run --name mysql -p3306:3306 mysql",
+    'python -c "connect(host=host, password=password, sort_key=by_name)"',
+    "export db_password=$(pass show db) build_dir=out/release",
+    "source .env && sed -i 's/before/after/' app.py",
+    'sed -i "s/^HOST=//;s//$(make host)/" notes.txt; grep "a.*b=c" .editorconfig',
+  ])("leaves %j alone", (command) => {
+    const event = { command, cwd: "/app" };
+    expect(scrubbed(event)).toEqual(event);
+  });
+});

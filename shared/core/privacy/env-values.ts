@@ -3,15 +3,22 @@ import { asWritten, jsonStrings, looksLikeJson, readString } from "./json-string
 import { MIN_SECRET_CHARS } from "./known-secrets.ts";
 
 /** `.env`, `.env.local`, `prod.env`, `.envrc` or `.dev.vars`, but no template and no `process.env`. */
-const ENV_FILE =
+const ENV_NAME =
   /\.(?:env(?:rc)?|dev\.vars)\b(?<!(?:process|meta|this|self|Deno|Bun)\.env)(?![/[(]|\.(?:example|sample|template|dist|[jt]s|[A-Z_]+)\b)/;
+/** `.e*`, `.en?` or `cat .*`. Elsewhere `.*` is nearly always a regular expression. */
+const ENV_GLOB = /\.(?:en?[*?](?<=[ /]\.en?.)|\*(?<=\bcat \.\*))/;
+const ENV_FILE = new RegExp(`(?:${ENV_NAME.source}|${ENV_GLOB.source})`);
 /** In code and prose, `this.env` is far more often a property than a file. */
 const ENV_DOTFILE = new RegExp(`(?<![\\w)\\]?])${ENV_FILE.source}`);
 
 const SECRET_NAME = "(?:(?:SECRET|PASSWORD)[A-Z_]{0,16}|TOKEN|PASSWD|_PASS|_PWD|_KEY|APIKEY)";
-const IS_SECRET_NAME = new RegExp(`${SECRET_NAME}$`);
-/** Nearly every text fails this one test, and is not looked at again. */
+const IS_SECRET_NAME = new RegExp(`${SECRET_NAME}$`, "i");
+/** Nearly every text fails these two tests, and is not looked at again. */
 const MAY_HOLD_VALUES = new RegExp(`${ENV_FILE.source}|${SECRET_NAME}=`);
+const MAY_SET_SECRET = new RegExp(
+  `=(?![ =>])(?<=${SECRET_NAME}=)(?<=(?:^|["&|;] ?|(?:export|env|-e) )\\w{1,128}=)`,
+  "i",
+);
 
 /** The members in which tools, whoever made them, take a file, a command, or a piece of a file to edit. */
 const FILE_KEY = /(?:path|uri|glob)s?$|^(?:target_?)?file(?:_?name)?s?$/i;
@@ -23,6 +30,11 @@ const PRINTS_VALUE = /\b(?:cut|awk|printenv) |\becho [\\"]{0,4}\$/;
 /** What may stand before a name on its line: a line number, grep's file name, a diff's sign, `#` or `export`. */
 const LINE_START = /(?<=^[ \t]{0,16}(?:\S{1,200}[:-])?(?:\d{1,7}[→\t|] ?)?[-+<> ]{0,2}[# \t]{0,8}(?:export )?)/my;
 const ASSIGNMENT = /(?<![\w.])([A-Za-z_][\w.]{0,127})([ \t]{0,32}=(?![=>~])[ \t]{0,32})/g;
+/** What shows a name in lower case to be a shell's variable, and no argument in a program: in any text, and in a command. */
+const AFTER_EXPORT = /(?<=\bexport )/y;
+const AT_COMMAND_START = /(?<=^|[;&|] ?|\benv | -e )/y;
+const SHELL_STATEMENT = /(?:'[^']*'?|"(?:[^"\\]|\\.)*"?|[^;&\n'"])+/gs;
+const SUBSTITUTION = /(?<=[\s'";{/])s([/|#,:@!~])((?:\\.|(?!\1)[^\\\n])*)\1((?:\\.|(?!\1)[^\\\n])*)\1/g;
 const QUOTED = /"(?:[^"\\]|\\.)*"?|'[^']*'?|`[^`]*`?/sy;
 const REST_OF_LINE = /[^\r\n]*/y;
 const WORD = /[^\s;&|<>"'`]*/y;
@@ -40,7 +52,7 @@ type Use = "none" | "opens" | "prints values";
  * such a file, that is every value. Otherwise it is those that follow the file's name, and those whose own name says secret.
  */
 export function findEnvValues(text: string, maxChars: number): Span[] {
-  if (!MAY_HOLD_VALUES.test(text)) return [];
+  if (!MAY_HOLD_VALUES.test(text) && !MAY_SET_SECRET.test(text)) return [];
   return valuesIn(text.slice(0, maxChars), "", useIn(text, "", 0), 0);
 }
 
@@ -92,6 +104,7 @@ function valuesIn(text: string, key: string, use: Use, depth: number): Span[] {
   }
 
   const assigned = assignedValues(text, key, use);
+  if (use !== "none" && COMMAND_KEY.test(key)) return joined([...assigned, ...substitutedValues(text)]);
   const holdsBareValues = (use !== "none" && PIECE_KEY.test(key)) || (use === "prints values" && key === "stdout");
   return holdsBareValues ? withBareLines(text, assigned) : assigned;
 }
@@ -108,10 +121,13 @@ function assignedValues(text: string, key: string, use: Use): Span[] {
   for (let match = ASSIGNMENT.exec(text); match; match = ASSIGNMENT.exec(text)) {
     const [, name = "", equals = ""] = match;
     const start = ASSIGNMENT.lastIndex;
-    const isVariable = equals === "=" && name === name.toUpperCase();
+    const isAmongLines = match.index >= lines.start && match.index < lines.end;
+    const before = isAmongLines ? [AFTER_EXPORT] : [AFTER_EXPORT, AT_COMMAND_START];
+    const isVariable =
+      equals === "=" &&
+      (name === name.toUpperCase() || before.some((sign) => endOf(sign, text, match.index) !== undefined));
     if (use === "none" && !isVariable) continue;
 
-    const isAmongLines = match.index >= lines.start && match.index < lines.end;
     const startsLine = isAmongLines && endOf(LINE_START, text, match.index) !== undefined;
     const isOfFile = use !== "none" && (startsLine || isVariable || (equals === "=" && text[match.index - 1] === '"'));
     const followsFileName = startsLine && fileNamedAt >= 0 && fileNamedAt < start;
@@ -127,6 +143,36 @@ function assignedValues(text: string, key: string, use: Use): Span[] {
     ASSIGNMENT.lastIndex = end;
   }
   return spans;
+}
+
+/** Both sides of each `s/old/new/` that sed or perl applies to an environment file. */
+function substitutedValues(command: string): Span[] {
+  const spans: Span[] = [];
+  for (const { 0: statement, index: offset } of command.matchAll(SHELL_STATEMENT)) {
+    if (!/\b(?:g?sed|perl) /.test(statement) || !ENV_FILE.test(statement)) continue;
+
+    for (const { 2: old = "", 3: replacement = "", index } of statement.matchAll(SUBSTITUTION)) {
+      let start = offset + index + "s/".length;
+      for (const side of [old, replacement]) {
+        // A variable's name stays in view, as does a command that the shell would run.
+        const name = /^\^?\w+=/.exec(side)?.[0] ?? "";
+        if (side !== name && !/\$\(|`/.test(side)) spans.push({ start: start + name.length, end: start + side.length });
+        start += side.length + "/".length;
+      }
+    }
+  }
+  return spans;
+}
+
+/** In order, with those that overlap made one. */
+function joined(spans: Span[]): Span[] {
+  const result: Span[] = [];
+  for (const span of spans.sort((a, b) => a.start - b.start)) {
+    const last = result.at(-1);
+    if (last && span.start < last.end) last.end = Math.max(last.end, span.end);
+    else result.push(span);
+  }
+  return result;
 }
 
 /** Adds the lines that assign nothing. An edit may replace a value alone, or a line from the middle of a long one. */

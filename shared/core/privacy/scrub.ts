@@ -2,6 +2,7 @@ import { TRACE_PAYLOAD_CHARS } from "../../protocol/limits.ts";
 import { REDACTED } from "../../protocol/redacted.ts";
 import { clip, type Span, tryParseJson } from "../../util/text.ts";
 import { findCredentials } from "../match/credentials.ts";
+import { findCommandPasswords } from "./command-passwords.ts";
 import { envValuesOf, findEnvValues } from "./env-values.ts";
 import { escapeStart, looksLikeJson } from "./json-strings.ts";
 import { type SecretFinder, secretFinder } from "./known-secrets.ts";
@@ -12,14 +13,16 @@ export type Scrub = (text: string, maxChars: number, findMore?: SecretFinder) =>
 /** The search goes this far past the cut, to recognise a credential that the cut falls in. */
 const LOOK_AHEAD_CHARS = 4096;
 
-/** Masks these values, credentials of well-known formats, and the values of environment files. */
+/** Masks these values, credentials of well-known formats, passwords in commands, and the values of environment files. */
 export function scrubberOf(secrets: readonly string[]): Scrub {
   const findSecrets = secretFinder(secrets);
 
   return (text, maxChars, findMore) => {
     const searchedChars = maxChars + LOOK_AHEAD_CHARS;
+    const searched = text.slice(0, searchedChars);
     const spans = findSecrets(text, maxChars).concat(
-      findCredentials(text.slice(0, searchedChars)),
+      findCredentials(searched),
+      findCommandPasswords(searched),
       findEnvValues(text, searchedChars),
       findMore?.(text, maxChars) ?? [],
     );

@@ -36,6 +36,29 @@ describe.concurrent("a trace", () => {
     expect(JSON.parse(trace.payload)).toEqual(read("HOST=[redacted]\nNAME=[redacted]\n"));
   });
 
+  it("masks passwords in commands, which a rule that detects secrets lets through", async ({ expect }) => {
+    const tenant = await gateway.tenant();
+    await tenant.hook({ handler: { type: "rule", detects: ["secrets"] } });
+    const commands = (secret) => [
+      `sed -i 's/${secret}/${secret}/' .env`,
+      `curl -u bob:${secret} https://example.com`,
+      `mysql -u root -p${secret} app`,
+      `curl -H "X-Api-Key: ${secret}" https://example.com`,
+      `export db_password=${secret}`,
+    ];
+    for (const [index, command] of commands("tr0ub4dor").entries()) {
+      const { verdict, payload } = await tenant.trace(await tenant.send("PreToolUse", bash(command)));
+      expect([verdict, JSON.parse(payload).tool_input.command]).toEqual(["none", commands("[redacted]")[index]]);
+    }
+  });
+
+  it("masks the values of a .env file that a pattern names", async ({ expect }) => {
+    const tenant = await gateway.tenant();
+    const printed = (value) => bash("cat .e*", { tool_response: { stdout: `HOST=${value}\n` } });
+    const trace = await tenant.trace(await tenant.send("PostToolUse", printed("db.internal")));
+    expect(JSON.parse(trace.payload)).toEqual(printed("[redacted]"));
+  });
+
   it("masks the values of a .env file where a guard or a feed quotes them, as does a delivery", async ({ expect }) => {
     const reply = { decision: "block", reason: "Found first-value, second value and B=third-value." };
     const [tenant, { handler }] = await Promise.all([gateway.tenant(), startReceiver(reply)]);
