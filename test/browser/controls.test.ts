@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { feed, notify } from "../support/deliveries.ts";
-import { startReceiver } from "../support/receiver.ts";
+import { deliveryWith, feed, notify } from "../support/deliveries.ts";
+import { reply, startReceiver } from "../support/receiver.ts";
 import { button, confirm, settled, shown, signIn } from "./support/console.ts";
 import { test } from "./support/fixtures.ts";
 
@@ -79,12 +79,13 @@ test("each Delete and Remove takes away its own item", async ({ page, tenant }) 
 });
 
 test("a double click pauses once, and resends once", async ({ page, tenant }) => {
-  const audit = await feed(tenant, undefined, { name: "audit" });
+  const audit = await feed(tenant, reply.status(400), { name: "audit", retryScheduleMs: [] });
   for (const n of [1, 2]) {
-    await notify(tenant, n);
-    await expect.poll(() => audit.numbers().length).toBe(n);
+    await notify(tenant, n, `session-${n}`);
+    await deliveryWith(tenant, `status=dead&session=session-${n}`);
   }
-  await signIn(page, tenant, "deliveries");
+  audit.answer({});
+  await signIn(page, tenant, "deliveries?status=dead");
   const writes: string[] = [];
   page.on("request", (request) => request.method() === "POST" && writes.push(request.url().replace(/.*\//, "")));
 
@@ -97,7 +98,8 @@ test("a double click pauses once, and resends once", async ({ page, tenant }) =>
     await page.mouse.up({ clickCount: 2 });
   }
   await expect.poll(() => button(page, "Resend").count()).toBe(2);
-  await doubleClick("Resend", () => expect.poll(audit.numbers).toEqual([1, 2, 2]));
+  await doubleClick("Resend", () => expect.poll(() => button(page, "Resend").count()).toBe(1));
+  await expect.poll(audit.numbers).toEqual([1, 2, 2]);
   await doubleClick("Pause audit", () => button(page, "Resume audit").waitFor());
 
   await page.reload();

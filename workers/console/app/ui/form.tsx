@@ -124,6 +124,8 @@ function FormError({ error, form }: { error: Error; form: HTMLFormElement | null
     const faulty = form?.querySelector<HTMLElement>("[aria-invalid=true]");
     faulty?.closest("details")?.setAttribute("open", "");
     faulty?.focus();
+    // The notice is about to take room from the fields.
+    faulty?.scrollIntoView({ block: "center" });
   }, [error]);
 
   if (!atFields) return null;
