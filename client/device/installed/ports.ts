@@ -159,15 +159,15 @@ class EventHooks {
   #contextWith(devices: Runner): HandlerContext {
     const { source, session, traceId, headers } = this.event;
     const { settings, sources } = this.inForce.policy.config;
-    return {
-      ...HANDLER_PORTS,
+    const ofEvent = {
       devices,
       config: { settings, sources, secrets: [], mcpServers: [] },
       session,
       agent: source.agent,
       row: source.row,
       traceId,
-      ...readTraceContext(headers),
     };
+    // A spread takes several times as long, and this is on every hook's way.
+    return Object.assign(ofEvent, HANDLER_PORTS, readTraceContext(headers));
   }
 }

@@ -108,11 +108,18 @@ export function callHook(
     };
 
     cancelTimer = clock.after(Math.min(QUICK_CALL_MS, remainingMs()), startWatching);
-    invoke({ hook, payload, facts: limits.facts ?? {}, signal: controller.signal, remainingMs, offClock }).then(
-      settle,
-      (error: unknown) => {
-        if (!settled) settle(failed("internal", GatewayError.from(error).message));
+    invoke({
+      hook,
+      payload,
+      facts: limits.facts ?? {},
+      // Node makes a signal on first use, which costs as much as a rule does.
+      get signal() {
+        return controller.signal;
       },
-    );
+      remainingMs,
+      offClock,
+    }).then(settle, (error: unknown) => {
+      if (!settled) settle(failed("internal", GatewayError.from(error).message));
+    });
   });
 }

@@ -13,7 +13,8 @@ import { eventPost, httpLoad, type Post } from "../load.ts";
 import type { Scenario } from "../scenario.ts";
 
 const REASON = "Force pushes need a review.";
-const WARM_UP_MS = 2000;
+/** V8 takes some thousands of events to optimise what they run. */
+const WARM_UP_EVENTS = 20_000;
 
 /** Rego has no shell reader, so this does less than the rule does. */
 const POLICY = `package hooks
@@ -85,7 +86,7 @@ export default {
       "device x32": load(device, toDevice, 32),
       "opa x32": load(opa, toOpa, 32),
     };
-    await contenders["device x32"].run(WARM_UP_MS);
+    for (let events = 0; events < WARM_UP_EVENTS; ) events += (await contenders["device x32"].run(500)).events;
     return contenders;
   },
 
