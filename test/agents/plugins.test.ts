@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { sharedGateway } from "../support/gateway.ts";
 import { CLAUDE, Machine } from "./support/machine.ts";
 import { bash, runTurn } from "./support/session.ts";
-import { command, group, hookyard, install } from "./support/setup.ts";
+import { command, group, hookyard, install, startDevice } from "./support/setup.ts";
 
 const HOOKS = { description: "Logs.", hooks: { PreToolUse: group(command('sh "${CLAUDE_PLUGIN_ROOT}/log.sh"')) } };
 
@@ -26,6 +26,9 @@ describe("a plugin's hook that was also imported", () => {
     await install(machine, tenant);
     const [{ digest }] = JSON.parse(await hookyard(machine, ["device", "trust", "--json"], tenant.env));
     await hookyard(machine, ["device", "trust", "--digest", digest, "--plugin-root", guards], tenant.env);
+
+    const device = await startDevice(machine, tenant, {});
+    onTestFinished(() => void device.stop());
 
     const plugin = (...args: string[]) =>
       execFileSync(CLAUDE, ["plugin", ...args], {

@@ -14,7 +14,7 @@ import type { Scenario } from "../scenario.ts";
 
 const REASON = "Force pushes need a review.";
 /** V8 takes some thousands of events to optimise what they run. */
-const WARM_UP_EVENTS = 20_000;
+const WARM_UP_EVENTS = 10_000;
 
 /** Rego has no shell reader, so this does less than the rule does. */
 const POLICY = `package hooks
