@@ -11,6 +11,7 @@ function built(name: string, testTimeout: number): TestProjectInlineConfiguratio
       include: [`test/${name}/**/*.test.ts`],
       exclude: [ENGINE_TESTS, "**/node_modules/**"],
       globalSetup: "test/support/global-setup.ts",
+      setupFiles: "test/support/stop-devices.ts",
       testTimeout,
       hookTimeout: 240_000,
       expect: { poll: { timeout: 60_000, interval: 50 } },

@@ -1,5 +1,6 @@
-import type { HookDefinition } from "../../shared/protocol/hook.ts";
-import type { WhoAmI } from "../../shared/protocol/key.ts";
+import type { Hook, HookDefinition } from "../../shared/protocol/hook.ts";
+import type { Connection, ConnectionRef } from "../base/connections.ts";
+import type { Sender } from "../base/device-control/set-up.ts";
 import type { Profile } from "../base/profile.ts";
 import type { Finding } from "./findings.ts";
 
@@ -11,10 +12,18 @@ export interface Agent {
   findSession(sessionId: string): LocalSession | undefined;
   /** The session as it stood for this event. It may wait briefly for the agent to announce it. */
   sessionAt(sessionId: string, payload: string): Promise<LocalSession | undefined>;
-  /** Keeps the agent's forwarders in step with the hooks while a device runs. */
-  watchHooks(): Promise<{ check(): void; stop(): void }>;
+  /** Keeps the agent's forwarders in step with the hooks, from within the connection's device. */
+  follow(connection: Connection): Follower;
   /** Loaded on demand, since a device needs none of it. */
   setup(): Promise<Setup>;
+}
+
+/** Neither function throws. */
+export interface Follower {
+  /** Takes the hooks that are switched on. A device that only relays never learns them. */
+  changed(hooks: readonly Hook[]): void;
+  /** Called every few seconds. */
+  tick(): void;
 }
 
 /** What a session on this machine said about itself. Nothing in it comes from the gateway. */
@@ -35,8 +44,10 @@ export interface Setup {
   install(options: InstallOptions, senderFor: SenderFor): Promise<{ lines: string[]; warnings: string[] }>;
   /** Returns the files that it looked at, and those of them that held forwarders. */
   uninstall(target: InstallTarget): { files: string[]; cleaned: string[] };
+  /** Whether any of the agent's forwarders call this connection's device. */
+  uses(connection: ConnectionRef): boolean;
   /** Returns whether this machine has forwarders of its own. */
-  setPaused(paused: boolean): Promise<boolean>;
+  setPaused(paused: boolean): boolean;
   /** For a session that starts in `root`, with these further settings files. */
   examine(root: string, settings: readonly string[]): Examination;
 }
@@ -48,12 +59,6 @@ export interface InstallTarget {
 
 export interface InstallOptions extends InstallTarget {
   failClosed?: boolean | undefined;
-}
-
-/** An ingest key, and whose it is. */
-export interface Sender extends Profile {
-  tenant: WhoAmI["tenant"];
-  device: string | undefined;
 }
 
 export interface KeyRequest {
@@ -69,15 +74,17 @@ export type SenderFor = (request: KeyRequest) => Promise<Sender>;
 
 /** What `doctor` learns of an agent without the gateway. */
 export interface Examination {
-  connections: Connection[];
+  routes: Route[];
   findings: Finding[];
   /** The hooks that the agent runs itself, of which the gateway sees nothing. */
   nativeHooks: { file: string; definition: HookDefinition }[];
 }
 
-/** One set of forwarders, and the gateway that they call. */
-export interface Connection {
+/** One set of forwarders, and the gateway that their events reach. */
+export interface Route {
   profile: Profile;
+  /** Set if they call a device. */
+  connection: Connection | undefined;
   /** What to do if the key is refused. */
   keyFix: string;
   examine(isReachable: boolean): Promise<Finding[]>;

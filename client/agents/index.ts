@@ -1,9 +1,9 @@
-import type { Hook } from "../../shared/protocol/hook.ts";
 import type { Connection } from "../base/connections.ts";
 import type { Agent, LocalSession } from "./agent.ts";
 import { claudeCodeConventions } from "./claude-code/conventions.ts";
 import { claudeCode } from "./claude-code/index.ts";
 import type { HookConventions } from "./conventions.ts";
+import { keepUp, type RunningIn, type Upkeep } from "./upkeep.ts";
 
 /** A new agent is a folder beside this file, and an entry here. */
 export const AGENTS: readonly Agent[] = [claudeCode];
@@ -17,18 +17,14 @@ export function agentNamed(name: string): Agent {
   throw new Error(`There is no agent "${name}". Use ${AGENTS.map((each) => each.name).join(" or ")}.`);
 }
 
+export function followHooks(connection: Connection, device: RunningIn): Upkeep {
+  return keepUp(AGENTS, connection, device);
+}
+
 export function findSession(sessionId: string): LocalSession | undefined {
   return AGENTS.map((agent) => agent.findSession(sessionId)).find(Boolean);
 }
 
 export async function sessionAt(sessionId: string, payload: string): Promise<LocalSession | undefined> {
   return (await Promise.all(AGENTS.map((agent) => agent.sessionAt(sessionId, payload)))).find(Boolean);
-}
-
-/** How an installed device tells the agents of its hooks. No forwarder calls one yet, so there is nothing to rewrite. */
-export function followHooks(
-  _connection: Connection,
-  _device: { isSpoolEmpty(): boolean; stop(): void },
-): { changed(hooks: readonly Hook[]): void; stop(): void } {
-  return { changed() {}, stop() {} };
 }

@@ -8,6 +8,7 @@ import { currentProfile, type Profile } from "./profile.ts";
 import { agentFor, proxyFor, USER_AGENT } from "./proxy.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
+const KEY_CHECK_TIMEOUT_MS = 10_000;
 
 interface Options {
   headers?: Record<string, string>;
@@ -65,6 +66,16 @@ export class Api {
     ...[request]: Arguments<"DELETE", P, Options>
   ): Promise<Output<"DELETE", P>> {
     return this.#json("DELETE", path, request as ApiRequest);
+  }
+
+  /** Whose the key is. Nothing if the gateway refuses it. */
+  async whoAmI(): Promise<Output<"GET", "/v1/whoami"> | undefined> {
+    try {
+      return await this.get("/v1/whoami", { timeoutMs: KEY_CHECK_TIMEOUT_MS });
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 401) return undefined;
+      throw error;
+    }
   }
 
   /** A list's items, from as many pages as it takes to reach its end or `max`. */

@@ -23,6 +23,8 @@ const ConnectionSchema = z.object({
   /** On 127.0.0.1. */
   port: z.number(),
   paused: z.boolean(),
+  /** Set by `uninstall`. The device ends once its spool is empty. */
+  leaving: z.optional(z.boolean()),
 });
 export type Connection = z.infer<typeof ConnectionSchema>;
 

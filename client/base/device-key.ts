@@ -26,7 +26,7 @@ export async function deviceProfile(name?: string, profile?: Profile): Promise<P
 /** This machine's device key. The admin's `api` makes one the first time, and again once it has been revoked. */
 export async function ensureDeviceKey(api: Api, tenantId: string, name?: string): Promise<DeviceKey> {
   const saved = findSavedKey(api, tenantId, name);
-  if (saved && (await isAccepted(saved))) return saved;
+  if (saved && (await new Api(saved).whoAmI())) return saved;
 
   const device = name ?? saved?.name ?? newDeviceName();
   const { key } = await api.post("/v1/keys", { json: { scope: "device", device, name: `Device on ${hostname()}` } });
@@ -47,10 +47,6 @@ export async function ownDeviceName(api: Api): Promise<string | undefined> {
 function newDeviceName(): string {
   const stem = `${userInfo().username}@${hostname().replace(/\..*/, "")}`.replace(/[^\w.@-]+/g, "-");
   return `${stem.replace(/^\W+/, "").slice(0, 100) || "device"}-${randomBytes(2).toString("hex")}`;
-}
-
-async function isAccepted(profile: Profile): Promise<boolean> {
-  return (await new Api(profile).exchange("GET", "/v1/whoami")).status !== 401;
 }
 
 export function findSavedKey({ profile }: Api, tenantId: string, name: string | undefined): DeviceKey | undefined {

@@ -24,7 +24,10 @@ export const ROUTES = {
   status: "/v1/status",
   /** GET with `?session=`. It is answered with the text for the model, once a hook wakes that session. */
   wake: "/v1/wake",
-  /** POST with `?session=` and a held result, from another process that ran a hook. 409 if the gateway should have it. */
+  /**
+   * POST with `?session=` and a held result, from another process that ran a hook.
+   * 409 if the gateway should have it, and 202 if only its summary.
+   */
   results: "/v1/results",
   /** POST, once the connection's record has another `paused`. */
   pause: "/v1/pause",

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { readFileIfPresent, writePrivateFile } from "./files.ts";
@@ -10,7 +11,7 @@ export interface Profile {
 
 export interface SavedProfile extends Profile {
   /** `serve` never replaces what `login` saved, which may be the only copy of a key. */
-  savedBy: "serve" | "login";
+  savedBy: "serve" | "login" | "install";
 }
 
 /** A path in the folder where Hookyard keeps this user's files. */
@@ -54,6 +55,10 @@ export function readSavedProfile(): SavedProfile | undefined {
 
 export function saveProfile({ url, key }: Profile, savedBy: SavedProfile["savedBy"] = "login"): void {
   writePrivateFile(profilePath(), `${JSON.stringify({ url: gatewayUrl(url), key, savedBy }, null, 2)}\n`);
+}
+
+export function forgetProfile(): void {
+  rmSync(profilePath(), { force: true });
 }
 
 /** A gateway's address as it was typed, checked and with no final slash. */

@@ -1,3 +1,13 @@
+import { gatewayUrl, type Profile } from "../base/profile.ts";
+
+/** A key is never an argument, since the shell's history and the process list would keep it. */
+export async function askForKey(address: string): Promise<Profile> {
+  const url = gatewayUrl(address);
+  const key = (process.env.HOOKYARD_KEY || (await askUnseen(`Key for ${url} (not shown): `))).trim();
+  if (!/^[!-~]+$/.test(key)) throw new Error("That is not a key. Paste one line, or set HOOKYARD_KEY.");
+  return { url, key };
+}
+
 /** Reads a line from standard input. A terminal gets the prompt, and does not show what is typed. */
 export async function askUnseen(prompt: string): Promise<string> {
   const { createInterface } = await import("node:readline");

@@ -6,7 +6,7 @@ import type { HookDefinition } from "../../shared/protocol/hook.ts";
 import { connections } from "../base/connections.ts";
 import { callDevice, portHolder, ROUTES } from "../base/front-door.ts";
 
-const TAKEN_STATUS = 204;
+const TAKEN_BY_STATUS: Record<number, "all" | "text"> = { 204: "all", 202: "text" };
 
 /**
  * Offers what a background command said to the installed device that serves its session, since the session's waiter and
@@ -26,5 +26,5 @@ export async function handOver(
   const offer = { method: "POST", body: JSON.stringify({ id: callId, result: held }) } as const;
   const path = `${ROUTES.results}?session=${encodeURIComponent(sessionId)}`;
   const answer = await callDevice(door, path, offer).catch(() => undefined);
-  return answer?.status === TAKEN_STATUS ? { ...result, isHeldOnDevice: true } : result;
+  return { ...result, heldOnDevice: answer && TAKEN_BY_STATUS[answer.status] };
 }

@@ -77,8 +77,8 @@ export const CallResultSchema = z.discriminatedUnion("kind", [
   BodySchema.extend(Details),
   ProcessSchema.extend({
     ...Details,
-    /** The session's installed device keeps what this background command said, so the gateway should not. */
-    isHeldOnDevice: z.boolean().optional(),
+    /** What the session's installed device keeps of this background command's result. The gateway keeps the rest. */
+    heldOnDevice: z.enum(["all", "text"]).optional(),
   }),
   FailureSchema.extend({ ...Details, message: Remark, notice: Remark.optional() }),
   SkipSchema.extend({ ...Details, message: Remark }),

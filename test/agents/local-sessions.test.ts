@@ -3,6 +3,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import type { TraceSummary } from "../../shared/protocol/trace.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { startReceiver } from "../support/receiver.ts";
+import { deviceIn } from "../support/supervised.ts";
 import { connect, runDevice } from "./support/device.ts";
 import { Machine } from "./support/machine.ts";
 import { bash, runTurn, startSession, tool } from "./support/session.ts";
@@ -44,31 +45,34 @@ const ORDINARY_HOOKS = {
 const LOG_PLACE = 'echo "$PWD|$CLAUDE_PROJECT_DIR|$(flavour)" >> "$CLAUDE_PROJECT_DIR/places"';
 
 describe("a session on the device's own machine", () => {
-  it.each(["natively", "through Hookyard"])("gets the effects of ordinary hooks run %s", async (route) => {
-    const hooks = route === "natively" ? ORDINARY_HOOKS : {};
-    const machine = new Machine({ permissions: { allow: ["Bash"] }, hooks });
-    const { project } = machine;
-    for (const [name, text] of Object.entries(SCRIPTS)) project.write(name, text);
-    if (route !== "natively") await connect(machine, ORDINARY_HOOKS);
+  it.each(["client", "device", "gateway"] as const)(
+    "gets the effects of ordinary hooks where the %s judges",
+    async (route) => {
+      const hooks = route === "client" ? ORDINARY_HOOKS : {};
+      const machine = new Machine({ permissions: { allow: ["Bash"] }, hooks });
+      const { project } = machine;
+      for (const [name, text] of Object.entries(SCRIPTS)) project.write(name, text);
+      if (route !== "client") await connect(machine, ORDINARY_HOOKS, route);
 
-    const session = await startSession(machine);
-    onTestFinished(session.close);
-    const commands = ["echo $FIRST $SECOND", "touch forbidden", "touch denied", "touch draft", "echo sloppy"];
-    const turn = await session.say("Go.", ...commands.map(bash), "Too early.");
+      const session = await startSession(machine);
+      onTestFinished(session.close);
+      const commands = ["echo $FIRST $SECOND", "touch forbidden", "touch denied", "touch draft", "echo sloppy"];
+      const turn = await session.say("Go.", ...commands.map(bash), "Too early.");
 
-    expect(turn.modelSaw).toContain("on the branch of the day");
-    expect(turn.toolResults[0]).toBe("one two");
-    expect(turn.toolResults[1]).toContain("python says no");
-    expect(turn.toolResults[2]).toContain("node says no");
-    expect(["forbidden", "denied", "draft", "rewritten"].filter((name) => project.has(name))).toEqual(["rewritten"]);
-    expect(turn.modelSaw).toContain("the linter objects");
-    expect(turn.modelSaw).toContain("run the tests first");
+      expect(turn.modelSaw).toContain("on the branch of the day");
+      expect(turn.toolResults[0]).toBe("one two");
+      expect(turn.toolResults[1]).toContain("python says no");
+      expect(turn.toolResults[2]).toContain("node says no");
+      expect(["forbidden", "denied", "draft", "rewritten"].filter((name) => project.has(name))).toEqual(["rewritten"]);
+      expect(turn.modelSaw).toContain("the linter objects");
+      expect(turn.modelSaw).toContain("run the tests first");
 
-    expect((await session.say("Go.", bash("echo background"))).modelSaw).not.toContain("background check");
-    await expect.poll(() => project.has("reported")).toBe(true);
-    await expect.poll(async () => (await session.say("Next.")).modelSaw).toContain("the background check passed");
-    expect((await session.say("Next.")).modelSaw.match(/background check/g)).toHaveLength(1);
-  });
+      expect((await session.say("Go.", bash("echo background"))).modelSaw).not.toContain("background check");
+      await expect.poll(() => project.has("reported")).toBe(true);
+      await expect.poll(async () => (await session.say("Next.")).modelSaw).toContain("the background check passed");
+      expect((await session.say("Next.")).modelSaw.match(/background check/g)).toHaveLength(1);
+    },
+  );
 
   it("keeps two projects apart: directory, environment and project hooks", async () => {
     const machine = new Machine();
@@ -119,7 +123,7 @@ describe("a session on the device's own machine", () => {
     const tenant = await connect(machine, { PreToolUse: group(command('pwd >> "$HOME/places"')) });
 
     const { result } = await runTurn(machine, [tool("EnterWorktree", { name: "side" }), bash("true")]);
-    const key = /hy_\w+/.exec(machine.read(".claude/settings.json"))?.[0];
+    const key = deviceIn(machine.dir).connection.ingestKey;
     const forged = { session_id: result.session_id, cwd: machine.addProject("elsewhere").dir, tool_name: "Bash" };
     await tenant.send("PreToolUse", forged, { key });
 

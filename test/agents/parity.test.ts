@@ -315,15 +315,22 @@ describe("an endpoint has the same effect through Hookyard as when it is called 
     }));
 
   it("on ConfigChange", () => {
-    let changes = 0;
+    /** The project of each change, since the routes play at once. */
+    const changes: string[] = [];
+    const changesIn = (dir: string) => changes.filter((each) => each === dir).length;
     return expectParity({
       prepare: ({ project }) => project.write(".claude/settings.local.json", {}),
-      answers: { ConfigChange: () => (changes++ % 2 === 0 ? block("no new permissions") : undefined) },
+      answers: {
+        ConfigChange({ cwd }) {
+          changes.push(cwd);
+          return changesIn(cwd) === 1 ? block("no new permissions") : undefined;
+        },
+      },
       async act(session, { project }) {
         const allowedAfterChange = async (name: string) => {
           project.write(".claude/settings.local.json", { permissions: { allow: [`Bash(touch ${name})`] } });
-          const seen = changes;
-          await expect.poll(() => changes).toBe(seen + 1);
+          const seen = changesIn(project.dir);
+          await expect.poll(() => changesIn(project.dir)).toBe(seen + 1);
           // The client applies a change some time after the answer, and does not say when.
           await sleep(4000);
           await session.say("Go.", bash(`touch ${name}`));

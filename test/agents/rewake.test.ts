@@ -5,19 +5,22 @@ import type { Device } from "../../shared/protocol/device.ts";
 import type { Handler } from "../../shared/protocol/handler.ts";
 import { startServe } from "../support/gateway.ts";
 import { textOf } from "../support/model.ts";
-import { startReceiver } from "../support/receiver.ts";
+import { deviceIn } from "../support/supervised.ts";
 import { connect } from "./support/device.ts";
 import { Machine } from "./support/machine.ts";
 import { bash, runTurn, startSession } from "./support/session.ts";
-import { command, forwarderJobs, group, hookyard, install, startDevice } from "./support/setup.ts";
+import { command, group, hookyard, install, startDevice, waiters } from "./support/setup.ts";
 import { hasTmux, startTerminal } from "./support/terminal.ts";
 
 /** After each tool call, waits for the test to write the file `verdict`, and fails with its text. */
-const WATCHER = command("until [ -s verdict ]; do sleep 0.1; done; cat verdict >&2; rm verdict; exit 2", {
-  asyncRewake: true,
-  rewakeMessage: "The build broke:",
-  rewakeSummary: "Build watcher",
-});
+const WATCHER = command(
+  "touch watching; until [ -s verdict ]; do sleep 0.1; done; cat verdict >&2; rm verdict; exit 2",
+  {
+    asyncRewake: true,
+    rewakeMessage: "The build broke:",
+    rewakeSummary: "Build watcher",
+  },
+);
 const HOOKS = { PostToolUse: group(WATCHER) };
 const SETTINGS = { permissions: { allow: ["Bash"], defaultMode: "default" } };
 
@@ -34,12 +37,12 @@ async function openTerminal(machine: Machine, options?: Parameters<typeof startT
 }
 
 describe.skipIf(!hasTmux)("asyncRewake in a terminal", () => {
-  it.each(["natively", "through Hookyard"])("wakes the model each time, run %s", async (route) => {
-    const machine = new Machine({ ...SETTINGS, hooks: route === "natively" ? HOOKS : {} });
-    if (route !== "natively") await connect(machine, HOOKS);
+  it.each(["client", "device", "gateway"] as const)("wakes the model each time, where the %s judges", async (route) => {
+    const machine = new Machine({ ...SETTINGS, hooks: route === "client" ? HOOKS : {} });
+    if (route !== "client") await connect(machine, HOOKS, route);
     // The device adds the waiter on Stop. A client that is already open would load it only after both of these turns.
-    const waiters = () => machine.read(".claude/settings.json").match(/asyncRewake/g);
-    await expect.poll(waiters).toHaveLength(route === "natively" ? 1 : 2);
+    const entries = () => machine.read(".claude/settings.json").match(/asyncRewake/g);
+    await expect.poll(entries).toHaveLength(route === "client" ? 1 : 2);
     const terminal = await openTerminal(machine);
 
     for (const round of ["one", "two"]) {
@@ -84,7 +87,7 @@ describe.skipIf(!hasTmux)("asyncRewake in a terminal", () => {
       await terminal.type(`Question ${round}?`);
       await terminal.shows(`Answer ${round}.`);
     }
-    await expect.poll(() => forwarderJobs(machine, "wait")).toBe(1);
+    await expect.poll(() => waiters(machine)).toBe(1);
 
     await terminal.type("/clear");
     await expect.poll(terminal.screen).not.toContain("Answer 3.");
@@ -94,12 +97,12 @@ describe.skipIf(!hasTmux)("asyncRewake in a terminal", () => {
     await terminal.runTool("two");
     expect(terminal.model.turns.map(textOf).join()).not.toContain("meant for the old session");
 
-    await expect.poll(() => forwarderJobs(machine, "wait")).toBe(1);
+    await expect.poll(() => waiters(machine)).toBe(1);
     process.kill(terminal.pid, "SIGKILL");
-    await expect.poll(() => forwarderJobs(machine, "wait")).toBe(0);
+    await expect.poll(() => waiters(machine)).toBe(0);
   });
 
-  it("outlasts a restart of the gateway, and closes the gate for a hook that comes while the session idles", async () => {
+  it("outlasts a restart of the gateway and of the installed device", async () => {
     const [machine, gateway] = [new Machine(SETTINGS), await startServe()];
     onTestFinished(gateway.stop);
     const tenant = await gateway.tenant();
@@ -109,13 +112,12 @@ describe.skipIf(!hasTmux)("asyncRewake in a terminal", () => {
     const terminal = await openTerminal(machine);
 
     await terminal.runTool("one");
+    await expect.poll(() => machine.project.has("watching")).toBe(true);
     await gateway.restart();
+    await deviceIn(machine.dir).kill();
+    await deviceIn(machine.dir).status();
     machine.project.write("verdict", "a late fault");
     await terminal.modelReads("The build broke: a late fault");
-
-    await device.stop();
-    await tenant.hook({ onFailure: "block", handler: (await startReceiver()).handler });
-    await expect.poll(() => machine.read(".claude/settings.json"), { timeout: 60_000 }).toContain("onFailure");
   });
 
   it("holds the hook to its timeout", async () => {

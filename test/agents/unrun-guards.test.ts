@@ -4,6 +4,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import type { Device } from "../../shared/protocol/device.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
 import { sharedGateway } from "../support/gateway.ts";
+import { deviceIn } from "../support/supervised.ts";
 import { runDevice } from "./support/device.ts";
 import { Machine } from "./support/machine.ts";
 import { bash, runTurn, startSession } from "./support/session.ts";
@@ -36,7 +37,7 @@ describe.skipIf(!hasNamespaces)("a guard that the project's settings hold too", 
     ["the project's disableAllHooks", {}, { disableAllHooks: true }],
   ] as const)("still stops the tool under %s", async ([, managed, project]) => {
     const machine = new Machine();
-    const tenant = await guarded(machine, GUARD, { onFailure: "block" });
+    await guarded(machine, GUARD, { onFailure: "block" });
     const hooks = { PreToolUse: group(command(GUARD, { onFailure: "block" })) };
     machine.project.write(".claude/settings.json", { hooks, ...project });
 
@@ -45,7 +46,8 @@ describe.skipIf(!hasNamespaces)("a guard that the project's settings hold too", 
       machine.write(`etc/claude-code/${name}`, settings);
     }
     const under = withOwnEtc(machine);
-    await runDevice(machine, tenant, {}, under);
+    // The session starts another, which sees the same /etc as it does.
+    await deviceIn(machine.dir).killWithSupervisor();
 
     const turn = await runTurn(machine, [bash("touch ran")], { under });
     expect(machine.project.has("ran")).toBe(false);

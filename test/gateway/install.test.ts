@@ -1,5 +1,4 @@
 import { execFile, execSync } from "node:child_process";
-import { once } from "node:events";
 import {
   chmodSync,
   chownSync,
@@ -20,14 +19,15 @@ import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { parse } from "jsonc-parser";
 import { describe, expect, it } from "vitest";
-import WebSocket from "ws";
 import type { ForwardingPlan } from "../../shared/protocol/claude-code.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
 import type { Key } from "../../shared/protocol/key.ts";
 import { CLI, runCli } from "../support/cli.ts";
 import { deviceFor, hooksOn, startDevice } from "../support/device.ts";
+import { fire } from "../support/forwarders.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { scratchDir } from "../support/scratch.ts";
+import { deviceIn } from "../support/supervised.ts";
 import { until } from "../support/wait.ts";
 
 const OWN_HOOK = '{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "node own.js" }] }';
@@ -167,6 +167,7 @@ describe.concurrent("install", () => {
     renameSync(at("bin"), at("new-bin"));
     await startSession(at("new-bin"));
     await expect.poll(() => tenant.api.list("/v1/traces")).toHaveLength(2);
+    expect((await deviceIn(home).status())?.program.path).toBe(at("v2/dist/hookyard-device.js"));
   });
 
   it("uninstall keeps what was changed since", async () => {
@@ -185,17 +186,18 @@ describe.concurrent("install", () => {
     );
   });
 
-  it("turns an admin key into an ingest and a device key of one name, once", async () => {
-    const { install, read, tenant } = await userWith();
+  it("turns an admin key into an ingest and a device key of one name, once, and leaves both out of the settings", async () => {
+    const { install, read, tenant, home } = await userWith();
     await install();
     await install();
 
     const keys = (await tenant.api.list<Key>("/v1/keys")).filter(({ scope }) => scope !== "admin");
     expect(keys.map(({ scope }) => scope).sort()).toEqual(["device", "ingest"]);
     expect(keys[0]?.device).toBe(keys[1]?.device);
-    expect(read()).not.toContain(tenant.adminKey);
-    const me = await tenant.request("GET", "/v1/whoami", undefined, { key: /hy_\w+/.exec(read())?.[0] });
-    expect(me.json.key.scope).toBe("ingest");
+    expect(read()).not.toMatch(new RegExp(`hy_|${tenant.url}`));
+    const { ingestKey, token } = deviceIn(home).connection;
+    const whose = (key: string) => tenant.request("GET", "/v1/whoami", undefined, { key });
+    expect([(await whose(ingestKey)).json.key.scope, (await whose(token)).status]).toEqual(["ingest", 401]);
   });
 
   it.each([
@@ -332,36 +334,24 @@ describe.concurrent("the forwarding plan", () => {
     expect(closed).toEqual(["UserPromptSubmit"]);
   });
 
-  it("is announced by closing a socket when hooks change, and not for keys or another tenant's hooks", async () => {
-    const [tenant, other] = await Promise.all([sharedGateway().tenant(), sharedGateway().tenant()]);
-    const headers = { authorization: `Bearer ${await tenant.key("ingest")}` };
-    const socket = new WebSocket(`${tenant.url}/v1/claude-code/changes`, { headers });
-    const closed = once(socket, "close");
-    await once(socket, "open");
+  it.each(["admin", "ingest"])(
+    "reaches a machine that was installed with an %s key, change after change",
+    async (scope) => {
+      const { tenant, home, run, read } = await userWith("{ }");
+      await run(["install", "claude-code"], scope === "ingest" ? { HOOKYARD_KEY: await tenant.key("ingest") } : {});
+      await fire(home, "SessionStart");
 
-    await Promise.all([tenant.key("ingest"), other.hook({ handler: HANDLER })]);
-    socket.ping();
-    await once(socket, "pong");
-    expect(socket.readyState).toBe(WebSocket.OPEN);
-
-    await tenant.hook({ handler: HANDLER });
-    expect((await closed)[0]).toBe(4002);
-  });
-
-  it("reaches the forwarders of a machine whose device runs, change after change", async (context) => {
-    const { tenant, home, install, run, read } = await userWith("{ }");
-    await install();
-    const device = await startDevice(tenant, { home });
-    context.onTestFinished(() => device.stop());
-
-    // The check every 30 seconds could not meet this wait twice running.
-    for (const [index, event] of ["PreToolUse", "UserPromptSubmit", "PreCompact"].entries()) {
-      await tenant.hook({ event, onFailure: "block", handler: HANDLER });
-      await until(() => read().match(/onFailure/g)?.length === index + 1, `a closed ${event}`, 25_000);
-    }
-    await run(["uninstall"]);
-    expect(read()).toBe("{ }");
-  });
+      for (const [index, event] of ["PreToolUse", "UserPromptSubmit", "PreCompact"].entries()) {
+        await tenant.hook({ event, onFailure: "block", handler: HANDLER });
+        const isClosed = () => read().match(/onFailure/g)?.length === index + 1;
+        // The write waits for a device that holds the policy. One that only relays has to ask.
+        if (scope === "admin") expect(isClosed()).toBe(true);
+        else await until(isClosed, `a closed ${event}`);
+      }
+      await run(["uninstall"]);
+      expect(read()).toBe("{ }");
+    },
+  );
 
   it("waits for all of an event's stages", async () => {
     const event = "UserPromptSubmit";
@@ -406,10 +396,17 @@ describe.concurrent("doctor", () => {
     expect((await run(["doctor"])).stdout).not.toContain("chmod");
   });
 
-  it("names each thing that silences a forwarder", async () => {
-    const { install, run, read, file, cwd, tenant } = await userWith({}, { ".claude/settings.local.json": {} });
+  it("says when a repository's forwarders are stale, which a device's never are", async () => {
+    const { install, run, tenant, cwd } = await userWith();
     await install();
+    await install("--cloud");
     await tenant.hook({ event: "MessageDisplay", handler: HANDLER });
+    expect((await run(["doctor"])).stdout.match(/\S+(?= are stale)/g)).toEqual([join(cwd, ".claude/settings.json")]);
+  });
+
+  it("names each thing that silences a forwarder", async () => {
+    const { install, run, read, file, cwd } = await userWith({}, { ".claude/settings.local.json": {} });
+    await install();
 
     const settings = JSON.parse(read());
     const copy = { type: "http", url: settings.hooks.PreToolUse[0].hooks[0].url };
@@ -420,16 +417,7 @@ describe.concurrent("doctor", () => {
 
     const { code, stdout } = await run(["doctor", "--json"], { CLAUDE_CODE_SIMPLE: "1" });
     const problems = JSON.parse(stdout).filter(({ status }: { status: string }) => status === "problem");
-    const causes = [
-      "for Stop are missing",
-      "invalid entry",
-      "Stopp",
-      "disableAllHooks",
-      "refuses",
-      "replaces",
-      "stale",
-      "bare",
-    ];
+    const causes = ["for Stop are missing", "invalid entry", "Stopp", "disableAllHooks", "refuses", "replaces", "bare"];
     expect(code).toBe(1);
     expect(problems).toMatchObject(
       causes.map((cause) => ({ what: expect.stringContaining(cause), fix: expect.any(String) })),

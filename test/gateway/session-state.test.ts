@@ -1,11 +1,8 @@
-import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
-import WebSocket from "ws";
 import { HEADER } from "../../shared/protocol/headers.ts";
-import { WAKE } from "../../shared/protocol/wake.ts";
 import { deviceFor, hooksOn } from "../support/device.ts";
 import { sharedGateway, startGateway } from "../support/gateway.ts";
 import { payload } from "../support/payloads.ts";
@@ -185,37 +182,4 @@ describe.concurrent("results of async hooks", () => {
         .toContain("late");
     },
   );
-
-  it("wake only the newest waiter of the sender's own session, once", async (context) => {
-    const { expect } = context;
-    const hooks = hooksOn(
-      "Stop",
-      failing("broken", { asyncRewake: true, rewakeMessage: "Build:", rewakeSummary: "CI" }),
-    );
-    const { tenant, device } = await deviceFor(context, { hooks });
-    const wait = async (key: string) => {
-      const socket = new WebSocket(`${tenant.url}/v1/sessions/s/wake`, { headers: { authorization: `Bearer ${key}` } });
-      const frames: string[] = [];
-      socket.on("message", (frame) => frames.push(String(frame)));
-      context.onTestFinished(() => socket.terminate());
-      const closed = once(socket, "close");
-      await once(socket, "open");
-      return { socket, frames, closed };
-    };
-    const [older, newer, stranger] = [
-      await wait(device.ingestKey),
-      await wait(device.ingestKey),
-      await wait(tenant.adminKey),
-    ];
-    expect((await older.closed)[0]).toBe(WAKE.dismissedCode);
-
-    await device.send("Stop", inSession("Stop", "s"));
-    await expect.poll(() => newer.frames).toEqual([WAKE.ring]);
-    for (const { socket } of [stranger, newer, newer]) socket.send(WAKE.take);
-    await expect.poll(() => newer.frames).toEqual([WAKE.ring, '"Build: broken"', '""']);
-    await expect.poll(() => stranger.frames).toEqual(['""']);
-
-    const { json } = await device.send("UserPromptSubmit", inSession("UserPromptSubmit", "s"));
-    expect(json).toEqual({ systemMessage: "CI" });
-  });
 });

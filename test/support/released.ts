@@ -1,7 +1,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { symlinkSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { cpSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
+import { CLI } from "./cli.ts";
 import { scratchDir } from "./scratch.ts";
 
 const FIRST_RELEASE = "b568794";
@@ -19,7 +20,10 @@ export async function buildFirstCli() {
   symlinkSync(resolve("node_modules"), join(dir, "node_modules"));
 
   await build({
-    entryPoints: { cli: join(dir, "client/cli/main.ts") },
+    entryPoints: {
+      cli: join(dir, "client/cli/main.ts"),
+      "hookyard-forwarder": join(dir, "client/claude-code/forwarder.ts"),
+    },
     outdir: join(dir, "dist"),
     bundle: true,
     splitting: true,
@@ -29,4 +33,10 @@ export async function buildFirstCli() {
     external: ["commander", "miniflare", "ws"],
   });
   return join(dir, "dist/cli.js");
+}
+
+/** Puts today's build where another one is, as a package manager does. */
+export function upgradeInPlace(cli: string) {
+  rmSync(dirname(cli), { recursive: true });
+  cpSync(dirname(CLI), dirname(cli), { recursive: true });
 }

@@ -9,9 +9,13 @@ export function useScratchRoot() {
   return () => rmSync(root, { recursive: true, force: true, maxRetries: 3 });
 }
 
+/** Those that this process has made. */
+export const scratchDirs: string[] = [];
+
 /** A new folder that holds these files, and goes when the run ends. Objects are written as JSON. */
 export function scratchDir(files: Record<string, string | Uint8Array | object> = {}) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "hookyard-")));
+  scratchDirs.push(dir);
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(dir, name)), { recursive: true });
     const isRaw = typeof content === "string" || content instanceof Uint8Array;

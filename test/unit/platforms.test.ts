@@ -62,7 +62,7 @@ describe("on Windows", () => {
     const program = ["C:\\Program Files\\nodejs\\node.exe", "C:\\h\\hookyard-forwarder.mjs"];
     const events = [{ event: "SessionStart", timeoutSeconds: 5, closed: false }];
     const plan = { digest: "d", events, wakes: false, unreachable: [] };
-    const gateway = { url: "https://example.com", key: "k", tenantId: "t" };
+    const gateway = { gatewayUrl: "https://example.com", url: "http://127.0.0.1:21000", key: "k", tenantId: "t" };
     const installation = { ...gateway, file: "f", plan, program, cloud: false, failClosed: false, paused: false };
     const atStart = (...files: string[]) =>
       additionsOf(installation, windowsWith(...files)).handlers.get("SessionStart");

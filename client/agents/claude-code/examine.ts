@@ -1,13 +1,23 @@
 import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { ForwardingPlan } from "../../../shared/protocol/claude-code.ts";
 import { count } from "../../base/output.ts";
-import type { Examination } from "../agent.ts";
+import type { Examination, Route } from "../agent.ts";
 import { type Finding, note, ok, problem } from "../findings.ts";
 import { problemsOf, reinstall } from "./checks.ts";
-import { closedGates, digestFor, forwardedEvents, holdsForwarders } from "./forwarder-entries.ts";
+import { closedGates, forwardedEvents, holdsForwarders } from "./forwarder-entries.ts";
 import { readHookFile } from "./hook-files.ts";
-import { type Installation, installations } from "./installations.ts";
+import {
+  callsDevice,
+  connectionOf,
+  type Installation,
+  ingestKeyOf,
+  installationIn,
+  installations,
+} from "./installations.ts";
 import { fetchPlan } from "./refresh.ts";
 import { loadSettings, settingsFilesOf } from "./settings.ts";
+import { obstaclesToDevice } from "./settings-conflicts.ts";
 
 export function examine(root: string, settings: readonly string[]): Examination {
   const files = [...new Set([...settingsFilesOf(root), ...settings.map((file) => resolve(file))])];
@@ -18,35 +28,54 @@ export function examine(root: string, settings: readonly string[]): Examination 
   const examined = loaded.length > 0 ? loaded : all.filter(({ cloud }) => !cloud);
 
   return {
-    connections: examined.map((installation) => ({
-      profile: installation,
-      keyFix: reinstall(installation),
-      examine: (isReachable) => examineInstallation(installation, files, isReachable),
-    })),
-    findings: [...(examined.length === 0 ? notInstalled(files) : []), examineEnvironment(), ...examinePlugins(files)],
+    routes: examined.flatMap((installation) => routeOf(installation, files) ?? []),
+    findings: [
+      ...(examined.length === 0 ? notInstalled(files) : []),
+      ...examined.filter((each) => !ingestKeyOf(each)).map(withoutConnection),
+      examineEnvironment(),
+      ...examinePlugins(files),
+    ],
     nativeHooks: files.flatMap((file) =>
       readHookFile({ path: file, required: false }).hooks.map(({ definition }) => ({ file, definition })),
     ),
   };
 }
 
-async function examineInstallation(
-  installation: Installation,
-  files: string[],
-  isReachable: boolean,
-): Promise<Finding[]> {
-  const { file } = installation;
+function routeOf(installation: Installation, files: string[]): Route | undefined {
+  const profile = ingestKeyOf(installation);
+  if (!profile) return undefined;
+  return {
+    profile,
+    connection: connectionOf(installation),
+    keyFix: reinstall(installation),
+    async examine(isReachable) {
+      const plan = isReachable ? await fetchPlan(profile) : undefined;
+      // A device that has just started may have rewritten them.
+      return examineInstallation(installationIn(installation.file) ?? installation, files, plan);
+    },
+  };
+}
+
+function withoutConnection(installation: Installation): Finding {
+  return problem(`The device of the forwarders in ${installation.file} has lost its keys.`, reinstall(installation));
+}
+
+function examineInstallation(installation: Installation, files: string[], plan?: ForwardingPlan): Finding[] {
+  const { file, cloud } = installation;
+  if (!cloud && !callsDevice(installation)) {
+    const obstacles = obstaclesToDevice(installation, files).map(({ what, fix }) => problem(what, fix));
+    return [note(`The forwarders in ${file} call the gateway, and move to a device when a session can.`), ...obstacles];
+  }
   const findings = problemsOf(installation, [...new Set([...files, file])]).map(({ what, fix }) => problem(what, fix));
 
-  const current = isReachable && { ...installation, plan: await fetchPlan(installation) };
-  if (current && digestFor(current) !== digestFor(installation)) {
+  if (plan && !isDeepStrictEqual(forwardedEvents({ ...installation, plan }), forwardedEvents(installation))) {
     findings.push(problem(`The forwarders in ${file} are stale: the hooks have changed.`, reinstall(installation)));
   }
 
   if (findings.length === 0) {
     const gates = closedGates(installation).join(", ") || "nothing";
     const events = count(forwardedEvents(installation).length, "event");
-    findings.push(ok(`${file} forwards ${events}. An outage blocks ${gates}.`));
+    findings.push(ok(`${file} forwards ${events}. ${cloud ? "An outage" : "A dead device"} blocks ${gates}.`));
   }
   if (!files.includes(file)) findings.push(note(`Claude Code loads ${file} only if it is started with --settings.`));
   return findings;

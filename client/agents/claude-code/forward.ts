@@ -1,13 +1,16 @@
-import { STALE_NOTICE } from "../../../shared/core/formats/claude-code/forwarder.ts";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Api, ApiError } from "../../base/api.ts";
+import { ensureDevice } from "../../base/device-control/start.ts";
 import { announce, factHeaders, type Payload } from "./announce.ts";
 import { closedGates, eventPath, headersFor, PAUSED_NOTICE } from "./forwarder-entries.ts";
-import type { Installation } from "./installations.ts";
-import { applyPlan, fetchPlan } from "./refresh.ts";
+import { callsDevice, connectionRefOf, type Installation } from "./installations.ts";
+import { applyPlan, fetchPlan, targetOf } from "./refresh.ts";
 import { sweepRecords } from "./session-records.ts";
 import { conflictsOf } from "./settings-conflicts.ts";
 
-const UPDATED_NOTICE = "Hookyard's forwarders were stale, since the hooks had changed. They are up to date now.";
+const ANNOUNCING_EVENTS = ["Setup", "SessionStart", "CwdChanged"];
+/** The client loads a changed file after about a second, and its ConfigChange hooks come on top of that. */
+const RELOAD_MS = 3000;
 
 /** An event as the client handed it to a command forwarder. */
 export interface Event {
@@ -16,33 +19,51 @@ export interface Event {
   env: Record<string, string>;
 }
 
-/** Passes an event on, and returns what to print for the client. */
-export async function forward(event: Event, installation: Installation): Promise<string> {
+/** Passes an event on, and returns what to print for the client. `programs` is the folder of this build. */
+export async function forward(event: Event, installation: Installation, programs: string): Promise<string> {
   const { payload, env } = event;
-  // Before the event leaves, so that a device which is called for it already knows the session.
-  const record = payload.hook_event_name === "ConfigChange" ? undefined : await announce(payload, env);
+  // Before the event leaves, so that the device already knows the session.
+  const record = ANNOUNCING_EVENTS.includes(payload.hook_event_name) ? await announce(payload, env) : undefined;
 
-  if (payload.hook_event_name !== "SessionStart") return installation.paused ? "" : post(event, installation);
+  if (payload.hook_event_name !== "SessionStart") {
+    return installation.paused ? "" : post(event, await withDevice(event, installation, programs));
+  }
   sweepRecords();
   if (installation.paused) return withNotices("", [PAUSED_NOTICE]);
 
-  const conflicts = conflictsOf(installation, record?.settingsFiles ?? []);
+  const files = record?.settingsFiles ?? [];
+  const conflicts = conflictsOf(installation, files);
   const notices = conflicts.map(({ what, fix }) => `Hookyard: ${what} ${fix}`);
   try {
-    return withNotices(await startSession(event, installation), notices);
+    const current = callsDevice(installation)
+      ? await withDevice(event, installation, programs)
+      : await (await import("./move-over.ts")).moveOver(installation, programs, files);
+    return withNotices(await post(event, current), notices);
   } catch (error) {
     return withNotices("", [troubleNotice(error, installation), ...notices]);
   }
 }
 
-/** The plan comes first, and on a short timeout, so that a gateway which hangs does not hold up the session. */
-async function startSession(event: Event, installation: Installation): Promise<string> {
-  // Gates close before the hooks run, since those may be slow or be cut off.
-  const wasStale = applyPlan(await fetchPlan(installation), installation.key);
-  const answer = await post(event, installation);
+/** Sees to it that the device runs, and returns the installation as it then stands. */
+async function withDevice({ payload }: Event, installation: Installation, programs: string): Promise<Installation> {
+  if (!callsDevice(installation)) return installation;
 
-  const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
-  return wasStale ? answer.replace(inJson(STALE_NOTICE), inJson(UPDATED_NOTICE)) : answer;
+  const { connection } = await ensureDevice(connectionRefOf(installation), programs);
+  const target = targetOf(connection);
+  if (target.key !== installation.key) {
+    if (!applyPlan(connection))
+      throw new Error(`Another program holds ${installation.url}, and the settings cannot be rewritten.`);
+    // Until the client has loaded them, it would send tool calls to whoever took the old port.
+    if (payload.hook_event_name !== "ConfigChange") await sleep(RELOAD_MS);
+  }
+
+  // A device that only relays asks for the plan while sessions run, so it may not have for a long time.
+  if (payload.hook_event_name === "SessionStart" && connection.deviceKey === undefined) {
+    const plan = await fetchPlan({ url: connection.url, key: connection.ingestKey });
+    applyPlan(connection, plan);
+    return { ...installation, ...target, plan };
+  }
+  return { ...installation, ...target };
 }
 
 async function post({ bytes, payload }: Event, installation: Installation): Promise<string> {
@@ -61,9 +82,11 @@ function troubleNotice(error: unknown, installation: Installation): string {
       ? "Its hooks are not running."
       : `Meanwhile ${gates.join(", ")} will be blocked. Run "hookyard pause" to work without its hooks.`;
 
-  if (!(error instanceof ApiError)) return `Hookyard cannot reach its gateway at ${installation.url}. ${effect}`;
-  if (error.status !== 401 && error.status !== 403) return `Hookyard's gateway failed: ${error.message} ${effect}`;
-  return `Hookyard's gateway refused this machine's key. Run "hookyard install claude-code" with a new one. ${effect}`;
+  const isRefused = error instanceof ApiError && (error.status === 401 || error.status === 403);
+  const cause = isRefused
+    ? 'The gateway refused this machine\'s key. Run "hookyard install claude-code" with a new one.'
+    : (error as Error).message;
+  return `Hookyard: ${cause} ${effect}`;
 }
 
 function withNotices(answer: string, notices: string[]): string {

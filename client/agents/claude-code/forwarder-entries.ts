@@ -1,13 +1,18 @@
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
-import { digestWithoutGates, FORWARDER_MARK } from "../../../shared/core/formats/claude-code/forwarder.ts";
+import {
+  digestWithoutGates,
+  FORWARDER_MARK,
+  KEPT_UP_TO_DATE,
+} from "../../../shared/core/formats/claude-code/forwarder.ts";
 import type { ForwardedEvent } from "../../../shared/protocol/claude-code.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { HEADER } from "../../../shared/protocol/headers.ts";
+import { connectionPath } from "../../base/connections.ts";
 import { type System, THIS_SYSTEM } from "../../base/find-program.ts";
 import { homePath } from "../../base/profile.ts";
 import { quote } from "../../base/quote.ts";
 import { findGitBash } from "./git-bash.ts";
-import { type Installation, PAUSE_MARK, waiterFilePrefix } from "./installations.ts";
+import { callsDevice, connectionRefOf, type Installation, PAUSE_MARK, waiterFilePrefix } from "./installations.ts";
 import { handlersIn, loadSettings } from "./settings.ts";
 
 export type Handler = Record<string, unknown>;
@@ -25,9 +30,11 @@ export interface Additions {
  * third. The fourth must be able to stand aside offline, or a closed forwarder would veto `pause` itself.
  */
 const COMMAND_EVENTS = ["Setup", "SessionStart", "CwdChanged", "ConfigChange"];
+/** Its forwarder is a command too, which starts the device if that is gone. */
+const PROMPT_EVENT = "UserPromptSubmit";
 const WAITER_TIMEOUT_SECONDS = 14 * 86_400;
-/** Most headless runs are over by then, and so start no watcher. */
-const WATCHER_DELAY_SECONDS = 5;
+/** How curl and the shell end before anything is read or sent: no usable curl, or nobody on the socket. */
+const NOT_SENT = "2|6|7|126|127";
 
 export const LOCAL_VARIABLE_PREFIX = "HOOKYARD_LOCAL_";
 export const PAUSED_NOTICE = 'Hookyard is paused. Run "hookyard resume" to turn its hooks back on.';
@@ -59,7 +66,7 @@ export function additionsOf(installation: Installation, system: System = THIS_SY
     const waits = canWait && waiterEvents.includes(forwarded.event);
     handlers.set(forwarded.event, [
       forwarderFor(forwarded, installation, isWindows),
-      ...(waits ? [{ ...waiter(forwarded.event, installation), ...(isWindows && { shell: "bash" }) }] : []),
+      ...(waits ? [{ ...waiter(installation), ...(isWindows && { shell: "bash" }) }] : []),
     ]);
   }
   return { handlers, env: cloud ? {} : { [localVariable(installation)]: "1" }, urlPattern: `${url}${eventPath("*")}` };
@@ -80,24 +87,30 @@ export function eventPath(event: string): string {
   return `/v1/events/claude-code/${event}`;
 }
 
-/** What every forwarder tells the gateway. */
+/** What every forwarder says of itself. */
 export function headersFor({ timeoutSeconds }: ForwardedEvent, installation: Installation): Record<string, string> {
   return { [HEADER.timeoutMs]: String(timeoutSeconds * 1000), [HEADER.forwarders]: digestFor(installation) };
 }
 
-export function digestFor({ plan, failClosed }: Installation): string {
+function digestFor(installation: Installation): string {
+  const { plan, failClosed } = installation;
+  if (callsDevice(installation)) return KEPT_UP_TO_DATE;
   return failClosed ? digestWithoutGates(plan.digest) : plan.digest;
 }
 
 function forwarderFor(forwarded: ForwardedEvent, installation: Installation, isWindows: boolean): Handler {
   const { event, timeoutSeconds, closed } = forwarded;
   const common = { timeout: timeoutSeconds, ...(closed && { onFailure: "block" }) };
+  const isPrompt = event === PROMPT_EVENT && callsDevice(installation);
   // `pause` does not rewrite a repository's file, so a gate that is closed there has to stand aside by itself.
-  const isCommand = COMMAND_EVENTS.includes(event) || (installation.cloud && closed);
+  const isCommand = COMMAND_EVENTS.includes(event) || isPrompt || (installation.cloud && closed);
   if (!isCommand) return { type: "http", ...httpFields(forwarded, installation), ...common };
 
   if (installation.cloud) return { type: "command", command: cloudCommand(forwarded, installation), ...common };
-  if (!isWindows) return { type: "command", command: programCommand(event, installation), ...common };
+  if (!isWindows) {
+    const command = isPrompt ? promptCommand(forwarded, installation) : programCommand(event, installation);
+    return { type: "command", command, ...common };
+  }
 
   // Exec form needs no shell of either kind.
   const [command, ...args] = programWords(event, installation);
@@ -121,9 +134,9 @@ function httpFields(forwarded: ForwardedEvent, installation: Installation): Hand
 }
 
 /** The gateway ignores it. Of two handlers with one URL the client keeps only the later, key and all. */
-function queryOf({ cloud, sharesGateway, tenantId }: Installation): string {
-  if (cloud) return "?cloud";
-  return sharesGateway ? `?for=${tenantId}` : "";
+function queryOf(installation: Installation): string {
+  if (installation.cloud) return "?cloud";
+  return callsDevice(installation) ? "" : `?for=${installation.tenantId}`;
 }
 
 /** It names no settings file, so the client runs it once however many files hold it. */
@@ -135,24 +148,47 @@ function programCommand(job: string, installation: Installation): string {
   return `exec ${programWords(job, installation).map(quote).join(" ")}`;
 }
 
-/** Headless, the client would not exit before the waiter. The shell records its pid at once, so waiters keep their order. */
-function waiter(event: string, installation: Installation): Handler {
-  const recordPid = `echo $$ >${quote(waiterFilePrefix(installation))}"$CLAUDE_PID"`;
-  const ifHeadless = event === "SessionStart" ? `{ ${watcher(installation)} exit 0; }` : "exit 0";
+/**
+ * curl starts in a fraction of Node's time. It uses the device's socket, which needs no token and which no other user
+ * can take over. With `-T` it leaves the event unread until it has connected, so the program can still send it.
+ */
+function promptCommand(forwarded: ForwardedEvent, installation: Installation): string {
+  const socket = connectionPath(connectionRefOf(installation), "socket");
+  const headers = Object.entries(headersFor(forwarded, installation)).flatMap(([name, value]) => [
+    "-H",
+    `${name}: ${value}`,
+  ]);
+  const options = [
+    "-q",
+    "-fs",
+    "--noproxy",
+    "*",
+    "--unix-socket",
+    socket,
+    "-X",
+    "POST",
+    "-T",
+    "-",
+    "-H",
+    "Expect:",
+    ...headers,
+  ];
+  const request = ["curl", ...options, `http://localhost${eventPath(forwarded.event)}`].map(quote).join(" ");
+  const failure = "echo 'Hookyard could not judge this prompt. Run: hookyard doctor' >&2; exit 1";
+  return `${request} 2>/dev/null; case $? in 0) ;; ${NOT_SENT}) ${programCommand(forwarded.event, installation)};; *) ${failure};; esac`;
+}
+
+/** Headless, the client would not exit before the waiter. The shell names the session at once, so a `/clear` is seen. */
+function waiter(installation: Installation): Handler {
+  const nameSession = `echo "$CLAUDE_CODE_SESSION_ID" >${quote(waiterFilePrefix(installation))}"$CLAUDE_PID"`;
   return {
     type: "command",
-    command: `[ "$CLAUDE_CODE_ENTRYPOINT" = cli ] || ${ifHeadless}; ${recordPid} || exit 0; ${programCommand("wait", installation)} $$`,
+    command: `[ "$CLAUDE_CODE_ENTRYPOINT" = cli ] && ${nameSession} || exit 0; ${programCommand("wait", installation)}`,
     asyncRewake: true,
     rewakeMessage: "Hook feedback:",
     rewakeSummary: "Background hook feedback",
     timeout: WAITER_TIMEOUT_SECONDS,
   };
-}
-
-/** In the background and with no pipe to the client, which therefore does not wait for it. */
-function watcher(installation: Installation): string {
-  const start = `sleep ${WATCHER_DELAY_SECONDS}; kill -0 "$CLAUDE_PID" && ${programCommand("watch", installation)}`;
-  return `(cd /; ${start}) </dev/null >/dev/null 2>&1 &`;
 }
 
 /** Prints the answer only once all of it has come. */
@@ -185,6 +221,6 @@ function curl(forwarded: ForwardedEvent, installation: Installation): string {
 }
 
 /** A local installation sets it, so that a repository's forwarders to the same tenant stand aside. */
-function localVariable({ url, tenantId }: Installation): string {
-  return LOCAL_VARIABLE_PREFIX + digestOf([url, tenantId]).slice(0, 8).toUpperCase();
+function localVariable({ gatewayUrl, tenantId }: Installation): string {
+  return LOCAL_VARIABLE_PREFIX + digestOf([gatewayUrl, tenantId]).slice(0, 8).toUpperCase();
 }

@@ -3,14 +3,27 @@ import { existsSync, realpathSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { isLoopbackUrl } from "../../../shared/core/network/address.ts";
+import type { ConnectionRef } from "../../base/connections.ts";
+import { type Sender, setUpDevice } from "../../base/device-control/set-up.ts";
+import type { ReadyDevice } from "../../base/device-control/start.ts";
 import { findProgram } from "../../base/find-program.ts";
+import { programsBeside } from "../../base/node-command.ts";
 import { count } from "../../base/output.ts";
-import type { InstallOptions, InstallTarget, Sender, SenderFor } from "../agent.ts";
+import type { InstallOptions, InstallTarget, SenderFor } from "../agent.ts";
 import { problemsOf } from "./checks.ts";
 import { closedGates, forwardedEvents, holdsForwarders } from "./forwarder-entries.ts";
-import { type Installation, installationIn, installations, localInstallations, markPaused } from "./installations.ts";
+import {
+  callsDevice,
+  type Installation,
+  ingestKeyOf,
+  installationIn,
+  installations,
+  installationsOf,
+  localInstallations,
+  markPaused,
+} from "./installations.ts";
 import { installProgram } from "./program.ts";
-import { fetchPlan, refreshForwarders } from "./refresh.ts";
+import { fetchPlan, targetOf } from "./refresh.ts";
 import { removeRecords } from "./session-records.ts";
 import { projectSettingsFile, settingsFilesOf, userSettingsFile } from "./settings.ts";
 import { checkSettings, removeForwarders, writeForwarders } from "./settings-edit.ts";
@@ -24,31 +37,31 @@ export async function install(
   const { cloud = false } = options;
   checkSettings(file);
   if (!cloud && isSharedWithProject(file)) {
-    throw new Error(`${file} is meant to be committed, and would hold a key. Use settings.local.json, or --cloud.`);
+    throw new Error(`${file} is meant to be committed, and would hold a token. Use settings.local.json, or --cloud.`);
   }
 
   const sender = await senderFor({
     label: cloud ? "Claude Code in the cloud" : `Claude Code on ${hostname()}`,
     // Cloud sessions get a key of their own, which can be revoked without locking this machine out.
-    earlier: installations().filter((each) => each.cloud === cloud),
-    fallback: before,
+    earlier: installations().flatMap((each) => (each.cloud === cloud && ingestKeyOf(each)) || []),
+    fallback: before && ingestKeyOf(before),
   });
   const { url, key, tenant } = sender;
-  const others = cloud ? [] : activeInstallations().filter((each) => each.file !== file);
-  const siblings = others.filter((each) => each.tenantId === tenant.id);
-
-  const sharesGateway = others.some((each) => each.url === url && each.tenantId !== tenant.id && !each.sharesGateway);
+  const siblings = cloud
+    ? []
+    : activeInstallations().filter((each) => each.file !== file && each.tenantId === tenant.id);
   // These forwarders may replace those of another file, and should not open what those close.
   const failClosed = options.failClosed ?? before?.failClosed ?? siblings.some((each) => each.failClosed);
-  const plan = await fetchPlan(sender);
+
+  const command = process.argv[1] as string;
+  const device = cloud ? undefined : await setUpDevice(sender, programsBeside(command));
   const shared = {
-    url,
-    key,
+    gatewayUrl: url,
     tenantId: tenant.id,
-    plan,
-    program: cloud ? [] : installProgram(),
+    ...(device ? targetOf(device.connection) : { url, key }),
+    plan: await fetchPlan(sender),
+    program: cloud ? [] : installProgram(command),
     paused: false,
-    sharesGateway,
   };
   const installation = { ...shared, file, cloud, failClosed };
   const changed = writeForwarders(installation);
@@ -62,12 +75,14 @@ export async function install(
       ? `Wrote forwarders for ${count(forwardedEvents(installation).length, "event")} to ${file}.`
       : `${file} is up to date.`,
     `Events go to the tenant "${tenant.name}" at ${url}. Its hooks see them, and can allow, block and rewrite tool calls.`,
+    ...(device ? [judgeLine(device)] : []),
     outageLine(installation),
-    ...(cloud ? cloudAdvice(sender) : localAdvice(sender, changed)),
+    ...(cloud ? cloudAdvice(sender) : changed ? ["Restart the Claude Code sessions that are open."] : []),
   ];
   const problems = problemsOf(installation, settingsFilesOf(process.cwd(), { extra: file }));
   const warnings = problems.map(({ what, fix }) => `${what} ${fix}`);
-  if (!cloud && gitWouldTake(file)) warnings.push(`${file} holds a key, and git does not ignore it. Do not commit it.`);
+  if (!cloud && gitWouldTake(file))
+    warnings.push(`${file} holds this machine's token, and git does not ignore it. Do not commit it.`);
   return { lines, warnings };
 }
 
@@ -80,11 +95,14 @@ export function uninstall(options: InstallTarget): { files: string[]; cleaned: s
   return { files: [...files], cleaned };
 }
 
-export async function setPaused(paused: boolean): Promise<boolean> {
+export function uses(connection: ConnectionRef): boolean {
+  return installationsOf(connection).some((each) => callsDevice(each) && holdsForwarders(each));
+}
+
+export function setPaused(paused: boolean): boolean {
   markPaused(paused);
   const active = activeInstallations();
   for (const installation of active) writeForwarders({ ...installation, paused });
-  if (!paused) await refreshForwarders();
   return active.length > 0;
 }
 
@@ -111,19 +129,18 @@ function gitWouldTake(file: string): boolean {
   return git !== undefined && spawnSync(git, ["check-ignore", "--quiet", path], { cwd: dirname(path) }).status === 1;
 }
 
-function outageLine(installation: Installation): string {
-  const gates = closedGates(installation);
-  if (gates.length === 0) return "No hook fails closed, so Claude Code carries on if the gateway is down.";
-  return `If the gateway is down, ${gates.join(", ")} will be blocked, until you run "hookyard pause".`;
+function judgeLine({ connection: { name, deviceKey }, status }: ReadyDevice): string {
+  if (deviceKey === undefined) return "With no device key, this machine's device only relays events to the gateway.";
+  return status.judge === "device"
+    ? `This machine judges them itself, as the device ${name}, with or without the gateway.`
+    : `This machine relays them, as the device ${name}, because the tenant's "judge" is "gateway".`;
 }
 
-function localAdvice({ device }: Sender, changed: boolean): string[] {
-  return [
-    device === undefined
-      ? "This key names no device, so command hooks cannot run on this machine."
-      : `To run command hooks here, as the device ${device}: hookyard device`,
-    ...(changed ? ["Restart the Claude Code sessions that are open."] : []),
-  ];
+function outageLine(installation: Installation): string {
+  const gates = closedGates(installation);
+  const cause = installation.cloud ? "the gateway is down" : "an event cannot be judged";
+  if (gates.length === 0) return `No hook fails closed, so Claude Code carries on if ${cause}.`;
+  return `If ${cause}, ${gates.join(", ")} will be blocked, until you run "hookyard pause".`;
 }
 
 function cloudAdvice({ url, key, device }: Sender): string[] {

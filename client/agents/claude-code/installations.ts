@@ -3,8 +3,9 @@ import * as z from "zod/mini";
 import type { ForwardingPlan } from "../../../shared/protocol/claude-code.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { tryParseJson } from "../../../shared/util/text.ts";
+import { type Connection, type ConnectionRef, connectionId, readConnection } from "../../base/connections.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
-import { homePath } from "../../base/profile.ts";
+import { homePath, type Profile } from "../../base/profile.ts";
 
 const FOLDER = "claude-code";
 
@@ -19,16 +20,15 @@ const StoredPlanSchema: z.ZodMiniType<ForwardingPlan> = z.looseObject({
 /** One settings file that holds forwarders, and all that it takes to write them again with the gateway down. */
 const InstallationSchema = z.object({
   file: z.string(),
-  url: z.string(),
+  gatewayUrl: z.string(),
   tenantId: z.string(),
-  /** An ingest key. */
+  /** Where the forwarders send: to the device with its token, or to the gateway with an ingest key. */
+  url: z.string(),
   key: z.string(),
   plan: StoredPlanSchema,
   /** The words that start a command forwarder. */
   program: z.array(z.string()),
   cloud: z.boolean(),
-  /** Whether another tenant of the same gateway had forwarders on this machine first. */
-  sharesGateway: z.optional(z.boolean()),
   failClosed: z.boolean(),
   paused: z.boolean(),
   /** The file as it would be without forwarders, if anything, and the digest of the text that we made of that. */
@@ -46,6 +46,29 @@ export function installations(): Installation[] {
 /** Those that follow the hooks and can be paused. A repository's file is changed only when its user asks. */
 export function localInstallations(): Installation[] {
   return installations().filter(({ cloud }) => !cloud);
+}
+
+export function installationsOf({ url, tenantId }: ConnectionRef): Installation[] {
+  return localInstallations().filter((each) => each.gatewayUrl === url && each.tenantId === tenantId);
+}
+
+export function connectionRefOf({ gatewayUrl, tenantId }: Installation): ConnectionRef {
+  return { url: gatewayUrl, tenantId };
+}
+
+export function connectionOf(installation: Installation): Connection | undefined {
+  return callsDevice(installation) ? readConnection(connectionId(connectionRefOf(installation))) : undefined;
+}
+
+/** The key with which the events of these forwarders reach the gateway. */
+export function ingestKeyOf(installation: Installation): (Profile & ConnectionRef) | undefined {
+  const key = callsDevice(installation) ? connectionOf(installation)?.ingestKey : installation.key;
+  return key === undefined ? undefined : { ...connectionRefOf(installation), key };
+}
+
+/** False for a repository's forwarders, and for those of the first release until their next session. */
+export function callsDevice({ url, gatewayUrl }: Installation): boolean {
+  return url !== gatewayUrl;
 }
 
 export function installationIn(file: string): Installation | undefined {
@@ -68,14 +91,9 @@ export function markPaused(paused: boolean): void {
   else rmSync(homePath(PAUSE_MARK), { force: true });
 }
 
-/** With a client's process id after it, the file that names that client's one waiter for this tenant. */
+/** With a client's process id after it, the file that names the session which that client shows. */
 export function waiterFilePrefix({ tenantId }: Installation): string {
   return homePath(FOLDER, `waiter-${tenantId}-`);
-}
-
-/** Names the one process that watches the hooks for this machine's headless sessions. */
-export function watcherFile(): string {
-  return homePath(FOLDER, "watcher");
 }
 
 function recordPath(file: string): string {
@@ -84,5 +102,7 @@ function recordPath(file: string): string {
 
 /** A damaged record counts as none, so that `install` and `uninstall` can still mend the settings. */
 function read(path: string): Installation | undefined {
-  return InstallationSchema.safeParse(tryParseJson(readFileIfPresent(path) ?? "")).data;
+  const stored = Object(tryParseJson(readFileIfPresent(path) ?? ""));
+  // The first release knew only forwarders that call the gateway.
+  return InstallationSchema.safeParse({ gatewayUrl: stored.url, ...stored }).data;
 }

@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ForwardingPlan } from "../../../shared/protocol/claude-code.ts";
 import { Api } from "../../base/api.ts";
+import type { Connection } from "../../base/connections.ts";
+import { doorUrl } from "../../base/front-door.ts";
 import type { Profile } from "../../base/profile.ts";
 import { holdsForwarders } from "./forwarder-entries.ts";
-import { type Installation, localInstallations } from "./installations.ts";
+import { callsDevice, type Installation, installationsOf } from "./installations.ts";
 import { writeForwarders } from "./settings-edit.ts";
 
 const PLAN_TIMEOUT_MS = 5000;
@@ -12,32 +14,28 @@ export function fetchPlan(gateway: Profile): Promise<ForwardingPlan> {
   return new Api(gateway).get("/v1/claude-code/forwarders", { timeoutMs: PLAN_TIMEOUT_MS });
 }
 
-/** Rewrites the stale forwarders that send with this key. Returns whether there were some, and none are left. */
-export function applyPlan(plan: ForwardingPlan, key: string): boolean {
-  const stale = localInstallations()
-    .filter((installation) => installation.key === key && !isDeepStrictEqual(installation.plan, plan))
-    .filter(holdsForwarders);
-  const written = stale.filter((installation) => tryWriting({ ...installation, plan }));
-  return stale.length > 0 && written.length === stale.length;
+/** Where the forwarders of a connection send their events, and with what. */
+export function targetOf(connection: Connection): Profile {
+  return { url: doorUrl(connection), key: connection.token };
 }
 
-/** A file that cannot be written must not hold up the others. The gateway goes on calling its forwarders stale. */
+/** Gives the forwarders of a device its port and token, and this plan. Returns whether they all have them now. */
+export function applyPlan(connection: Connection, plan?: ForwardingPlan): boolean {
+  const changes = { ...targetOf(connection), ...(plan && { plan }) };
+  return updateAll(installationsOf(connection).filter(callsDevice), changes);
+}
+
+/** A file that cannot be written must not hold up the others. Returns whether none failed. */
+export function updateAll(installations: readonly Installation[], changes: Partial<Installation>): boolean {
+  const stale = installations.filter((each) => !isDeepStrictEqual(each, { ...each, ...changes }));
+  return stale.filter((each) => !tryWriting({ ...each, ...changes })).length === 0;
+}
+
 function tryWriting(installation: Installation): boolean {
   try {
-    writeForwarders(installation);
+    if (holdsForwarders(installation)) writeForwarders(installation);
     return true;
   } catch {
     return false;
   }
-}
-
-/**
- * Brings this machine's forwarders up to date with the hooks. It never fails: the next session tries again, and tells
- * its user what is wrong.
- */
-export async function refreshForwarders(): Promise<void> {
-  const byKey = new Map(localInstallations().map((installation) => [installation.key, installation]));
-  await Promise.allSettled(
-    [...byKey.values()].map(async (gateway) => applyPlan(await fetchPlan(gateway), gateway.key)),
-  );
 }

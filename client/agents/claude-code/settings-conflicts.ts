@@ -1,15 +1,26 @@
 import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
 import type { Problem } from "../findings.ts";
 import { additionsOf, eventPath, isInstalled } from "./forwarder-entries.ts";
-import type { Installation } from "./installations.ts";
+import { callsDevice, type Installation } from "./installations.ts";
 import { handlersIn, isManaged, loadSettings, type Settings } from "./settings.ts";
 
 type Loaded = { file: string; settings: Settings };
+
+/** A device's port can change. */
+const ANY_DEVICE = `http://127.0.0.1:*${eventPath("*")}`;
 
 /** What, in the files that a client loads, would keep it from calling the forwarders. The client says nothing of it. */
 export function conflictsOf(installation: Installation, files: readonly string[]): Problem[] {
   const loaded = files.map((file) => ({ file, settings: loadSettings(file) }));
   return [switches, urlLists, replacements, keyVariable].flatMap((check) => check(loaded, installation));
+}
+
+/** What would keep the client from calling these forwarders once they went to a device. */
+export function obstaclesToDevice(installation: Installation, files: readonly string[]): Problem[] {
+  // A list in their own file gets the device added.
+  if (Array.isArray(loadSettings(installation.file).allowedHttpHookUrls)) return [];
+  const loaded = files.map((file) => ({ file, settings: loadSettings(file) }));
+  return urlLists(loaded, { ...installation, url: "http://127.0.0.1:1" });
 }
 
 /** Whether the client, with these settings, calls an http hook at all. */
@@ -34,8 +45,13 @@ function switches(loaded: Loaded[], installation: Installation): Problem[] {
 function urlLists(loaded: Loaded[], installation: Installation): Problem[] {
   const { files, entries } = mergedList(loaded, "allowedHttpHookUrls");
   if (files === "" || urlIsAllowed(installation.url + eventPath("PreToolUse"), entries)) return [];
-  const fix = `Add "${additionsOf(installation).urlPattern}" to the list.`;
-  return [{ what: `allowedHttpHookUrls in ${files} refuses the gateway.`, fix }];
+  const fix = `Add "${callsDevice(installation) ? ANY_DEVICE : additionsOf(installation).urlPattern}" to the list.`;
+  return [
+    {
+      what: `allowedHttpHookUrls in ${files} refuses ${callsDevice(installation) ? "the device" : "the gateway"}.`,
+      fix,
+    },
+  ];
 }
 
 function replacements(loaded: Loaded[], installation: Installation): Problem[] {

@@ -26,7 +26,7 @@ export function writeForwarders(installation: Installation): boolean {
   if (next === current) return false;
 
   try {
-    // Local forwarders hold their key.
+    // Local forwarders hold the device's token.
     writeUserFile(file, next, cloud ? (mode ?? SHARED_MODE) : PRIVATE_MODE);
     return true;
   } catch (error) {

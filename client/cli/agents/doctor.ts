@@ -1,24 +1,28 @@
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import type { WhoAmI } from "../../../shared/protocol/key.ts";
-import type { Connection, Examination } from "../../agents/agent.ts";
+import type { Examination, Route } from "../../agents/agent.ts";
 import { type Finding, note, ok, problem } from "../../agents/findings.ts";
 import { AGENTS } from "../../agents/index.ts";
 import { Api, ApiError } from "../../base/api.ts";
 import { count, type OutputOptions, printResult } from "../../base/output.ts";
 import { currentProfile, type Profile } from "../../base/profile.ts";
 import { wouldGainFromWarm } from "../../device/programs.ts";
+import { savedAdminKey } from "./admin-key.ts";
 import { examineDevice } from "./examine-device.ts";
+import { examineInstalledDevice } from "./examine-installed-device.ts";
 
 const GATEWAY_TIMEOUT_MS = 5000;
 
 export async function doctor({ settings = [], ...output }: OutputOptions & { settings?: string[] }): Promise<void> {
   const root = process.cwd();
   const agents = await Promise.all(AGENTS.map(async (agent) => (await agent.setup()).examine(root, settings)));
-  const connections = agents.flatMap((agent) => agent.connections);
+  const routes = agents.flatMap((agent) => agent.routes);
 
-  const findings = connections.length === 0 ? await examineLogin() : [];
-  for (const connection of connections) findings.push(...(await examineConnection(connection, root)));
+  const findings = routes.length === 0 ? await examineLogin() : [];
+  for (const route of routes) findings.push(...(await examineRoute(route, root)));
+  const exposed = routes.length > 0 && (await savedAdminKey());
+  if (exposed) findings.push(note(exposed.what, exposed.fix));
   for (const agent of agents) findings.push(...agent.findings, ...agent.nativeHooks.map(describeNativeHook));
 
   // Two installations for one tenant share their gateway and device.
@@ -29,10 +33,11 @@ export async function doctor({ settings = [], ...output }: OutputOptions & { set
   if (problems > 0) process.exitCode = 1;
 }
 
-async function examineConnection({ profile, keyFix, examine }: Connection, root: string): Promise<Finding[]> {
+async function examineRoute({ profile, connection, keyFix, examine }: Route, root: string): Promise<Finding[]> {
   const { findings, me } = await examineGateway(profile, keyFix);
   return [
     ...findings,
+    ...(connection ? await examineInstalledDevice(connection, keyFix) : []),
     ...(await examine(me !== undefined)),
     ...(me ? [...(await examineHooks(profile)), ...(await examineDevice(profile, me, root))] : []),
   ];
@@ -64,7 +69,7 @@ async function examineGateway(profile: Profile, keyFix: string): Promise<{ findi
     const finding =
       error instanceof ApiError && error.status === 401
         ? problem(`${profile.url} refuses the key. ${error.message}`, keyFix)
-        : problem(messageOf(error), 'Start the gateway, or work without its hooks after "hookyard pause".');
+        : problem(messageOf(error), 'Start the gateway. If its hooks block you meanwhile, run "hookyard pause".');
     return { findings: [finding] };
   }
 }

@@ -1,13 +1,24 @@
 import type { InstallOptions, InstallTarget, Setup } from "../../agents/agent.ts";
 import { AGENTS, agentNamed } from "../../agents/index.ts";
+import { connections } from "../../base/connections.ts";
+import { reportPause, tearDownDevice } from "../../base/device-control/set-up.ts";
+import { programsBeside } from "../../base/node-command.ts";
 import { print, warn } from "../../base/output.ts";
-import { senderFor } from "./ingest-key.ts";
+import { keepMachineLogin, savedAdminKey } from "./admin-key.ts";
+import { type KeyOptions, senderFor } from "./ingest-key.ts";
 
-export async function install(agent: string, { name, ...options }: InstallOptions & { name?: string }): Promise<void> {
+export async function install(agent: string, { name, url, ...options }: InstallOptions & KeyOptions): Promise<void> {
   const setup = await agentNamed(agent).setup();
-  const { lines, warnings } = await setup.install(options, (request) => senderFor(request, name));
+  const { lines, warnings } = await setup.install(options, (request) => senderFor(request, { name, url }));
   print(...lines);
   warn(...warnings.map((warning) => `warning: ${warning}`));
+  if (options.cloud) return;
+
+  // The file may have held another tenant's forwarders.
+  await disconnectUnused();
+  keepMachineLogin();
+  const exposed = await savedAdminKey();
+  if (exposed) print(`${exposed.what} ${exposed.fix}`);
 }
 
 export async function uninstall(agent: string | undefined, target: InstallTarget): Promise<void> {
@@ -16,12 +27,13 @@ export async function uninstall(agent: string | undefined, target: InstallTarget
     if (cleaned.length === 0) print(`There are no forwarders in ${files.join(" or ")}.`);
     else print(...cleaned.map((file) => `Removed the forwarders from ${file}.`));
   }
+  await disconnectUnused();
 }
 
 export async function pause(): Promise<void> {
   print(
     (await setPaused(true))
-      ? "Paused: this machine's forwarders are off, in running sessions too."
+      ? "Paused: this machine's forwarders are off, in running sessions too. The tenant is told."
       : "Paused, though no forwarders are installed for this machine.",
     'Those in a repository no longer block you in an outage. Undo with "hookyard resume".',
   );
@@ -34,8 +46,25 @@ export async function resume(): Promise<void> {
 
 /** Returns whether any agent has forwarders on this machine. */
 async function setPaused(paused: boolean): Promise<boolean> {
+  const hasForwarders = (await setupsOf(undefined)).map((setup) => setup.setPaused(paused)).includes(true);
+  // Pausing is the way out when the device is broken, so it must not fail for that.
+  await Promise.allSettled(connections().map((connection) => reportPause(connection, paused, programs())));
+  return hasForwarders;
+}
+
+async function disconnectUnused(): Promise<void> {
   const setups = await setupsOf(undefined);
-  return (await Promise.all(setups.map((setup) => setup.setPaused(paused)))).includes(true);
+  for (const connection of connections().filter((each) => !setups.some((setup) => setup.uses(each)))) {
+    print(
+      (await tearDownDevice(connection, programs()))
+        ? `Stopped the device for ${connection.url}.`
+        : `The device for ${connection.url} still holds events. It stops once it has sent them.`,
+    );
+  }
+}
+
+function programs(): string {
+  return programsBeside(process.argv[1] as string);
 }
 
 function setupsOf(agent: string | undefined): Promise<Setup[]> {

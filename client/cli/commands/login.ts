@@ -1,15 +1,11 @@
 import { Api } from "../../base/api.ts";
 import { print } from "../../base/output.ts";
-import { gatewayUrl, profilePath, saveProfile } from "../../base/profile.ts";
-import { askUnseen } from "../prompt.ts";
+import { profilePath, saveProfile } from "../../base/profile.ts";
+import { askForKey } from "../prompt.ts";
 
-/** Takes no key as an argument, since the shell's history and the process list would keep it. */
 export async function login(address = process.env.HOOKYARD_URL): Promise<void> {
   if (!address) throw new Error('Name the gateway, as in "hookyard login https://hooks.example.com".');
-  const url = gatewayUrl(address);
-
-  const key = (process.env.HOOKYARD_KEY || (await askUnseen(`Key for ${url} (not shown): `))).trim();
-  if (!/^[!-~]+$/.test(key)) throw new Error("That is not a key. Paste one line, or set HOOKYARD_KEY.");
+  const { url, key } = await askForKey(address);
 
   const me = await new Api({ url, key }).get("/v1/whoami");
   saveProfile({ url, key });

@@ -2,7 +2,6 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Registration } from "../../../shared/protocol/device-frames.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
-import { AGENTS } from "../../agents/index.ts";
 import { Api } from "../../base/api.ts";
 import { deviceProfile } from "../../base/device-key.ts";
 import { count, print, warn } from "../../base/output.ts";
@@ -59,17 +58,11 @@ async function runUntilStopped({ settings, lease, partial, projectTools, ...opti
         void tellOfApprovals({ url, key }).catch(() => {});
       }
       current = { name, registration };
-      // A hook that fails closed needs forwarders that do so too.
-      void watching.then((watches) => {
-        for (const watch of watches) watch.check();
-      });
     },
   });
-  const watching = Promise.all(AGENTS.map((agent) => agent.watchHooks()));
   for (const signal of STOP_SIGNALS) process.once(signal, () => device.stop());
 
   const reason = await device.ended;
-  for (const watch of await watching) watch.stop();
   if (reason?.reason === "released") print(reason.message);
   else if (reason) throw reason;
   else if (current?.registration.hooks.some(({ onFailure }) => onFailure === "block")) {

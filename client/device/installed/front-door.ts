@@ -103,7 +103,8 @@ export class FrontDoor {
       case `POST ${ROUTES.results}`: {
         const { bytes } = await exchange.readBody(Date.now() + STOP_WAIT_MS);
         const { id, result } = parseInput(OfferSchema, parseDocument(bytes, exchange, "The result").value);
-        return exchange.json(device.takeResult(sessionId, id, result) ? 204 : 409, "");
+        if (!device.takeResult(sessionId, id, result)) return exchange.json(409, "");
+        return exchange.json(device.judge === "device" ? 204 : 202, "");
       }
       case `POST ${ROUTES.pause}`:
         device.reportPause();

@@ -117,7 +117,7 @@ export class InstalledDevice {
   /** From another process. While the gateway judges, its answers carry all results but those that a waiter takes. */
   takeResult(sessionId: string, id: string, result: HeldResult): boolean {
     const isOurs = this.judge === "device" || (result.wakes && this.sessions.of(sessionId).canBeWoken);
-    if (isOurs) this.sessions.hold(sessionId, id, result);
+    if (isOurs) this.sessions.hold(sessionId, id, this.judge === "device" ? result : { ...result, summary: undefined });
     return isOurs;
   }
 

@@ -13,7 +13,7 @@ export interface SessionBinding {
 export interface SessionApi extends SessionStore, ModelSlotsApi, Erasable {
   /** Takes back the success of a command that went to the background, and has now failed. */
   reopenOnce(hookId: string): Promise<void>;
-  /** Keeps a result for the next turn, or for the waiter. An id that was seen before is ignored. */
+  /** Keeps a result for the next turn. An id that was seen before is ignored. */
   hold(id: string, result: HeldResult): Promise<void>;
 }
 
@@ -26,9 +26,11 @@ export async function reportAsyncResult(
   env: SessionBinding,
   session: SessionRef,
   hook: Hook,
-  result: Reply | Failure | Skip,
+  result: (Reply | Failure | Skip) & { heldOnDevice?: "all" | "text" | undefined },
   id: string,
 ): Promise<void> {
   const held = FORMATS[hook.dialect].background?.read(hook, result);
-  if (held) await sessionOf(env, session).hold(id, held);
+  if (!held || result.heldOnDevice === "all") return;
+  // The device wakes the session with the text. The summary goes with the answer to the prompt that this submits.
+  await sessionOf(env, session).hold(id, result.heldOnDevice ? { ...held, text: "", wakes: false } : held);
 }

@@ -110,8 +110,7 @@ export type CommitResult =
 /** What stands for an admin key in a link or a browser. */
 export type SignInRecord = { hash: string; kind: "ticket" | "sign-in"; keyId: string; expiresAtMs: number };
 
-export type KeyRemoval =
-  { kind: "removed"; key: StoredKey; signInHashes: string[] } | { kind: "missing" } | { kind: "last_admin" };
+export type KeyRemoval = { kind: "removed"; key: StoredKey } | { kind: "missing" } | { kind: "last_admin" };
 
 /** Tells the object, as JSON, whose socket it is given. */
 export const LINK_IDENTITY_HEADER = "hookyard-link-identity";
@@ -149,7 +148,6 @@ export interface TenantApi extends Erasable {
   /** Adding the same key again does no harm. Its id is taken if another key has it. */
   addKey(key: StoredKey): Promise<"added" | "taken" | "missing" | "full">;
   removeKey(id: string): Promise<KeyRemoval>;
-  hasKey(hash: string): Promise<boolean>;
   /** In order of id, which is the order in which they were made. */
   keys(range: PageRange): Promise<StoredKey[]>;
 

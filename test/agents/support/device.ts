@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
 import { sharedGateway, type TestTenant } from "../../support/gateway.ts";
 import type { Machine } from "./machine.ts";
-import { install, startDevice } from "./setup.ts";
+import { chooseJudge, install, type Judge, startDevice } from "./setup.ts";
 
 /** Runs a device until the test ends. */
 export async function runDevice(machine: Machine, tenant: TestTenant, hooks: object, under?: string[]) {
@@ -10,8 +10,9 @@ export async function runDevice(machine: Machine, tenant: TestTenant, hooks: obj
 }
 
 /** What a user does: `install`, then `device --settings`. Returns the new tenant. */
-export async function connect(machine: Machine, hooks: object) {
+export async function connect(machine: Machine, hooks: object, judge: Judge = "device") {
   const tenant = await sharedGateway().tenant();
+  await chooseJudge(tenant, judge);
   await install(machine, tenant);
   await runDevice(machine, tenant, hooks);
   return tenant;

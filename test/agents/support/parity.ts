@@ -3,9 +3,10 @@ import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/eve
 import { sharedGateway } from "../../support/gateway.ts";
 import { textOf } from "../../support/model.ts";
 import { startReceiver } from "../../support/receiver.ts";
+import { deviceIn } from "../../support/supervised.ts";
 import { Machine } from "./machine.ts";
 import { type Message, type Session, startSession } from "./session.ts";
-import { command, group, install } from "./setup.ts";
+import { chooseJudge, command, group, install, type Judge } from "./setup.ts";
 
 export interface Play {
   /** The hook's reply on each event. Every other event, bar the two worktree events, has a hook with no opinion. */
@@ -17,11 +18,14 @@ export interface Play {
   act(session: Session, machine: Machine, heard: (event: string) => Promise<unknown>): Promise<void>;
 }
 
-/** Plays a session with the endpoint called directly, then through Hookyard. The model must read the same in both. */
+/**
+ * Plays a session with the endpoint called directly, and through Hookyard with each judge. The model must read the same
+ * in all three. They run at once, since a session mostly waits.
+ */
 export async function expectParity(play: Play) {
-  const direct = await perform(play, connectDirectly);
-  const forwarded = await perform(play, connectThroughHookyard);
-  expect(forwarded).toEqual(direct);
+  const routes = [connectDirectly, connectThroughHookyard("device"), connectThroughHookyard("gateway")];
+  const [direct, device, gateway] = await Promise.all(routes.map((connect) => perform(play, connect)));
+  expect({ device, gateway }).toEqual({ device: direct, gateway: direct });
 }
 
 type Connect = (machine: Machine, events: string[], url: string) => Promise<void>;
@@ -35,10 +39,14 @@ async function connectDirectly(machine: Machine, events: string[], url: string) 
   machine.write(".claude/settings.json", { ...JSON.parse(machine.read(".claude/settings.json")), hooks });
 }
 
-async function connectThroughHookyard(machine: Machine, events: string[], url: string) {
-  const tenant = await sharedGateway().tenant();
-  for (const event of events) await tenant.hook({ event, handler: { type: "http", url } });
-  await install(machine, tenant);
+function connectThroughHookyard(judge: Judge): Connect {
+  return async (machine, events, url) => {
+    const tenant = await sharedGateway().tenant();
+    await chooseJudge(tenant, judge);
+    for (const event of events) await tenant.hook({ event, handler: { type: "http", url } });
+    await install(machine, tenant);
+    expect(await deviceIn(machine.dir).status()).toMatchObject({ judge });
+  };
 }
 
 async function perform({ answers, allow = [], args = [], prepare, act }: Play, connect: Connect) {

@@ -104,6 +104,14 @@ export async function startSession(machine: Machine, options: SessionOptions = {
   };
 }
 
+export const ranTool = ({ toolResults }: Turn) => toolResults[0] === "ran";
+
+/** Whether a harmless command runs in this session. */
+export const canRunTool = async (session: Session) => ranTool(await session.say("Go.", bash("echo ran")));
+
+/** A whole session that tries a harmless command. */
+export const tryTool = (machine: Machine) => runTurn(machine, [bash("echo ran")]);
+
 /** A whole session of one turn. */
 export async function runTurn(machine: Machine, replies: ModelReply[], options?: SessionOptions) {
   const session = await startSession(machine, options);

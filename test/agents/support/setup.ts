@@ -1,6 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import type { Device } from "../../../shared/protocol/device.ts";
 import { startCli } from "../../support/cli.ts";
+import { deviceIn } from "../../support/supervised.ts";
 import type { TestTenant } from "../../support/tenant.ts";
 import type { Machine } from "./machine.ts";
 
@@ -27,10 +29,23 @@ export function install(machine: Machine, tenant: TestTenant, ...args: string[])
   return hookyard(machine, ["install", "claude-code", ...args], tenant.env);
 }
 
-/** How many of the machine's forwarder processes are doing this job. */
-export function forwarderJobs(machine: Machine, job: "wait" | "watch") {
+export const JUDGES = ["device", "gateway"] as const;
+export type Judge = (typeof JUDGES)[number];
+
+export async function chooseJudge(tenant: TestTenant, judge: Judge) {
+  await tenant.api.patch("/v1/settings", { judge });
+}
+
+/** Approves every hook of the tenant that waits to run on the machine. */
+export async function trustAll(machine: Machine, tenant: TestTenant) {
+  const { pendingApprovals } = await tenant.api.get<Device>(`/v1/devices/${deviceIn(machine.dir).connection.name}`);
+  await hookyard(machine, ["device", "trust", "--digest", ...pendingApprovals.map(({ digest }) => digest)]);
+}
+
+/** How many of the machine's forwarder processes are waiting to wake a session. */
+export function waiters(machine: Machine) {
   const processes = execFileSync("ps", ["-eww", "-o", "args="], { encoding: "utf8" }).split("\n");
-  const ours = processes.filter((line) => line.includes(`cli.js ${job} ${machine.dir}`));
+  const ours = processes.filter((line) => line.includes(`cli.js wait ${machine.dir}`));
   return ours.filter((line) => /^\S*node /.test(line)).length;
 }
 

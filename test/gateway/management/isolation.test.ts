@@ -60,12 +60,10 @@ it("opens each route only to the scopes that it lists", async () => {
 it("lets an ingest key manage nothing", () => {
   const open = operations.filter(({ path, scopes }) => scopes.includes("ingest") && !path.startsWith("/v1/events/"));
   expect(open.map(({ method, path }) => `${method} ${path}`).sort()).toEqual([
-    "GET /v1/claude-code/changes",
     "GET /v1/claude-code/forwarders",
     "GET /v1/device",
     "GET /v1/events",
     "GET /v1/hooks/health",
-    "GET /v1/sessions/{id}/wake",
     "GET /v1/whoami",
   ]);
 });

@@ -2,8 +2,6 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, it } from "vitest";
-import WebSocket from "ws";
-import { WAKE } from "../../../shared/protocol/wake.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 
 const gateway = sharedGateway();
@@ -14,14 +12,7 @@ async function secondAdmin() {
   const tenant = await gateway.tenant();
   const { id, key } = await tenant.api.post("/v1/keys", { scope: "admin" });
   const headers = { authorization: `Bearer ${key}` };
-  const open = async (path) => {
-    const socket = new WebSocket(tenant.url + path, { headers });
-    const frames = [];
-    socket.on("message", (frame) => frames.push(String(frame)));
-    await once(socket, "open");
-    return { socket, frames };
-  };
-  return { tenant, key, headers, open, revoke: () => tenant.api.delete(`/v1/keys/${id}`) };
+  return { tenant, key, headers, revoke: () => tenant.api.delete(`/v1/keys/${id}`) };
 }
 
 describe.concurrent("a key that is revoked", () => {
@@ -56,31 +47,13 @@ describe.concurrent("a key that is revoked", () => {
     held.end(JSON.stringify(body));
     expect((await answered)[0].resume().statusCode).toBe(401);
   });
-
-  it("loses its socket for changes", async ({ expect }) => {
-    const { open, revoke } = await secondAdmin();
-    const { socket } = await open("/v1/claude-code/changes");
-    await revoke();
-    await expect.poll(() => socket.readyState).not.toBe(WebSocket.OPEN);
-  });
-
-  it("can take nothing on a waiter's socket", async ({ expect }) => {
-    const { open, revoke } = await secondAdmin();
-    const { socket, frames } = await open("/v1/sessions/s/wake");
-    await revoke();
-    socket.send(WAKE.take);
-    await expect.poll(() => socket.readyState).not.toBe(WebSocket.OPEN);
-    expect(frames).toEqual([]);
-  });
 });
 
 it.concurrent("ends every call that waits when its tenant is deleted", async ({ expect }) => {
-  const { tenant, open } = await secondAdmin();
+  const { tenant } = await secondAdmin();
   const waiting = tenant.request("GET", "/v1/traces/live");
-  const sockets = await Promise.all(["/v1/claude-code/changes", "/v1/sessions/s/wake"].map(open));
   await sleep(ARRIVAL_MS);
   await gateway.operator.delete(`/v1/tenants/${tenant.id}`);
 
-  await expect.poll(() => sockets.map(({ socket }) => socket.readyState)).not.toContain(WebSocket.OPEN);
   expect((await waiting).status).toBe(401);
 });

@@ -83,9 +83,7 @@ export class Background {
     const { env, tenantId, ledger } = this.parts;
     const { deliveryId, asyncHook } = report;
     await Promise.all([
-      asyncHook &&
-        !("isHeldOnDevice" in result) &&
-        reportAsyncResult(env, { tenantId, sender, sessionId }, asyncHook, result, id),
+      asyncHook && reportAsyncResult(env, { tenantId, sender, sessionId }, asyncHook, result, id),
       deliveryId &&
         outboxOfDelivery(env, tenantId, deliveryId).recordResult(deliveryId, { ...summaryOf(result), durationMs }),
     ]);

@@ -121,8 +121,11 @@ export class Device extends StoredObject implements DeviceApi {
   }
 
   async status(): Promise<DeviceStatus> {
-    const { lease, hooks, missingScripts } = this.#registry;
+    const { lease, hooks } = this.#registry;
     if (!lease) return this.#standbyStatus();
+    // The standby runs the tenant's hooks for the events that it judges, whoever holds the lease.
+    const reported = [...this.#registry.missingScripts, ...(this.#standby.terms?.missingScripts ?? [])];
+    const missingScripts = [...new Map(reported.map((script) => [script.id, script])).values()];
     // The standby cannot run the hooks that came with a lease.
     const online = this.#liveSocket() !== undefined || (hooks.length === 0 && this.#liveStandby() !== undefined);
 

@@ -1,8 +1,6 @@
-import { addHeld, holdsWake, returnHeld, takeHeld, takeWakes } from "../../../shared/core/session/held-results.ts";
+import { addHeld, returnHeld, takeHeld } from "../../../shared/core/session/held-results.ts";
 import { OnceQueues } from "../../../shared/core/session/once-queues.ts";
 import type { SessionApi } from "../../../shared/platform/objects/session.ts";
-import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
-import { bearerOf, hashKey } from "../../../shared/platform/tenancy/keys.ts";
 import type { ModelSlotsApi, SlotClaim } from "../../../shared/protocol/model-slots.ts";
 import {
   type ClaimLimits,
@@ -11,14 +9,13 @@ import {
   SESSION_IDLE_MS,
   type StatedFacts,
 } from "../../../shared/protocol/session.ts";
-import { WAKE } from "../../../shared/protocol/wake.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { StoredObject } from "../stored-object.ts";
 import { HELD_ANSWERS_SCHEMA, HELD_SCHEMA, heldTable } from "./held.ts";
 import { ModelSlots, SLOTS_SCHEMA } from "./model-slots.ts";
 
 const HOUR_MS = 3_600_000;
-/** Each turn's waiter repeats the facts, and that should write nothing. */
+/** A session repeats its facts, and that should write nothing. */
 const LEARN =
   "INSERT INTO facts VALUES (?, ?) ON CONFLICT DO UPDATE SET json = excluded.json WHERE json != excluded.json";
 
@@ -82,8 +79,6 @@ export class Session extends StoredObject implements SessionApi {
 
   async hold(id: string, result: HeldResult): Promise<void> {
     addHeld(heldTable(this.#store), id, result);
-    if (!holdsWake(heldTable(this.sql))) return;
-    for (const waiter of this.ctx.getWebSockets()) if (await this.#mayTell(waiter)) waiter.send(WAKE.ring);
   }
 
   async takeHeld(maxChars: number, answerId: string): Promise<HeldResult[]> {
@@ -94,35 +89,12 @@ export class Session extends StoredObject implements SessionApi {
     if (!this.isEmpty) returnHeld(heldTable(this.#store), answerId);
   }
 
-  /** Accepts a waiter. Its socket hibernates, so an idle terminal costs nothing. */
-  override async fetch(request: Request): Promise<Response> {
-    const { 0: client, 1: server } = new WebSocketPair();
-    this.#dropWaiters("A newer waiter took over.");
-    this.ctx.acceptWebSocket(server, [hashKey(bearerOf(request))]);
-    this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(WAKE.ping, WAKE.pong));
-
-    // Using the database enrols the object, so that deleting the tenant finds this socket.
-    if (holdsWake(heldTable(this.#store))) server.send(WAKE.ring);
-    return new Response(null, { status: 101, webSocket: client });
-  }
-
-  override async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
-    if (message !== WAKE.take || !(await this.#mayTell(socket))) return;
-    socket.send(JSON.stringify(this.isEmpty ? "" : takeWakes(heldTable(this.#store))));
-  }
-
-  override webSocketClose(socket: WebSocket): void {
-    socket.close();
-  }
-
-  override async alarm(): Promise<void> {
-    if (this.ctx.getWebSockets().length > 0) await setAlarmAhead(this.ctx.storage, Date.now() + SESSION_IDLE_MS);
-    else await this.erase();
+  override alarm(): Promise<void> {
+    return this.erase();
   }
 
   override async erase(): Promise<void> {
     this.#usedAtMs = 0;
-    this.#dropWaiters("The session was erased.");
     await super.erase();
   }
 
@@ -134,18 +106,5 @@ export class Session extends StoredObject implements SessionApi {
       void setAlarmAhead(this.ctx.storage, this.#usedAtMs + SESSION_IDLE_MS);
     }
     return sql;
-  }
-
-  /** A waiter can outlast its key, so the key is checked before the waiter is told anything. */
-  async #mayTell(waiter: WebSocket): Promise<boolean> {
-    const [keyHash = ""] = this.ctx.getTags(waiter);
-    const hasKey = await tenantOf(this.env, this.tenantId).hasKey(keyHash);
-    if (waiter.readyState !== WebSocket.OPEN) return false;
-    if (!hasKey) waiter.close(WAKE.dismissedCode, "The key was revoked.");
-    return hasKey;
-  }
-
-  #dropWaiters(reason: string): void {
-    for (const waiter of this.ctx.getWebSockets()) waiter.close(WAKE.dismissedCode, reason);
   }
 }

@@ -58,7 +58,7 @@ export class IdentityStore {
     this.sql.exec("UPDATE head SET keyCount = keyCount - 1");
     const signInHashes = this.#signIns.removeOfKey(id);
     this.#recordEnded([key.hash, ...signInHashes]);
-    return { kind: "removed", key, signInHashes };
+    return { kind: "removed", key };
   }
 
   addSignIn(record: SignInRecord): void {

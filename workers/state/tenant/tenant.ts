@@ -27,10 +27,8 @@ import {
   toChange,
   toEntries,
 } from "../../../shared/platform/tenancy/entries.ts";
-import { bearerOf, hashKey } from "../../../shared/platform/tenancy/keys.ts";
 import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
-import { CONFIG_CHANGED_CLOSE } from "../../../shared/protocol/config-changes.ts";
 import type { DeviceEntry, Judging } from "../../../shared/protocol/device.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
@@ -53,9 +51,6 @@ interface Loaded {
   snapshot: Snapshot;
 }
 
-/** Past this, machines learn of a change by asking. */
-const MAX_WATCHERS = 10_000;
-const POLICY_CLOSE = 1008;
 const WRITE_GAP_MS = 1;
 
 /**
@@ -115,7 +110,6 @@ export class Tenant extends StoredObject implements TenantApi {
 
     const result = this.#write(current.entries, applyWrites(current.entries, changes), author);
     if (result.kind !== "done") return result;
-    if (result.version !== current.snapshot.version) this.#tellWatchers();
     const latest = this.#current ?? current;
     if (latest !== current) this.#links.announceChange(current.snapshot, latest.snapshot);
     // Even a write that changes nothing waits, since the write that it repeats may still be waiting.
@@ -130,16 +124,10 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async removeKey(id: string): Promise<KeyRemoval> {
     const removal = (await this.#writeIdentities((identities) => identities.removeKey(id))) ?? { kind: "missing" };
-    if (removal.kind === "removed") for (const hash of removal.signInHashes) this.#tellWatchers(hash);
-    if (removal.kind === "removed") this.#tellWatchers(removal.key.hash);
     if (removal.kind === "removed") this.#links.revoke(removal.key.id);
     // A key that is missing may have been removed by a call that is still waiting.
     if (removal.kind !== "last_admin") await this.#outlastLeases();
     return removal;
-  }
-
-  async hasKey(hash: string): Promise<boolean> {
-    return !this.isEmpty && this.#identities.keyWithHash(hash) !== undefined;
   }
 
   async keys(range: PageRange): Promise<StoredKey[]> {
@@ -156,7 +144,6 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async endSignIn(hash: string): Promise<void> {
     await this.#writeIdentities((identities) => identities.endSignIn(hash));
-    this.#tellWatchers(hash);
     await this.#outlastLeases();
   }
 
@@ -201,22 +188,13 @@ export class Tenant extends StoredObject implements TenantApi {
     overwriteRemains(this.ctx.storage, { tables: ["entries", "changes"], bytesBefore, cause: "erasure" });
   }
 
-  /** The sockets hibernate, so watching costs nothing until the hooks change. */
+  /** Accepts a device's link. */
   override async fetch(request: Request): Promise<Response> {
-    const link = request.headers.get(LINK_IDENTITY_HEADER);
-    if (link !== null) return this.#acceptLink(JSON.parse(link));
-
-    if (this.ctx.getWebSockets().length >= MAX_WATCHERS) {
-      return new GatewayError("limit_exceeded", `A tenant can have ${MAX_WATCHERS} watchers.`).toResponse();
-    }
-    const { 0: client, 1: server } = new WebSocketPair();
-    this.ctx.acceptWebSocket(server, ["watcher", hashKey(bearerOf(request))]);
-    return new Response(null, { status: 101, webSocket: client });
+    return this.#acceptLink(JSON.parse(request.headers.get(LINK_IDENTITY_HEADER) as string));
   }
 
   override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): void {
-    if (this.ctx.getTags(socket).includes("watcher")) socket.close(POLICY_CLOSE, "This socket takes no frames.");
-    else if (typeof message === "string" && !this.isEmpty) this.#links.receive(socket, message);
+    if (typeof message === "string" && !this.isEmpty) this.#links.receive(socket, message);
   }
 
   override webSocketClose(socket: WebSocket): void {
@@ -247,7 +225,6 @@ export class Tenant extends StoredObject implements TenantApi {
 
   override async erase(): Promise<void> {
     this.#loaded = undefined;
-    this.#tellWatchers();
     this.#links.revoke();
     await super.erase();
     await this.#outlastLeases();
@@ -325,12 +302,6 @@ export class Tenant extends StoredObject implements TenantApi {
   async #outlastLeases(): Promise<void> {
     const untilMs = this.#leasedUntilMs;
     while (Date.now() < untilMs) await scheduler.wait(untilMs - Date.now());
-  }
-
-  /** It closes the sockets, and sends no frame, so that each watcher has to reconnect with a key that is still valid. */
-  #tellWatchers(keyHash = "watcher"): void {
-    const open = this.ctx.getWebSockets(keyHash).filter(({ readyState }) => readyState === WebSocket.OPEN);
-    for (const socket of open) socket.close(CONFIG_CHANGED_CLOSE, "The configuration changed.");
   }
 
   #write(before: Entries, after: Entries, author: Author): CommitResult {

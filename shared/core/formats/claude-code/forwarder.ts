@@ -1,4 +1,3 @@
-import { CONFIG_CHANGED_CLOSE } from "../../../protocol/config-changes.ts";
 import { HEADER } from "../../../protocol/headers.ts";
 import type { SessionFacts } from "../../../protocol/session.ts";
 
@@ -7,19 +6,18 @@ export const FORWARDER_MARK = "hookyard-forwarder";
 
 const EVENT_URL = /\/v1\/events\/claude-code\/\w+(\?|$)/;
 
-/** Whether a handler, parsed or straight from a settings file, only passes events on to a gateway. */
+/** Whether a handler, parsed or straight from a settings file, only passes events on to Hookyard. */
 export function isForwarder(handler: unknown): boolean {
-  const { url, command } = Object(handler);
-  return typeof url === "string"
-    ? EVENT_URL.test(url)
-    : typeof command === "string" && command.includes(FORWARDER_MARK);
+  const { url, command, args } = Object(handler);
+  return typeof url === "string" ? EVENT_URL.test(url) : String([command, args]).includes(FORWARDER_MARK);
 }
 
+/** For a repository's forwarders, which nothing rewrites. */
 export const STALE_NOTICE =
   'Hookyard\'s forwarders are stale: the hooks have changed since they were written. Run "hookyard install claude-code" again.';
 
-/** A WebSocket without frames. The gateway closes it with this code when the tenant's hooks may have changed. */
-export const HOOK_CHANGES = { path: "/v1/claude-code/changes", changedCode: CONFIG_CHANGED_CLOSE } as const;
+/** What a device's forwarders send in place of a plan's digest, since the device rewrites them. */
+export const KEPT_UP_TO_DATE = "local";
 
 /** The part of a plan's digest that leaves out which gates are closed, for forwarders that close them all. */
 export function digestWithoutGates(digest: string): string {

@@ -1,0 +1,125 @@
+import { rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { WhoAmI } from "../../../shared/protocol/key.ts";
+import { Api } from "../api.ts";
+import { type Connection, connectionFolder, connectionId, readConnection, saveConnection } from "../connections.ts";
+import { findSavedKey } from "../device-key.ts";
+import { callDevice, type DeviceStatus, portHolder, ROUTES } from "../front-door.ts";
+import { forgetProfile, type Profile, readSavedProfile } from "../profile.ts";
+import { stopRestarting } from "../supervisor.ts";
+import { ensureDevice, nextDoor, type ReadyDevice, restartDevice, statusOf } from "./start.ts";
+
+const WAIT_MS = 10_000;
+const POLL_MS = 25;
+
+/** An ingest key, and whose it is. */
+export interface Sender extends Profile {
+  tenant: WhoAmI["tenant"];
+  device: string | undefined;
+  /** A device key that the user gave with it. */
+  deviceKey?: string | undefined;
+}
+
+/** Gives this machine a device for the sender's tenant. Throws, and leaves no new one, unless it can take events. */
+export async function setUpDevice(sender: Sender, programs: string): Promise<ReadyDevice> {
+  const { url, key: ingestKey, device: name } = sender;
+  const ref = { url, tenantId: sender.tenant.id };
+  const before = readConnection(connectionId(ref));
+  const deviceKey = await deviceKeyOf(sender, before);
+  // Running sessions keep the port and the token that they loaded.
+  const { port, token } = before ?? nextDoor(ingestKey);
+  saveConnection({ ...ref, name, ingestKey, deviceKey, port, token, paused: false });
+
+  const isOutdated = before && (before.ingestKey !== ingestKey || before.deviceKey !== deviceKey);
+  if (isOutdated && (await portHolder(before)) === "device")
+    await endDevice(before, () => restartDevice(before, programs));
+
+  try {
+    const device = await awaitLink(await ensureDevice(ref, programs));
+    if (before?.paused) await callDevice(device.connection, ROUTES.pause, { method: "POST" });
+    if (deviceKey === undefined || device.status.policy.kind === "held") return device;
+    throw new Error(`The device got no policy from ${url}. Check that the gateway is as new as this command.`);
+  } catch (error) {
+    if (!before) await removeDevice(readConnection(connectionId(ref)));
+    throw error;
+  }
+}
+
+/** Waits for a device that has just started to reach its gateway, or to fail to. */
+export async function awaitLink({ connection, status }: ReadyDevice): Promise<ReadyDevice> {
+  const isSettled = ({ link }: DeviceStatus): boolean => connection.deviceKey === undefined || link !== "connecting";
+  return { connection, status: (await awaitStatus(connection, isSettled)) ?? status };
+}
+
+/** Returns false if the spool still holds events. The device then goes on sending them, and ends by itself. */
+export async function tearDownDevice(ref: Connection, programs: string): Promise<boolean> {
+  saveConnection({ ...ref, leaving: true });
+  const { connection } = await ensureDevice(ref, programs);
+  const isStuck = ({ link }: DeviceStatus): boolean => link !== "connected" && link !== "connecting";
+  const status = await awaitStatus(connection, (each) => isSpoolEmpty(each) || isStuck(each));
+  if (!status || !isSpoolEmpty(status)) return false;
+
+  await removeDevice(connection);
+  return true;
+}
+
+/** Deletes the connection's keys, policy and spool. Its supervisor's script goes too, which ends that. */
+export function forgetConnection({ ingestKey, ...ref }: Connection): void {
+  rmSync(connectionFolder(ref), { recursive: true, force: true, maxRetries: 3 });
+  const saved = readSavedProfile();
+  if (saved?.savedBy === "install" && saved.key === ingestKey) forgetProfile();
+}
+
+/** The tenant hears of it from the device, now or when that next starts. */
+export async function reportPause(ref: Connection, paused: boolean, programs: string): Promise<void> {
+  saveConnection({ ...ref, paused });
+  await callDevice((await ensureDevice(ref, programs)).connection, ROUTES.pause, { method: "POST" });
+}
+
+function isSpoolEmpty({ spool }: DeviceStatus): boolean {
+  return spool.bytes === 0 && spool.gaps === 0;
+}
+
+/** The first of this machine's device keys that the gateway takes for the sender's name. */
+async function deviceKeyOf(sender: Sender, before: Connection | undefined): Promise<string | undefined> {
+  const { url, tenant, device } = sender;
+  if (device === undefined) return undefined;
+
+  for (const key of new Set([
+    sender.deviceKey,
+    before?.deviceKey,
+    findSavedKey(new Api(sender), tenant.id, device)?.key,
+  ])) {
+    const me = key && (await new Api({ url, key }).whoAmI());
+    if (me && me.tenant.id === tenant.id && me.key.scope === "device" && me.key.device === device) return key;
+    if (key && key === sender.deviceKey) throw new Error(`HOOKYARD_DEVICE_KEY is not a device key of "${device}".`);
+  }
+  return undefined;
+}
+
+async function removeDevice(connection: Connection | undefined): Promise<void> {
+  if (!connection) return;
+  stopRestarting({ folder: connectionFolder(connection), port: connection.port });
+  if ((await portHolder(connection)) === "device") {
+    await endDevice(connection, () => callDevice(connection, ROUTES.stop, { method: "POST" }));
+  }
+  forgetConnection(connection);
+}
+
+/** Returns once the process that held the port has stopped answering. */
+async function endDevice(connection: Connection, end: () => Promise<unknown>): Promise<void> {
+  const pid = (await statusOf(connection))?.pid;
+  await end();
+  await awaitStatus(connection, (status) => status.pid !== pid);
+}
+
+/** Returns the last status, whether or not it is the wanted one, and nothing once the device is gone. */
+async function awaitStatus(
+  connection: Connection,
+  isWanted: (status: DeviceStatus) => boolean,
+): Promise<DeviceStatus | undefined> {
+  for (const untilMs = Date.now() + WAIT_MS; ; await sleep(POLL_MS)) {
+    const status = await statusOf(connection);
+    if (!status || isWanted(status) || Date.now() > untilMs) return status;
+  }
+}

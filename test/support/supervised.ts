@@ -1,0 +1,62 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Connection } from "../../client/base/connections.ts";
+import { deviceStatus } from "../../client/base/front-door.ts";
+import { serverPid } from "../../client/base/supervisor.ts";
+import { until } from "./wait.ts";
+
+/** A device that `install` set up in a scratch home. It is no child of the test, so it is found by its files. */
+class SupervisedDevice {
+  constructor(readonly folder: string) {}
+
+  get connection(): Connection {
+    return JSON.parse(readFileSync(join(this.folder, "connection.json"), "utf8"));
+  }
+
+  /** Nothing unless it runs, even if another process has its number by now. */
+  get pid() {
+    const pid = serverPid(this);
+    return pid && describe(pid, "args").includes(this.folder.replace("/connections/", " ")) ? pid : undefined;
+  }
+
+  status() {
+    return deviceStatus(this.connection);
+  }
+
+  /** Its supervisor starts it again. */
+  async kill() {
+    const pid = await until(() => this.pid, "the device to run");
+    process.kill(pid, "SIGKILL");
+    await until(() => this.pid !== pid, "the device to end");
+  }
+
+  /** The two are a process group of their own. */
+  async killWithSupervisor() {
+    const pid = await until(() => this.pid, "the device to run");
+    process.kill(-Number(describe(pid, "pgid")), "SIGKILL");
+    await until(() => this.pid === undefined, "the device to end");
+  }
+
+  stop() {
+    for (const name of readdirSync(this.folder)) if (name.endsWith(".sh")) rmSync(join(this.folder, name));
+    const { pid } = this;
+    if (pid) process.kill(pid, "SIGKILL");
+  }
+}
+
+export function devicesIn(home: string) {
+  const folder = join(home, ".hookyard/connections");
+  return (existsSync(folder) ? readdirSync(folder) : []).map((id) => new SupervisedDevice(join(folder, id)));
+}
+
+/** The device of a home that has one. */
+export function deviceIn(home: string) {
+  const [device, ...more] = devicesIn(home);
+  if (!device || more.length > 0) throw new Error(`${home} does not have exactly one device.`);
+  return device;
+}
+
+function describe(pid: number, field: string) {
+  return spawnSync("ps", ["-ww", "-o", `${field}=`, "-p", String(pid)], { encoding: "utf8" }).stdout;
+}
