@@ -47,7 +47,10 @@ export function holdReason(hold: Hold): string {
   return `Nothing goes out until ${HOLDS[hold].until}.`;
 }
 
-export function accountOfResend({ hold }: DeliverySummary): Account {
+/** Only a repeat of an earlier resend can find the delivery finished. */
+export function accountOfResend({ status, hold }: DeliverySummary): Account {
+  if (status === "dead") return { kind: "idle", text: "It was already sent again, and failed." };
+  if (status !== "pending") return { kind: "done", text: "It was already sent again." };
   return hold ? { kind: "idle", text: `Not sent yet. ${holdReason(hold)}` } : { kind: "done", text: "Queued again." };
 }
 

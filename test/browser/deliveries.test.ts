@@ -4,7 +4,7 @@ import { backlog, deliveries, deliveryWith, feed, notify } from "../support/deli
 import { deviceFor, hooksOn } from "../support/device.ts";
 import type { TestTenant } from "../support/gateway.ts";
 import { reply } from "../support/receiver.ts";
-import { button, confirm, field, goTo, isCutOff, row, shown, signIn } from "./support/console.ts";
+import { button, confirm, field, goTo, isCutOff, loseNextAnswer, row, shown, signIn } from "./support/console.ts";
 import { test } from "./support/fixtures.ts";
 
 const HOUR_MS = 3_600_000;
@@ -38,6 +38,23 @@ test("Recover reaches back however long, and does not call nothing a success", a
   await confirm(page, "Recover");
   await shown(page, "Recovered 1 delivery.");
   await expect.poll(audit.numbers).toEqual([1, 1]);
+});
+
+test("Resend delivers once when it is repeated after a lost answer", async ({ page, tenant, expectedStatuses }) => {
+  expectedStatuses.push(504);
+  const audit = await feedWithDead(tenant);
+  await signIn(page, tenant, `deliveries/${audit.dead.id}`);
+  await loseNextAnswer(page, "POST", "**/resend");
+
+  await button(page, "Resend").click();
+  await shown(page, "may or may not have been done");
+  await deliveryWith(tenant, "status=succeeded");
+  await button(page, "Resend").click();
+  await shown(page, "It was already sent again.");
+  expect(await deliveries(tenant)).toMatchObject([{ status: "succeeded", attemptCount: 2 }]);
+
+  await button(page, "Resend").click();
+  await expect.poll(audit.numbers).toEqual([1, 1, 1]);
 });
 
 test("Resend and Recover say that a pause holds a delivery back", async ({ page, tenant }) => {

@@ -1,6 +1,8 @@
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
 import { deviceFor, hooksOn, startDevice } from "../support/device.ts";
+import { distantDevice } from "../support/link.ts";
+import { bash } from "../support/payloads.ts";
 import { reply, startReceiver } from "../support/receiver.ts";
 import { button, confirm, goTo, row, shown, signIn } from "./support/console.ts";
 import { test } from "./support/fixtures.ts";
@@ -89,4 +91,39 @@ test("an offline device warns of its guards at once, and a released one was last
   await confirm(page, "Release");
   await expect.poll(() => page.locator("dl").innerText()).toMatch(/Lease\s+None\s+Last seen\s+(now|\d+ sec\. ago)/);
   expect(await page.getByText("fail closed").count()).toBe(0);
+});
+
+test("a device that judges is not said to fail when it is offline, and its traces say who judged", async ({
+  page,
+  onTestFinished,
+}) => {
+  const hooks = hooksOn("Stop", { command: "exit 0", onFailure: "block" });
+  const { tenant, line, device } = await distantDevice({ onTestFinished }, { hooks });
+  await tenant.hook({ handler: { type: "rule", runs: ["rm"], reason: "Not here." } });
+  await device.owner.start();
+  await device.owner.stop("SIGKILL");
+  await signIn(page, tenant, "devices");
+  await shown(page, /installed device is connected, but its "hookyard device" is not.*fail closed.*exit/);
+  await shown(page, "Version 2");
+
+  line.cut();
+  await shown(page, "If it is running, it keeps its last policy");
+  expect(await page.locator("main").innerText()).not.toContain("every hook that needs it fails");
+  const sent = await device.send("PreToolUse", bash("rm x"));
+  expect(sent.text).toContain("Not here.");
+
+  line.restore();
+  for (const [event, judge] of [
+    [sent, "The sender's device"],
+    [await tenant.send("PreToolUse"), "The gateway"],
+  ] as const) {
+    await page.goto(`activity/${(await tenant.trace(event)).id}`);
+    await shown(page.locator("dl"), judge);
+  }
+
+  device.save({ paused: true });
+  await device.request("POST", "/v1/pause");
+  await goTo(page, "Devices");
+  await shown(page, "Its owner has paused it");
+  await page.getByText("Paused", { exact: true }).waitFor();
 });

@@ -39,14 +39,14 @@ export async function getDelivery({ env, tenant }: Call, id: string): Promise<De
   return current(maskedDelivery(delivery, tenant.scrub), tenant);
 }
 
-export async function resendDelivery(call: Call, id: string): Promise<DeliverySummary> {
+export async function resendDelivery(call: Call, id: string, idempotencyKey?: string): Promise<DeliverySummary> {
   const { env, tenant } = call;
   const { hookId, hookName } = await getDelivery(call, id);
   if (hookToday(hookId, tenant).hold === "deleted") {
     throw new GatewayError("conflict", `The hook "${hookName}" was deleted. A rollback brings it back.`);
   }
 
-  const result = await outboxOfDelivery(env, tenant.id, id).resend(id);
+  const result = await outboxOfDelivery(env, tenant.id, id).resend(id, idempotencyKey);
   if (result === "missing") throw noSuchDelivery(id);
   if (result === "command") throw new GatewayError("conflict", "A command never runs twice. Send a new event.");
   if (result === "no_payload") {

@@ -4,7 +4,7 @@ import { newId } from "../../shared/protocol/ids.ts";
 import type { Call } from "./call.ts";
 
 export const IdempotencyHeaderSchema = z.object({
-  "idempotency-key": z.string().min(1).max(200).optional().describe("A repeat within a day makes no second item."),
+  "idempotency-key": z.string().min(1).max(200).optional().describe("A repeat within a day has no further effect."),
 });
 
 /** The id of what a request creates. A repeat of the request gets the same one. */

@@ -1,5 +1,4 @@
-import type { Device } from "../../../shared/protocol/device.ts";
-import { offlineWarning } from "../../../shared/protocol/device-labels.ts";
+import { deviceState, deviceWarnings } from "../../../shared/protocol/device-labels.ts";
 import { Api } from "../../base/api.ts";
 import { findSavedKey } from "../../base/device-key.ts";
 import { type OutputOptions, print, printTable } from "../../base/output.ts";
@@ -13,7 +12,7 @@ export async function list(options: OutputOptions): Promise<void> {
     devices,
     {
       name: ({ name }) => name,
-      state: stateOf,
+      state: (device) => deviceState(device).text.toLowerCase(),
       hooks: ({ hooks }) => hooks.length,
       unapproved: ({ pendingApprovals }) => pendingApprovals.length,
       "last seen": ({ lastSeenAt }) => lastSeenAt,
@@ -24,9 +23,8 @@ export async function list(options: OutputOptions): Promise<void> {
 
   for (const each of devices) {
     const { name: device, missingScripts } = each;
-    const offline = offlineWarning(each);
     print(
-      ...(offline ? [`${device}: ${offline}`] : []),
+      ...deviceWarnings(each).map((warning) => `${device}: ${warning}`),
       ...missingScripts.map(
         ({ name, event, path }) => `On ${device}, the ${event} hook "${name}" cannot run: ${path} is missing.`,
       ),
@@ -44,11 +42,4 @@ export async function release(given: string | undefined): Promise<void> {
   const owner = key.scope === "ingest" && saved ? new Api(saved) : api;
   await owner.post("/v1/devices/:name/release", { param: { name } });
   print(`Released ${name}. The hooks that it registered no longer apply.`);
-}
-
-function stateOf({ online, lease, judging }: Device): string {
-  if (judging?.paused) return "paused";
-  if (online) return "online";
-  if (!lease) return judging ? "offline" : "no lease";
-  return lease.lapsed ? "lapsed" : "offline";
 }

@@ -152,7 +152,8 @@ export interface OutboxApi extends Erasable {
   get(deliveryId: string): Promise<Delivery | undefined>;
   backlog(): Promise<Backlog>;
 
-  resend(deliveryId: string): Promise<ResendResult>;
+  /** A repeat with the same key changes nothing. */
+  resend(deliveryId: string, idempotencyKey?: string): Promise<ResendResult>;
   /** Returns, for each hook that had any, how many dead deliveries are pending again. */
   recover(period: Omit<RecoverInput, "hookId">, hookIds: string[]): Promise<Record<string, number>>;
   /** Ends a backoff and every wait for a retry, but not a pause. Returns how many deliveries are pending. */

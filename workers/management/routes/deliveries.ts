@@ -24,6 +24,7 @@ import {
 } from "../deliveries.ts";
 import { found } from "../edit.ts";
 import { DeliveryListSchema, withCurrentNames } from "../filters.ts";
+import { IdempotencyHeaderSchema } from "../idempotency.ts";
 import { accepted, json, ok, route } from "../route.ts";
 
 export const deliveryRoutes = new OpenAPIHono()
@@ -61,9 +62,11 @@ export const deliveryRoutes = new OpenAPIHono()
       method: "post",
       path: "/v1/deliveries/{id}/resend",
       summary: "Send a delivery again, with the same id and body",
+      request: { headers: IdempotencyHeaderSchema },
       responses: accepted(DeliverySummarySchema),
     }),
-    async (c) => c.json(await resendDelivery(c.var.call, c.req.param("id")), 202),
+    async (c) =>
+      c.json(await resendDelivery(c.var.call, c.req.param("id"), c.req.valid("header")["idempotency-key"]), 202),
   )
   .openapi(
     route(admin, {

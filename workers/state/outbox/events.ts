@@ -45,6 +45,11 @@ export function storeEvent(
   }
 }
 
+/** True only for the first request with this key, for as long as keys are kept. */
+export function claimKey(sql: SqlStorage, key: string, nowMs: number): boolean {
+  return sql.exec("INSERT OR IGNORE INTO idempotency_keys VALUES (?, '', ?)", key, nowMs).rowsWritten > 0;
+}
+
 export function hasDelivery(sql: SqlStorage, id: string | undefined): boolean {
   return sql.exec("SELECT 1 FROM deliveries WHERE id = ?", id).toArray().length > 0;
 }

@@ -2,7 +2,7 @@ import { GAP_JOIN_MS } from "../../../shared/platform/delivery/backlog.ts";
 import type { GapReport } from "../../../shared/platform/objects/outbox.ts";
 import type { Gap } from "../../../shared/protocol/delivery.ts";
 import { Lru } from "../../../shared/util/lru.ts";
-import { hasDelivery } from "./events.ts";
+import { claimKey, hasDelivery } from "./events.ts";
 
 const LISTED_GAPS = 100;
 const REMEMBERED_EVENTS = 10_000;
@@ -23,8 +23,7 @@ export class Gaps {
 
   /** How many events the report adds: none if it has come before. */
   takeReport({ id, events, unconfirmed }: GapReport, nowMs: number): number {
-    const remember = "INSERT OR IGNORE INTO idempotency_keys VALUES (?, '', ?)";
-    if (this.sql.exec(remember, `gap/${id}`, nowMs).rowsWritten === 0) return 0;
+    if (!claimKey(this.sql, `gap/${id}`, nowMs)) return 0;
 
     const missing = unconfirmed.filter(({ deliveryId }) => !hasDelivery(this.sql, deliveryId));
     return events + missing.filter(({ traceId }) => this.markCounted(traceId)).length;

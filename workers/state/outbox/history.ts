@@ -13,6 +13,7 @@ import { firstIdAt, timeOfId } from "../../../shared/protocol/ids.ts";
 import { TRACE_PAYLOAD_CHARS } from "../../../shared/protocol/limits.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { type ReceiverBackoff, waitsUntilMs } from "./backoff.ts";
+import { claimKey } from "./events.ts";
 import { ROW_BYTES } from "./schema.ts";
 import { wipeEvent } from "./wipe.ts";
 
@@ -151,13 +152,20 @@ const START_OVER = `
   status = 'pending', queue_state = 'ready', at_ms = ?, retries = 0, hastened = 0, attempt_lines = ${RECENT_ATTEMPTS}`;
 
 /** A finished delivery starts its schedule again. One that waits for a retry gets it now. */
-export function resendDelivery(sql: SqlStorage, id: string, nowMs: number): ResendResult {
+export function resendDelivery(
+  sql: SqlStorage,
+  id: string,
+  idempotencyKey: string | undefined,
+  nowMs: number,
+): ResendResult {
   const delivery = getDelivery(sql, id);
   if (!delivery) return "missing";
   if (delivery.type === "command") return "command";
   if (delivery.payload === undefined) return "no_payload";
 
-  sql.exec(`UPDATE deliveries SET ${START_OVER} WHERE id = ? AND queue_state IS NOT 'held'`, nowMs, id);
+  if (idempotencyKey === undefined || claimKey(sql, `resend/${id}/${idempotencyKey}`, nowMs)) {
+    sql.exec(`UPDATE deliveries SET ${START_OVER} WHERE id = ? AND queue_state IS NOT 'held'`, nowMs, id);
+  }
   return summaryOf(sql, id);
 }
 

@@ -103,9 +103,9 @@ export class Outbox extends StoredObject implements OutboxApi {
     return this.isEmpty ? EMPTY_BACKLOG : readBacklog(this.sql, this.#dispatcher, Date.now());
   }
 
-  async resend(deliveryId: string): Promise<ResendResult> {
+  async resend(deliveryId: string, idempotencyKey?: string): Promise<ResendResult> {
     if (this.isEmpty) return "missing";
-    const result = resendDelivery(this.sql, deliveryId, Date.now());
+    const result = resendDelivery(this.sql, deliveryId, idempotencyKey, Date.now());
     if (typeof result !== "object") return result;
     this.#dispatcher.endBackoff([result.hookId]);
     return summaryOf(this.sql, deliveryId);

@@ -52,6 +52,7 @@ function TraceDetails({ trace }: { trace: Trace }): VNode {
     "Answered in": formatDuration(trace.durationMs),
     Agent: trace.agent,
     Sender: trace.sender,
+    "Judged by": trace.judgedBy === "device" ? "The sender's device" : "The gateway",
     Session: sessionId && <a href={pageUrl("/activity", { session: sessionId })}>{sessionId}</a>,
     Configuration: <a href={pageUrl("/rollout/versions", { version: configVersion })}>Version {configVersion}</a>,
   };

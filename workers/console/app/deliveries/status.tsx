@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import type { Attempt, DeliverySummary } from "../../../../shared/protocol/delivery.ts";
 import { type Account, accountOfResend } from "../../../../shared/protocol/delivery-labels.ts";
-import { write } from "../lib/api.ts";
+import { newIdempotencyKey, write } from "../lib/api.ts";
 import { visible } from "../lib/json-text.ts";
 import { Outcome } from "../lib/outcome.ts";
 import { Button } from "../ui/button.tsx";
@@ -18,9 +19,17 @@ export function describeAttempt({ message, httpStatus }: Attempt): string {
 
 /** A command is never run twice, so it has no button. */
 export function ResendButton({ id, type }: DeliverySummary): VNode | null {
+  const [idempotencyKey, setIdempotencyKey] = useState(newIdempotencyKey);
   if (type === "command") return null;
-  const resend = async (): Promise<Outcome> =>
-    outcomeOf(accountOfResend(await write("POST", "/v1/deliveries/:id/resend", { param: { id } })));
+
+  /** Until an answer has come, each press repeats the same request. */
+  async function resend(): Promise<Outcome> {
+    const headers = { "idempotency-key": idempotencyKey };
+    const delivery = await write("POST", "/v1/deliveries/:id/resend", { param: { id }, headers });
+    setIdempotencyKey(newIdempotencyKey());
+    return outcomeOf(accountOfResend(delivery));
+  }
+
   return (
     <Button icon="retry" onClick={resend}>
       Resend

@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import type { Device } from "../../../../shared/protocol/device.ts";
-import { offlineWarning } from "../../../../shared/protocol/device-labels.ts";
+import { deviceState, deviceWarnings } from "../../../../shared/protocol/device-labels.ts";
 import type { Hook } from "../../../../shared/protocol/hook.ts";
 import { HandlerLine, HookTraits, ModeBadge } from "../hooks/hook-summary.tsx";
 import { write } from "../lib/api.ts";
 import { counted, formatDuration } from "../lib/format.ts";
-import { Badge } from "../ui/badge.tsx";
+import { Badges } from "../ui/badge.tsx";
 import { Command } from "../ui/code.tsx";
 import { ConfirmButton } from "../ui/dialog.tsx";
 import { Facts, Panel } from "../ui/layout.tsx";
@@ -13,16 +13,17 @@ import { Notes, Notice } from "../ui/notice.tsx";
 import { RelativeTime } from "../ui/time.tsx";
 
 export function DevicePanel({ device }: { device: Device }): VNode {
-  const { name, online, lease, client, lastSeenAt, hooks, pendingApprovals } = device;
+  const { name, lease, judging, client, lastSeenAt, hooks, pendingApprovals } = device;
   const facts = {
     Lease: <Lease lease={lease} />,
     "Last seen": lastSeenAt ? <RelativeTime at={lastSeenAt} /> : "Never",
+    Enforces: judging?.policyVersion && `Version ${judging.policyVersion}`,
     Machine: client && `${client.hostname}, ${client.platform}`,
     Client: client?.version,
     "Agent hooks may read the project": client && (device.projectTools ? "Yes" : "No"),
   };
   const warnings = [
-    offlineWarning(device) ?? [],
+    deviceWarnings(device),
     device.missingScripts.map(({ name, event, path }) => `The ${event} hook "${name}" cannot run: ${path} is missing.`),
   ].flat();
   const release = lease && (
@@ -37,11 +38,7 @@ export function DevicePanel({ device }: { device: Device }): VNode {
   );
 
   return (
-    <Panel
-      title={name}
-      badge={<Badge tone={online ? "good" : "neutral"}>{online ? "Online" : "Offline"}</Badge>}
-      actions={release}
-    >
+    <Panel title={name} badge={<Badges labels={[deviceState(device)]} />} actions={release}>
       <Facts facts={facts} />
       <Notes tone="warn" notes={warnings} />
       {pendingApprovals.length > 0 && <PendingApprovals {...device} />}
