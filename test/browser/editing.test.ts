@@ -200,6 +200,7 @@ test("a schema's fault is put in plain words, at its field", async ({ page, tena
 
   await page.goto("activity?verdict=deny");
   await shown(page, /cannot use verdict=deny in its address\. Expected one of: .*block/);
+  await button(page, "Stopped: pause").waitFor();
   await page.getByRole("link", { name: "Show the page without it" }).first().click();
   await shown(page, "No events yet");
 });

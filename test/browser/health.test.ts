@@ -27,6 +27,8 @@ test("the Hooks list follows others' changes, and a hook's health is the same wh
   await page.goto("rollout/explain");
   await button(page, "Explain").click();
   await shown(page, "Failing");
+  await page.getByLabel("Event", { exact: true }).selectOption("Stop");
+  await page.getByText(/hooks? would run/).waitFor({ state: "detached" });
   for (const command of ["hooks", "stats"]) expect((await tenant.cli([command])).stdout).toMatch(/guard .* Failing/);
 
   await goTo(page, "Hooks");
@@ -62,6 +64,14 @@ test("Enforce does not promise blocks from a hook that is off", async ({ page, t
   expect(await page.getByRole("dialog").innerText()).toMatch(/blocks nothing until it is switched on/);
   await confirm(page, "Enforce");
   await shown(page, "careful is now a blocking hook. It does not run.");
+});
+
+test("Enforce names what keeps a hook from working", async ({ page, tenant }) => {
+  await tenant.hook({ name: "judge", mode: "shadow", handler: { type: "prompt", prompt: "Safe?" } });
+  await signIn(page, tenant, "rollout");
+
+  await button(page, "Enforce judge").click();
+  await shown(page.getByRole("dialog"), /model/);
 });
 
 test("a shadow report counts only the failures in shadow", async ({ page, tenant }) => {

@@ -127,6 +127,22 @@ test("saving again after a lost answer adds no second hook", async ({ page, tena
   await shown(page, "That is saved already");
 });
 
+test("an edit that is taken back after a lost answer is taken back", async ({ page, tenant, expectedStatuses }) => {
+  expectedStatuses.push(412, 504);
+  await tenant.hook({ name: "once", timeoutMs: 900, handler: { type: "command", command: "true" } });
+  await signIn(page, tenant, "hooks");
+  await button(page, "Edit once").click();
+  await field(page, "Timeout (ms)").fill("800");
+  await loseNextAnswer(page, "PATCH", "**/v1/hooks/*");
+  await button(page, "Save").click();
+  await shown(page.getByRole("dialog"), "may or may not have been done");
+  await field(page, "Timeout (ms)").fill("900");
+  await button(page, "Save").click();
+  await shown(page.getByRole("dialog"), "timeoutMs: 800");
+  await confirm(page, "Save anyway");
+  expect(await hooksOf(tenant)).toMatchObject([{ timeoutMs: 900 }]);
+});
+
 test("a guard that cannot work is saved with a warning, which stays on its card", async ({ page, tenant }) => {
   const { url } = await startReceiver();
   const cases = [

@@ -1,7 +1,9 @@
 import type { VNode } from "preact";
 import type { TraceFilter } from "../../../../shared/protocol/activity.ts";
 import { FLAG_LABELS, VERDICT_LABELS } from "../../../../shared/protocol/labels.ts";
+import { hasCode } from "../lib/api.ts";
 import { useKept } from "../lib/use-kept.ts";
+import type { List } from "../lib/use-resource.ts";
 import { Button } from "../ui/button.tsx";
 import { Command } from "../ui/code.tsx";
 import { EventOptions } from "../ui/event-options.tsx";
@@ -16,13 +18,13 @@ const FILTERS = ["text", "session", "event", "hook", "verdict", "flag"] as const
 
 const PAUSED = "The list is paused, and shows no new events until you go live.";
 
-const STATE_TONES = { Live: "good", Retrying: "warn", Paused: "neutral" };
+const STATE_TONES = { Live: "good", Retrying: "warn", Paused: "neutral", Stopped: "neutral" };
 
 export function Timeline(): VNode {
   const [isLive, setLive] = useKept("live", true);
   const { filter, isFiltered } = useFilters<TraceFilter>(FILTERS);
   const traces = useLiveTraces(bySessionStart(filter), isLive);
-  const state = !isLive ? "Paused" : traces.error || traces.isStale ? "Retrying" : "Live";
+  const state = isLive ? liveState(traces) : "Paused";
   const about = isLive ? undefined : PAUSED;
 
   // New rows would push away the older ones that the user is about to read.
@@ -57,6 +59,11 @@ export function Timeline(): VNode {
       />
     </section>
   );
+}
+
+function liveState({ error, isStale }: List<unknown>): keyof typeof STATE_TONES {
+  if (hasCode(error, "invalid")) return "Stopped";
+  return error || isStale ? "Retrying" : "Live";
 }
 
 function NoEvents({ about }: { about?: string }): VNode {

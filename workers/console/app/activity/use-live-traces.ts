@@ -1,6 +1,6 @@
 import { useLayoutEffect } from "preact/hooks";
 import type { ListedTrace, TraceFilter, TracePage } from "../../../../shared/protocol/activity.ts";
-import { get } from "../lib/api.ts";
+import { get, hasCode } from "../lib/api.ts";
 import { type Reading, useStaleness, watched } from "../lib/freshness.ts";
 import { withQuery } from "../lib/router.ts";
 import { useKept } from "../lib/use-kept.ts";
@@ -59,6 +59,8 @@ export function useLiveTraces(filter: TraceFilter, isLive: boolean): List<Listed
       while (!signal.aborted) {
         const change = await watched(readNews, signal, showError).catch((error: Error) => error);
         if (signal.aborted) return;
+        // A filter that the gateway refuses will be refused again.
+        if (hasCode(change, "invalid")) return showError(change as Error);
         if (change instanceof Error) showError(change);
         else {
           const reading = { liveCursor: cursor, readAt: new Date().toISOString() };

@@ -62,6 +62,7 @@ function HookForm({
     opened,
     draft: edited,
     isDeleted,
+    noteTry,
     catchUp,
   } = useEditor(hookDraftOf(hook, row), { read, merge: mergeHookDrafts });
   // The arrow keys pass through every event on the way to one, so a move counts only from the next edit or a save.
@@ -84,6 +85,7 @@ function HookForm({
 
   async function save(version: number | undefined, idempotencyKey: string): Promise<Outcome> {
     edit(values);
+    noteTry(values);
     const shown = withoutHiddenEdits(opened, values);
     return outcomeOf(
       hook.id && !isDeleted

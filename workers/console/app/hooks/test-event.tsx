@@ -69,6 +69,8 @@ export function EventForm({
     projectRoot: "",
   });
   const [result, setResult] = useState<VNode>();
+  // An explanation holds only for the event that it was asked about.
+  const [explained, setExplained] = useState<typeof values>();
   const resultElement = useRef<HTMLDivElement>(null);
   useEffect(() => void (result && resultElement.current?.scrollIntoView({ block: "nearest" })), [result]);
   const device = textOf(values.device);
@@ -82,6 +84,7 @@ export function EventForm({
     if (purpose === "explain") {
       const query = { device, projectRoot: textOf(values.projectRoot) };
       const { data } = await request("POST", "/v1/explain/:dialect/:event", { param, query, body });
+      setExplained(values);
       return setResult(<ExplainedHooks explanation={data} />);
     }
     const headers = device === undefined ? undefined : { [HEADER.device]: device };
@@ -126,7 +129,7 @@ export function EventForm({
       </div>
       <TextField label="Payload" required mono rows={12} {...bind("payload")} />
       <div ref={resultElement} aria-live="polite">
-        {result}
+        {(purpose === "send" || explained === values) && result}
       </div>
     </Form>
   );

@@ -20,6 +20,8 @@ export interface Editor<T> {
   opened: T;
   draft: Draft<T>;
   isDeleted: boolean;
+  /** Call it with each save. One whose answer is lost may stand, and later edits are then measured from it. */
+  noteTry(values: T): void;
   /** Reads the item again, and puts the user's edits on top of it. */
   catchUp(): Promise<CaughtUp>;
 }
@@ -31,6 +33,7 @@ export function useEditor<T extends object>(initial: T, latest?: Latest<T>): Edi
   // The user can type on while the item is being read.
   const mine = useRef(value);
   mine.current = value;
+  const tries = useRef<T[]>([]);
 
   async function catchUp(): Promise<CaughtUp> {
     const theirs = await latest?.read();
@@ -38,11 +41,15 @@ export function useEditor<T extends object>(initial: T, latest?: Latest<T>): Edi
     if (!theirs) return { collisions: [], isSaved: false };
 
     const merge = latest?.merge ?? mergeEdits;
-    const { value: merged, collisions } = merge(opened, mine.current, theirs);
+    const wasSaved = (tried: T): boolean => isSame(merge(opened, tried, theirs).value, theirs);
+    // The last try is the one that has just been refused.
+    const base = tries.current.splice(0).slice(0, -1).findLast(wasSaved) ?? opened;
+    const { value: merged, collisions } = merge(base, mine.current, theirs);
     setOpened(theirs);
     onChange(merged);
     return { collisions, isSaved: collisions.length === 0 && isSame(merged, theirs) };
   }
 
-  return { opened, draft: draftOf<T>({ value, onChange }), isDeleted, catchUp };
+  const noteTry = (values: T): void => void tries.current.push(values);
+  return { opened, draft: draftOf<T>({ value, onChange }), isDeleted, noteTry, catchUp };
 }

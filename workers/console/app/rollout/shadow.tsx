@@ -68,6 +68,7 @@ function Report({ report, version }: { report: ShadowReport; version?: number })
           ? `It becomes a blocking hook, but blocks nothing until it is switched on. ${offReason(health)}`
           : `It becomes a blocking hook. From the next ${report.event} on, agents wait for it and its blocks count.`
       }
+      details={<HealthNotes hookId={hookId} problems={health.problems.filter(({ state }) => state !== "off")} />}
       version={version}
       onConfirm={enforce}
     >

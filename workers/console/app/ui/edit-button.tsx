@@ -23,9 +23,10 @@ export function EditButton<T extends object>({ button, ...editing }: Editing<T> 
 
 export function EditDialog<T extends object>(props: Editing<T> & { onClose(): void }): VNode {
   const { title, sheet, initial, version, latest, fields, onSave, onClose } = props;
-  const { opened, draft, catchUp } = useEditor(initial, latest);
+  const { opened, draft, noteTry, catchUp } = useEditor(initial, latest);
 
   async function save(version: number | undefined, idempotencyKey: string): Promise<Outcome> {
+    noteTry(draft.values);
     const result = await onSave(draft.values, { opened, version, idempotencyKey });
     return result instanceof Outcome ? result : done("Saved");
   }
