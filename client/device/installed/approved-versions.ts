@@ -27,7 +27,7 @@ export class ApprovedVersions {
       put: (key: string, value: object) =>
         file.update({ [key]: "basis" in value && !Object(value).definition ? undefined : value }),
     };
-    this.approvals = new Approvals(values, (hookId) => this.#earlierVersions(hookId));
+    this.approvals = new Approvals(values, () => this.#earlierVersions());
   }
 
   /** After a change of the hooks or the approvals, and when the gateway has learned of those. */
@@ -42,8 +42,8 @@ export class ApprovedVersions {
     return this.approvals.versionOf(hook.id, definitionToApprove(hook));
   }
 
-  async #earlierVersions(hookId: string): Promise<HookDefinition[]> {
+  async #earlierVersions(): Promise<Map<string, HookDefinition[]>> {
     this.#fromGateway ??= this.askGateway();
-    return (await this.#fromGateway).flatMap((request) => (request.hookId === hookId && request.approved) || []);
+    return new Map((await this.#fromGateway).map(({ hookId, approved }) => [hookId, approved ? [approved] : []]));
   }
 }

@@ -179,8 +179,8 @@ export interface TenantApi extends Erasable {
   /** Holds secrets in the clear. */
   changesOf(version: number): Promise<(VersionInfo & { changes: Change[] }) | undefined>;
 
-  /** The definitions that a hook has had with one of these digests, as its approvers saw them, newest first. */
-  hookVersions(hookId: string, digests: string[]): Promise<HookDefinition[]>;
+  /** By hook, the definitions that it has had with one of these digests, as its approvers saw them, newest first. */
+  hookVersions(hookIds: string[], digests: string[]): Promise<Map<string, HookDefinition[]>>;
 
   /** Today's configuration with its versioned parts as they stood at that version, if the history reaches it. */
   configAt(version: number): Promise<TenantConfig | undefined>;

@@ -50,6 +50,26 @@ describe.concurrent("an approved hook", () => {
     expect(await outcomeOn(device)).toBe("not_trusted");
   });
 
+  it("keeps its own earlier version when many are edited at once", async (context) => {
+    const { tenant, device } = await deviceFor(context);
+    const load = (word: string, names: string[]) =>
+      tenant.api.post("/v1/hooks/import?source=team", {
+        hooks: { PreToolUse: [{ hooks: names.map((name) => ({ name, ...denying(`${name}-${word}`) })) }] },
+      });
+    await load("old", ["a", "b"]);
+    await device.trustAll();
+    await reported(device);
+
+    await load("new", ["a", "b", "c"]);
+    expect((await device.status()).pendingApprovals).toMatchObject([
+      { name: "a", runsEarlierVersion: true },
+      { name: "b", runsEarlierVersion: true },
+      { name: "c", runsEarlierVersion: false },
+    ]);
+    const { hooks } = await device.run("PreToolUse");
+    expect(hooks.map(({ stderr, cause }) => stderr?.trim() ?? cause)).toEqual(["a-old", "b-old", "not_trusted"]);
+  });
+
   it("runs on until its edit is accepted, and the admin is told who awaits what", async (context) => {
     const { tenant, device } = await deviceFor(context);
     const { id } = await tenant.hook(GUARD);

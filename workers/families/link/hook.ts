@@ -60,7 +60,9 @@ export async function headersForDevice(link: LinkRequest, body: Buffer): Promise
   const { env, tenant, name } = link;
   const { approvedDigest } = asked;
   const [approved] = approvedDigest
-    ? await callObject(() => tenantOf(env, tenant.id).hookVersions(latest.id, [approvedDigest]), link)
+    ? ((await callObject(() => tenantOf(env, tenant.id).hookVersions([latest.id], [approvedDigest]), link)).get(
+        latest.id,
+      ) ?? [])
     : [latest];
   if (latest.handler.type !== "http" || approved?.handler.type !== "http") return NOT_ON_DEVICE;
 

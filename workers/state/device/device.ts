@@ -52,8 +52,8 @@ export class Device extends StoredObject implements DeviceApi {
   readonly #exchange = new Exchange((socket) => this.#drop(socket, STALE_CLOSE, "The device did not answer."));
   readonly #registry = new Registry(this.ctx.storage, this.env, () => ({ tenantId: this.tenantId, name: this.#name }));
   readonly #standby = new Standby(this.ctx.storage.kv);
-  readonly #findVersions: FindVersions = (hookId, digests) =>
-    callObject(() => tenantOf(this.env, this.tenantId).hookVersions(hookId, digests), {
+  readonly #findVersions: FindVersions = (hookIds, digests) =>
+    callObject(() => tenantOf(this.env, this.tenantId).hookVersions(hookIds, digests), {
       deadlineAtMs: Date.now() + HISTORY_WAIT_MS,
     });
   readonly #holderApprovals = new Approvals(this.ctx.storage.kv, this.#findVersions);
@@ -85,7 +85,7 @@ export class Device extends StoredObject implements DeviceApi {
   }
 
   approvedVersions(requests: ApprovalRequest[]): Promise<(HookDefinition | undefined)[]> {
-    return Promise.all(requests.map(({ hookId, definition }) => this.#approvals.versionOf(hookId, definition)));
+    return this.#approvals.versionsOf(requests);
   }
 
   async #send(call: DeviceCall): Promise<CallAnswer> {

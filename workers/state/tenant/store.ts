@@ -78,10 +78,13 @@ export class TenantStore {
     return this.#changes("SELECT key, before, after FROM changes WHERE version = ?", version);
   }
 
-  /** What one entry held before each of its changes, newest first. */
-  earlierValuesOf(key: string): string[] {
-    const query = "SELECT before FROM changes WHERE key = ? AND before IS NOT NULL ORDER BY version DESC";
-    return Array.from(this.sql.exec<{ before: string }>(query, key), ({ before }) => this.cipher.unseal(before));
+  /** What these entries held before each of their changes, newest first. */
+  *earlierValuesOf(keys: string[]): Generator<[key: string, json: string]> {
+    const query = `SELECT key, before FROM changes
+      WHERE key IN (SELECT value FROM json_each(?)) AND before IS NOT NULL ORDER BY version DESC`;
+    for (const [key, before] of this.sql.exec(query, JSON.stringify(keys)).raw<[string, string]>()) {
+      yield [key, this.cipher.unseal(before)];
+    }
   }
 
   /** For each entry that has changed since this version, its first change. SQLite takes the row of the minimum. */

@@ -212,8 +212,8 @@ export class Tenant extends StoredObject implements TenantApi {
     return info && { ...this.#withKeyName(info), changes: this.#store.changesOf(version).map(toChange) };
   }
 
-  async hookVersions(hookId: string, digests: string[]): Promise<HookDefinition[]> {
-    return this.#current ? findHookVersions(this.#store, hookId, new Set(digests)) : [];
+  async hookVersions(hookIds: string[], digests: string[]): Promise<Map<string, HookDefinition[]>> {
+    return this.#current ? findHookVersions(this.#store, hookIds, new Set(digests)) : new Map();
   }
 
   async configAt(version: number): Promise<TenantConfig | undefined> {

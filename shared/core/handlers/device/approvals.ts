@@ -1,10 +1,11 @@
 import { runsTheSame } from "../../../protocol/approval.ts";
+import type { ApprovalRequest } from "../../../protocol/device.ts";
 import { digestOf } from "../../../protocol/device-digest.ts";
 import { MAX_REPORTED_APPROVALS } from "../../../protocol/device-frames.ts";
 import type { HookDefinition } from "../../../protocol/hook.ts";
 
-/** The earlier definitions of a hook that have one of these digests, newest first. */
-export type FindVersions = (hookId: string, digests: string[]) => Promise<HookDefinition[]>;
+/** By hook, its earlier definitions that have one of these digests, newest first. */
+export type FindVersions = (hookIds: string[], digests: string[]) => Promise<Map<string, HookDefinition[]>>;
 
 /** Where the choices outlast a restart. */
 export interface KeyValues {
@@ -45,25 +46,34 @@ export class Approvals {
     this.#known = undefined;
   }
 
-  /** `latest` itself, or the version that runs in its place. The history is asked once for each edit or approval. */
+  /** `latest` itself, or the version that runs in its place. */
   async versionOf(hookId: string, latest: HookDefinition): Promise<HookDefinition | undefined> {
+    return (await this.versionsOf([{ hookId, definition: latest, digest: digestOf(latest) }]))[0];
+  }
+
+  /** The same for many hooks. The history is asked about all of them together, once for each edit or approval. */
+  async versionsOf(hooks: ApprovalRequest[]): Promise<(HookDefinition | undefined)[]> {
     const { approved, withdrawn, stamp } = this.#current;
-    if (approved.size === 0) return undefined;
+    if (approved.size === 0) return hooks.map(() => undefined);
 
-    const digest = digestOf(latest);
-    const [key, basis] = [`${this.prefix}version:${hookId}`, `${digest} ${stamp}`];
-    const last = this.kv.get<Choice>(key);
-    if (last?.basis === basis) return approved.has(digest) ? latest : last.definition;
-
-    // The last choice outlives the tenant's history, which keeps only so many versions.
-    const earlier = approved.has(digest) ? [] : await this.findVersions(hookId, [...approved, ...withdrawn]);
-    const definition = choose(
-      [latest, ...earlier, ...(last?.definition ? [last.definition] : [])],
-      approved,
-      withdrawn,
+    const cases = hooks.map((hook) => {
+      const [key, basis] = [`${this.prefix}version:${hook.hookId}`, `${hook.digest} ${stamp}`];
+      return { hook, key, basis, last: this.kv.get<Choice>(key) };
+    });
+    const unknown = cases.flatMap(({ hook, basis, last }) =>
+      last?.basis === basis || approved.has(hook.digest) ? [] : hook.hookId,
     );
-    this.kv.put(key, { basis, definition });
-    return definition;
+    const history = unknown.length > 0 ? await this.findVersions(unknown, [...approved, ...withdrawn]) : undefined;
+
+    return cases.map(({ hook: { hookId, digest, definition: latest }, key, basis, last }) => {
+      if (last?.basis === basis) return approved.has(digest) ? latest : last.definition;
+
+      // The last choice outlives the tenant's history, which keeps only so many versions.
+      const earlier = [...(history?.get(hookId) ?? []), ...(last?.definition ? [last.definition] : [])];
+      const definition = choose([latest, ...earlier], approved, withdrawn);
+      this.kv.put(key, { basis, definition });
+      return definition;
+    });
   }
 
   get #current(): { approved: Set<string>; withdrawn: Set<string>; stamp: string } {
