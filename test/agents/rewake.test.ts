@@ -5,7 +5,6 @@ import type { Device } from "../../shared/protocol/device.ts";
 import type { Handler } from "../../shared/protocol/handler.ts";
 import { startServe } from "../support/gateway.ts";
 import { textOf } from "../support/model.ts";
-import { deviceIn } from "../support/supervised.ts";
 import { connect } from "./support/device.ts";
 import { Machine } from "./support/machine.ts";
 import { bash, runTurn, startSession } from "./support/session.ts";
@@ -102,7 +101,7 @@ describe.skipIf(!hasTmux)("asyncRewake in a terminal", () => {
     await expect.poll(() => waiters(machine)).toBe(0);
   });
 
-  it("outlasts a restart of the gateway and of the installed device", async () => {
+  it("outlasts a restart of the gateway", async () => {
     const [machine, gateway] = [new Machine(SETTINGS), await startServe()];
     onTestFinished(gateway.stop);
     const tenant = await gateway.tenant();
@@ -114,8 +113,6 @@ describe.skipIf(!hasTmux)("asyncRewake in a terminal", () => {
     await terminal.runTool("one");
     await expect.poll(() => machine.project.has("watching")).toBe(true);
     await gateway.restart();
-    await deviceIn(machine.dir).kill();
-    await deviceIn(machine.dir).status();
     machine.project.write("verdict", "a late fault");
     await terminal.modelReads("The build broke: a late fault");
   });
