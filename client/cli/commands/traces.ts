@@ -20,6 +20,11 @@ interface TracesOptions extends TraceFilter, OutputOptions {
   limit: number;
 }
 
+type Run = Trace["hooks"][number];
+
+/** This many hooks that did not run for one reason share an entry. */
+const MIN_FOLDED = 3;
+
 export function register(program: Command): void {
   withTraceFilters(program.command("traces"))
     .description("list past events, newest first, or show why each hook did or did not act on one")
@@ -64,7 +69,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
     ...trace.notes.map((note) => `Note: ${note}`),
     "",
     trace.hooks.length === 0 ? `No hook is configured on ${trace.event}.` : "Hooks:",
-    ...trace.hooks.flatMap((hook) => hookLines(hook, trace)),
+    ...allHookLines(trace),
     "",
     ...blockLines(payloadHeading, indented(trace.payload)),
     ...blockLines("Rewritten", indented(trace.rewrittenPayload)),
@@ -72,7 +77,25 @@ async function show(id: string, options: OutputOptions): Promise<void> {
   );
 }
 
-function hookLines(hook: Trace["hooks"][number], { verdict }: Trace): string[] {
+/** Most of a pack's rules do not apply to any one event, and must not bury the hook that did. */
+function allHookLines(trace: Trace): string[] {
+  const idle = trace.hooks.filter(({ outcome, notes }) => outcome === "skipped" && !notes?.length);
+  const groups = [...new Set(idle.map(runReason))]
+    .map((reason) => ({ reason, hooks: idle.filter((hook) => runReason(hook) === reason) }))
+    .filter(({ hooks }) => hooks.length >= MIN_FOLDED);
+  const folded = new Set(groups.flatMap(({ hooks }) => hooks));
+
+  return [
+    ...trace.hooks.flatMap((hook) => (folded.has(hook) ? [] : hookLines(hook, trace))),
+    ...groups.flatMap(({ reason, hooks }) => [
+      `  ${hooks.length} hooks: Did not run`,
+      `    ${reason}`,
+      `    ${hooks.map(({ name }) => name).join(", ")}`,
+    ]),
+  ];
+}
+
+function hookLines(hook: Run, { verdict }: Trace): string[] {
   const facts = [
     hook.type,
     hook.mode,

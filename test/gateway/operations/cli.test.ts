@@ -47,6 +47,17 @@ describe.concurrent("the operator's commands", () => {
     expect(await output(tenant, "stats")).toMatch(/^2 events in 24h: 1 blocked, 1 with a failure let through\./);
   });
 
+  it("fold the many hooks that did not run for one reason, after the one that acted", async () => {
+    const tenant = await gateway.tenant();
+    for (const runs of ["curl", "wget", "ssh", "sudo"])
+      await tenant.hook({ name: runs, handler: { type: "rule", runs } });
+    const { id } = await tenant.trace(await tenant.send("PreToolUse", bash("sudo ls")));
+
+    expect(await output(tenant, "traces", id)).toMatch(
+      /Hooks:\n {2}sudo: Blocked .*\n( {4}.*\n)+ {2}3 hooks: Did not run\n.*rule's conditions\.\n {4}curl, wget, ssh\n\n/,
+    );
+  });
+
   it("erase a session once that is confirmed", async () => {
     const tenant = await gateway.tenant();
     const key = await tenant.key("ingest", "laptop");
