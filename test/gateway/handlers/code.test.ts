@@ -233,6 +233,8 @@ describe("saving", () => {
   it.each([
     ["export default () => {\n  return {;\n};", "At line 2: SyntaxError"],
     ['import fs from "node:fs";\nexport default () => fs;', "imports 'node:fs'"],
+    ["guard.ts", "handler.source=@FILE"],
+    ["@hooks/guard.js", "names a file"],
     ["export const guard = () => {};", "must export a function"],
     ["\nmissing();\nexport default () => {};", "At line 2: ReferenceError"],
     [`export default () => {}; // ${"é".repeat(MAX_SOURCE_BYTES / 2)}`, "limit of 200 KiB"],
@@ -320,6 +322,20 @@ describe("a file that the CLI bundles", () => {
 
     await tenant.api.patch(`/v1/hooks/${id}`, { handler: { source: `\n${handler.source}` } });
     expect((await runOf(tenant)).message).toContain("at line 4:");
+  });
+
+  it("may be CommonJS", async () => {
+    const tenant = await gateway.tenant();
+    const cwd = scratchDir({ "g.js": `module.exports = () => { ${BLOCK} };` });
+    expect(await tenant.cli([...ADD, "handler.source=@g.js"], { cwd })).toMatchObject({ code: 0, stderr: "" });
+    expect((await tenant.send("PreToolUse")).json).toEqual(deny("No."));
+  });
+
+  it("names the library that makes it too large", async () => {
+    const tenant = await gateway.tenant();
+    const cwd = scratchDir(project(`exports.table = "${"x".repeat(MAX_SOURCE_BYTES)}";`));
+    const { stderr } = await tenant.cli([...ADD, "handler.source=@guard.ts"], { cwd });
+    expect(stderr).toContain("The largest parts: risky (201 KiB), ");
   });
 
   it("is found beside the settings file that names it", async () => {

@@ -5,6 +5,7 @@ import { type Fault, HOOK_FILE } from "./sandbox.ts";
 
 const FRAME = new RegExp(`^ +at (?:(.*) \\()?${HOOK_FILE}:(\\d+):(\\d+)\\)?$`, "gm");
 const MISSING_MODULE = /could not load module (?:filename )?('.*')/;
+const FILE_NAME = /^[^\n(){}=]+\.[cm]?[jt]s$/;
 const LOOP = /\b(?:(?:for|while)\s*\(|do\s*\{)/;
 const MIB = 1024 * 1024;
 
@@ -31,6 +32,7 @@ export function failureOf(fault: Fault, source: string, limits: Limits): Failure
 
 /** Why code cannot be saved. */
 export function refusalOf(fault: Fault, source: string): string {
+  if (FILE_NAME.test(source)) return "This names a file, and is not code. Have the CLI read it: handler.source=@FILE";
   if (fault.kind === "fuel" || fault.kind === "memory") return "The code is too complex to compile";
   const missing = MISSING_MODULE.exec(fault.message)?.[1];
   if (missing) return `The code imports ${missing}. Have the CLI bundle it: handler.source=@FILE`;
