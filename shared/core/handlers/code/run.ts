@@ -84,7 +84,7 @@ function compile(sandbox: Sandbox, handler: CodeHandler, owner: string): Outcome
   });
 }
 
-function limitsFor(eventBytes: number): Limits {
+export function limitsFor(eventBytes: number): Limits {
   // Rewrites can make an event larger than it may arrive.
   const bytes = Math.min(eventBytes, MAX_BODY_BYTES);
   return {
