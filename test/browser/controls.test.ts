@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { deliveryWith, feed, notify } from "../support/deliveries.ts";
 import { reply, startReceiver } from "../support/receiver.ts";
-import { button, confirm, settled, shown, signIn } from "./support/console.ts";
+import { button, confirm, PHONE, settled, shown, signIn } from "./support/console.ts";
 import { test } from "./support/fixtures.ts";
 
 test("a hook's deliveries can be paused and resumed", async ({ page, tenant }) => {
@@ -105,6 +105,17 @@ test("a double click pauses once, and resends once", async ({ page, tenant }) =>
   await page.reload();
   await button(page, "Resume audit").waitFor();
   expect(writes).toEqual(["resend", "pause"]);
+});
+
+test("on a phone, an explanation is not left behind the navigation bar", async ({ page, tenant }) => {
+  for (const name of ["a", "b", "c", "last"]) await tenant.hook({ name, handler: { type: "command", command: name } });
+  await page.setViewportSize(PHONE.viewport);
+  await signIn(page, tenant, "rollout/explain");
+  await button(page, "Explain").click();
+
+  const bar = await page.getByRole("navigation").filter({ hasText: "Deliveries" }).boundingBox();
+  const bottom = () => page.getByText("last", { exact: true }).evaluate((name) => name.getBoundingClientRect().bottom);
+  await expect.poll(bottom).toBeLessThan(bar?.y ?? 0);
 });
 
 test("seven tabs on Activity leave connections for an eighth", async ({ browser, tenant }) => {
