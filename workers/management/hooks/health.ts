@@ -80,10 +80,10 @@ export async function readHealth(call: Call, ids: string[], known: Known = {}): 
       off: hook && policy.whyOff(hook)?.message,
       missing: hook && missingNeeds(hook, config),
       paused: feed?.paused,
-      unapproved: unapproved?.get(id),
+      unapproved: unapproved?.found.get(id),
       failingFeed: feed?.isFailing ? feed : undefined,
       failedTrace: hook && feeds.has(hook) ? undefined : failedTraces?.[id],
-      isIncomplete,
+      isIncomplete: isIncomplete || unapproved?.unknown.has(id),
     });
   };
 }
