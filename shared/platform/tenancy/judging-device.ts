@@ -17,10 +17,10 @@ export async function judgingDevice(
   request: Pick<Request, "headers">,
   find: (request: Pick<Request, "headers">) => Promise<Caller>,
 ): Promise<JudgingDevice> {
+  const ingest = await find(request);
   const token = request.headers.get(HEADER.deviceKey);
   if (!token) throw needsBothKeys();
 
-  const ingest = await find(request);
   const { tenant, key: deviceKey } = await find({ headers: new Headers({ authorization: `Bearer ${token}` }) });
   const name = deviceKey.device;
   const isPair = ingest.key.scope === "ingest" && deviceKey.scope === "device" && ingest.tenant.id === tenant.id;

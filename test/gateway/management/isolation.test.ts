@@ -64,6 +64,9 @@ it("lets an ingest key manage nothing", () => {
     "GET /v1/device",
     "GET /v1/events",
     "GET /v1/hooks/health",
+    // These two need the device key of its name as well.
+    "GET /v1/link/policy",
+    "GET /v1/link/socket",
     "GET /v1/whoami",
   ]);
 });
