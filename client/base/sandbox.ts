@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
-import type { EngineModule } from "../../shared/core/handlers/code/quickjs.ts";
-import { Sandbox } from "../../shared/core/handlers/code/sandbox.ts";
+import type { EngineModule } from "../../shared/core/sandbox/quickjs.ts";
+import { Sandbox } from "../../shared/core/sandbox/sandbox.ts";
 
 // Node's types have no WebAssembly.
 declare const WebAssembly: { compile(bytes: Uint8Array): Promise<EngineModule> };

@@ -1,5 +1,5 @@
-import type { Sandbox } from "../core/handlers/code/sandbox.ts";
 import type { HandlerPorts } from "../core/handlers/handler.ts";
+import type { Sandbox } from "../core/sandbox/sandbox.ts";
 import { type ModelSlotsApi, SLOT_LEASE_MS } from "../protocol/model-slots.ts";
 import { deviceOf, type SessionRef } from "../protocol/session.ts";
 import { systemClock } from "../util/clock.ts";

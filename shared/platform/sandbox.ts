@@ -1,5 +1,5 @@
 import engine from "../../.cache/sandbox.wasm";
-import { Sandbox } from "../core/handlers/code/sandbox.ts";
+import { Sandbox } from "../core/sandbox/sandbox.ts";
 
 /** A Worker may not compile WebAssembly, so the engine is one of its modules. It starts with the first call. */
 export const sandbox = new Sandbox(engine);

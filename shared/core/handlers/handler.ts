@@ -15,7 +15,7 @@ import type { Screen } from "../engine/plan.ts";
 import type { EventRow } from "../formats/format.ts";
 import type { Network } from "../network/saved-urls.ts";
 import type { Scrub } from "../privacy/scrub.ts";
-import type { Sandbox } from "./code/sandbox.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 
 /** All that handlers need from whatever runs them. */
 export interface HandlerPorts {

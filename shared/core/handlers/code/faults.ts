@@ -1,7 +1,7 @@
 import { type Failure, failed } from "../../../protocol/outcome.ts";
-import type { Limits } from "./engine.ts";
+import type { Limits } from "../../sandbox/engine.ts";
+import { type Fault, HOOK_FILE } from "../../sandbox/sandbox.ts";
 import { type Position, placeNamer } from "./line-table.ts";
-import { type Fault, HOOK_FILE } from "./sandbox.ts";
 
 const FRAME = new RegExp(`^ +at (?:(.*) \\()?${HOOK_FILE}:(\\d+):(\\d+)\\)?$`, "gm");
 const MISSING_MODULE = /could not load module (?:filename )?('.*')/;

@@ -9,11 +9,11 @@ import { cached } from "../../../util/cached.ts";
 import { fnv1a } from "../../../util/fnv.ts";
 import type { HandlerResult } from "../../engine/call.ts";
 import type { EventRow } from "../../formats/format.ts";
+import type { Host, Limits } from "../../sandbox/engine.ts";
+import type { Job, Outcome, Sandbox } from "../../sandbox/sandbox.ts";
 import { sceneOf } from "../rule/scene.ts";
-import type { Host, Limits } from "./engine.ts";
 import { failureOf, refusalOf } from "./faults.ts";
 import { withKeyOrderOf } from "./key-order.ts";
-import type { Job, Outcome, Sandbox } from "./sandbox.ts";
 
 /** All that a code hook's result depends on, besides its source. */
 export interface CodeEvent {
