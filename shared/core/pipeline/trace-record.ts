@@ -1,5 +1,6 @@
 import { TRACE_PAYLOAD_CHARS, TRACE_REPLY_CHARS } from "../../protocol/limits.ts";
 import type { HookRun, TraceRecord } from "../../protocol/trace.ts";
+import { tryParseJson } from "../../util/text.ts";
 import { AGENTS } from "../agents/index.ts";
 import { MAX_PATH_CHARS } from "../match/glob.ts";
 import { replyScrubber, type Scrub, scrubbedExcerpt } from "../privacy/scrub.ts";
@@ -62,6 +63,9 @@ export function maskedTrace(trace: TraceRecord, scrub: Scrub, keepsContent: bool
   const kept = keepsContent ? trace : withoutContent(trace);
   const cut = (text: string | undefined, maxChars: number): string | undefined =>
     text && scrubbedExcerpt(text, maxChars, scrub);
+  // The device may have cut a payload in the middle of a secret. An ellipsis has `scrub` look for that.
+  const masked = (json: string, isCut: boolean): string => scrub(isCut ? `${json}…` : json, TRACE_PAYLOAD_CHARS);
+  const { payload, payloadTruncated = false, rewrittenPayload: rewritten } = kept;
   const runChars = Math.floor(ALL_RUNS_CHARS / (4 * Math.max(1, kept.runs.length)));
   return {
     ...kept,
@@ -69,8 +73,8 @@ export function maskedTrace(trace: TraceRecord, scrub: Scrub, keepsContent: bool
     target: cut(kept.target, LINE_CHARS),
     excerpt: cut(kept.excerpt, LINE_CHARS),
     reason: cut(kept.reason, MESSAGE_CHARS),
-    payload: kept.payload && scrub(kept.payload, TRACE_PAYLOAD_CHARS),
-    rewrittenPayload: kept.rewrittenPayload && scrub(kept.rewrittenPayload, TRACE_PAYLOAD_CHARS),
+    payload: payload && masked(payload, payloadTruncated),
+    rewrittenPayload: rewritten && masked(rewritten, tryParseJson(rewritten) === undefined),
     answer: cut(kept.answer, TRACE_PAYLOAD_CHARS),
     notes: kept.notes.slice(0, 50).map((note) => scrubbedExcerpt(note, MESSAGE_CHARS, scrub)),
     runs: kept.runs.map((run) => scrubbedRun(run, scrub, runChars)),

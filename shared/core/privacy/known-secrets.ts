@@ -8,13 +8,13 @@ const HEAD_CHARS = 12;
 /** In text that is full of near misses, all the rest counts as secret once this many characters have been compared. */
 const MAX_COMPARED_CHARS = 2_000_000;
 
-/** Gives the secrets that begin in the first `maxChars` of a text, in order. */
+/** Gives the secrets that begin in the first `maxChars` of a text. */
 export type SecretFinder = (text: string, maxChars: number) => Span[];
 
 /** What JSON writers escape beyond the need: those of Python, Go and PHP, in this order. */
 const OPTIONAL_ESCAPES = [/[^ -~]/g, /[&<>]/g, /\/|[^ -~]/g];
 
-/** Finds these values as they are, in a URL, in JSON, and in JSON inside JSON. */
+/** Finds these values as they are, in a URL, in JSON, and in JSON inside JSON, and their starts where "…" ends the text. */
 export function secretFinder(values: readonly string[]): SecretFinder {
   const secrets = [...new Set(values.filter((value) => value.length >= MIN_SECRET_CHARS).flatMap(spellingsOf))].sort(
     (a, b) => b.length - a.length,
@@ -44,8 +44,25 @@ export function secretFinder(values: readonly string[]): SecretFinder {
       heads.lastIndex = start + (found?.length ?? 1);
       if (found) spans.push({ start, end: heads.lastIndex });
     }
-    return spans;
+    return text.endsWith("…") ? [...spans, ...cutSecret(text.slice(0, -1), secrets)] : spans;
   };
+}
+
+/** The start of a secret at the end of a text, which someone who did not know the secret has cut there. */
+function cutSecret(text: string, secrets: readonly string[]): Span[] {
+  const end = text.length;
+  let earliest = end;
+  let compared = 0;
+  for (const secret of secrets) {
+    const head = secret.slice(0, MIN_SECRET_CHARS);
+    for (let at = text.indexOf(head, end - secret.length); at !== -1; at = text.indexOf(head, at + 1)) {
+      compared += end - at;
+      if (compared <= MAX_COMPARED_CHARS && !secret.startsWith(text.slice(at))) continue;
+      earliest = Math.min(earliest, at);
+      break;
+    }
+  }
+  return earliest < end ? [{ start: earliest, end }] : [];
 }
 
 function spellingsOf(value: string): string[] {

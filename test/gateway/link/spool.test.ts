@@ -1,11 +1,15 @@
+import { once } from "node:events";
 import { appendFileSync, readdirSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { MAX_SPOOL_BYTES } from "../../../client/device/gateway-link/spool/index.ts";
 import { newId, timeOfId } from "../../../shared/protocol/ids.ts";
+import { TRACE_PAYLOAD_CHARS } from "../../../shared/protocol/limits.ts";
+import { LINK_PATH } from "../../../shared/protocol/link-paths.ts";
 import { backlog, deliveries, feed, upTo } from "../../support/deliveries.ts";
 import { sharedGateway } from "../../support/gateway.ts";
-import { prepareInstalled } from "../../support/installed-device.ts";
+import { installedFor, prepareInstalled } from "../../support/installed-device.ts";
 import { distantDevice, rawLink } from "../../support/link.ts";
 import { bash, payload } from "../../support/payloads.ts";
 import { reply } from "../../support/receiver.ts";
@@ -176,6 +180,38 @@ describe.concurrent("a device's spool", () => {
     expect(trace.excerpt).toMatch(/^echo /);
     expect(JSON.stringify(trace)).not.toContain("plain words");
     expect((await audit.received())[0].text).toContain("plain words of a secret");
+  });
+
+  it("has the start of a secret masked where the device cut the trace's text", async (context) => {
+    const { tenant, device } = await distantDevice(context);
+    const secret = "plain words of a secret that goes on";
+    await tenant.api.put("/v1/secrets/TOKEN", { value: secret });
+    const start = JSON.stringify(bash("MARK")).indexOf("MARK");
+    const command = `${"echo ".padEnd(185, "x")}${secret}`.padEnd(TRACE_PAYLOAD_CHARS - start - 15, " y") + secret;
+
+    const trace = await tenant.trace(await device.send("PreToolUse", bash(command)));
+    expect(trace.excerpt).toMatch(/x\[redacted]…$/);
+    expect(trace.payload.slice(-30)).toContain("[redacted]");
+    expect(JSON.stringify(trace)).not.toContain("plain w");
+  });
+
+  it("counts each event of a file that a proxy refuses as too large", async (context) => {
+    const tenant = await sharedGateway().tenant();
+    await feed(tenant);
+    const proxy = createServer((incoming, response) => {
+      const { url = "", method, headers } = incoming;
+      if (url.startsWith(LINK_PATH.spool)) return void incoming.resume().on("end", () => response.writeHead(413).end());
+      const passBack = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+      incoming.pipe(request(tenant.url + url, { method, headers }, passBack).on("error", () => response.destroy()));
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    context.onTestFinished(() => void proxy.close());
+    const { device } = await installedFor(context, tenant, { url: `http://127.0.0.1:${proxy.address().port}` });
+    await until(async () => (await device.status()).policy.version === 2);
+
+    await Promise.all(upTo(5).map((n) => notify(device, n)));
+    await until(async () => Object.values((await device.status()).spool).every((count) => count === 0));
+    expect(await backlog(tenant)).toMatchObject({ refused: 5 });
   });
 
   it("carries the largest event", async (context) => {

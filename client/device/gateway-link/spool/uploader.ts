@@ -5,7 +5,7 @@ import * as z from "zod";
 import { messageOf } from "../../../../shared/protocol/errors.ts";
 import { LINK_PATH } from "../../../../shared/protocol/link-paths.ts";
 import { joinHead, PACKING, type PackedBody, pack } from "../../../../shared/protocol/packed-body.ts";
-import { SegmentReceiptSchema } from "../../../../shared/protocol/spool.ts";
+import { readSegment, SegmentReceiptSchema } from "../../../../shared/protocol/spool.ts";
 import { hasCode } from "../../../base/files.ts";
 import { retryDelayMs } from "../../connection.ts";
 import { Refusal, readAnswer, type Transport } from "../transport.ts";
@@ -109,8 +109,9 @@ export class Uploader {
   /** Returns whether the file is done with. */
   async #send({ path, run, number }: SegmentFile, withDeliveries: boolean): Promise<boolean> {
     const { gaps, warn } = this.parts;
+    let bytes = Buffer.alloc(0);
     try {
-      const bytes = await readFile(path);
+      bytes = await readFile(path);
       if (bytes.length === 0) return true;
       const packed = pack(bytes, await promisify(deflateRaw)(bytes, PACKING));
       const query = `run=${run}&segment=${number}&sentAtMs=${Date.now()}${withDeliveries ? "" : "&only=traces"}`;
@@ -119,7 +120,9 @@ export class Uploader {
       const isFinal = error instanceof Refusal ? FINAL_STATUSES.includes(error.status) : hasCode(error, "ENOENT");
       if (!isFinal) throw error;
       warn(`A file of the spool is lost, and is reported as a gap. ${messageOf(error)}`);
-      gaps.add("A file of its spool was lost, with at least one event.");
+      const traceIds = traceIdsIn(bytes);
+      if (traceIds.length === 0) gaps.add("A file of its spool was lost, with at least one event.");
+      for (const traceId of traceIds) gaps.add("The gateway or its proxy refused a file of its spool.", traceId);
       return true;
     }
   }
@@ -132,4 +135,11 @@ export class Uploader {
     if (received.status === TOO_LARGE) throw new Refusal(TOO_LARGE, "It is too large for the gateway or its proxy.");
     return readAnswer(schema, received);
   }
+}
+
+function traceIdsIn(segment: Buffer): string[] {
+  return readSegment(segment).records.flatMap(({ record }) => {
+    if (record.type === "roster") return [];
+    return record.type === "trace" ? record.trace.id : record.traceId;
+  });
 }
