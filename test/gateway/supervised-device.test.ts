@@ -134,6 +134,17 @@ describe.concurrent("the device that install starts", () => {
     expect([devicesIn(home), existsSync(join(home, ".hookyard/profile.json"))]).toEqual([[], false]);
   });
 
+  it("tells the tenant of a pause and a resume", async (context) => {
+    const { tenant, install, run } = await machine(context);
+    await install({}, "--name", "laptop");
+    const judging = async () => (await tenant.api.get("/v1/devices/laptop")).judging;
+
+    await run(["pause"]);
+    await context.expect.poll(judging).toMatchObject({ connected: true, paused: true });
+    await run(["resume"]);
+    await context.expect.poll(judging).toMatchObject({ connected: true, paused: false });
+  });
+
   it("is named by a session and by doctor if it cannot start, and pause still works", async (context) => {
     const { expect } = context;
     const { home, install, run } = await machine(context);

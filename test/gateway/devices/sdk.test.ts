@@ -3,8 +3,10 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, type TestContext } from "vitest";
 import { type CallbackHook, connectDevice, defineHook } from "../../../client/sdk/device/index.ts";
+import { Program } from "../../support/cli.ts";
 import { deliveries } from "../../support/deliveries.ts";
 import { sharedGateway } from "../../support/gateway.ts";
+import { distantDevice } from "../../support/link.ts";
 import { bash } from "../../support/payloads.ts";
 import { scratchDir } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
@@ -52,6 +54,24 @@ const noPush = defineHook({
 });
 
 describe.concurrent("callbacks", () => {
+  it("serve the installed device beside them while the gateway is out of reach", async (context) => {
+    const { line, device } = await distantDevice(context);
+    const script = `
+      const { connectDevice } = await import(${JSON.stringify(new URL("../../../dist/device.js", import.meta.url))});
+      const run = ({ tool_input }) => ({ decision: "block", reason: "Not " + tool_input.command });
+      await connectDevice({ hooks: [{ name: "all", event: "PreToolUse", onFailure: "block", run }] });`;
+    const env = { HOOKYARD_URL: line.url, HOOKYARD_KEY: device.owner.key };
+    const owner = new Program(["--input-type=module", "-e", script], { home: device.home, env });
+    context.onTestFinished(() => void owner.stop());
+    const answerTo = async (command: string) => (await device.send("PreToolUse", bash(command))).text;
+    await context.expect.poll(() => answerTo("ls")).toContain("Not ls");
+
+    line.cut();
+    expect(await answerTo("pwd")).toContain("Not pwd");
+    await owner.stop("SIGKILL");
+    expect(await answerTo("pwd")).toMatch(/"deny".*failed/);
+  });
+
   it("judge the very next event, in both dialects", async (context) => {
     const { send } = await connected(context, [
       noPush,
