@@ -24,7 +24,8 @@ export async function openTab(browser: Browser, url: string, options: BrowserCon
   const context = await browser.newContext({ baseURL: `${url}/console/`, reducedMotion: "reduce", ...options });
   context.setDefaultTimeout(60_000);
   const page = await context.newPage();
-  page.on("close", () => context.close());
+  // Nothing waits for this, so after a file's last test the browser may close first.
+  page.on("close", () => context.close().catch(() => {}));
   const errors: string[] = [];
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   page.on("pageerror", (error) => errors.push(error.message));
