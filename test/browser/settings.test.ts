@@ -60,7 +60,7 @@ test("a device shows its hooks and approvals, and can be released", async ({ pag
   await button(page, "Release laptop").click();
   await confirm(page, "Release");
   expect((await device.status()).lease).toBeUndefined();
-  await shown(page, "Offline");
+  await shown(page, "No lease");
 });
 
 test("Add secret leaves alone one that someone else has just added", async ({ page, tenant, expectedStatuses }) => {
