@@ -48,10 +48,11 @@ describe("a first serve", () => {
   it("prints a sign-in link and the next command, and the other commands find it", async () => {
     expect(gateway.program.stdout).not.toContain(secret("admin-key"));
     expect(await linkStandsFor(gateway, gateway.program.stdout, secret("admin-key"))).toBe(true);
-    const [, file] = await gateway.program.waitFor(/hookyard import (\S+)/);
+    const [, add, send] = await gateway.program.waitFor(/hookyard (packs add \S+)\n.*hookyard (send \S+)/);
 
-    const imported = await runCli(["import", file], { home: gateway.home });
-    expect(imported).toMatchObject({ code: 0, stdout: expect.stringContaining("Imported 1 hook") });
+    expect((await runCli(add.split(" "), { home: gateway.home })).code).toBe(0);
+    const sent = await runCli(send.split(" "), { home: gateway.home });
+    expect(sent).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Verdict: +deny/) });
   });
 
   it("keeps its secrets where only the user can read them", async () => {
