@@ -138,7 +138,9 @@ describe.concurrent("an installed device", () => {
     expect((await device.send("PreToolUse")).json.systemMessage).toMatch(/once[\s\S]*"broken" failed/);
     await device.send("PostToolUse");
     const sessions = join(device.folder, "sessions");
-    await until(() => readdirSync(sessions).some((name) => /later/.test(readFileSync(join(sessions, name), "utf8"))));
+    // A draft of the file has the text before it is safe.
+    const saved = () => readdirSync(sessions).filter((name) => name.endsWith(".json"));
+    await until(() => saved().some((name) => /later/.test(readFileSync(join(sessions, name), "utf8"))));
 
     await device.restart();
     const { session_id } = payload("PreToolUse");
