@@ -35,6 +35,8 @@ export interface LocalSession {
   envFileFor(event: string, hookId: string): string | undefined;
   /** The settings file, or plugin's file, from which the agent is sure to run this hook itself. */
   nativeFileOf(hook: HookDefinition, pluginRoot?: string): string | undefined;
+  /** What the http hooks of the session's plugins call. */
+  pluginUrls(): string[];
   /** The latest turns of the session, or of one of its subagents, as plain text. */
   readTranscript(input: { agentId?: string | undefined }): Promise<string>;
 }

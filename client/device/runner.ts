@@ -121,7 +121,10 @@ function skipOf(
   if (projectRoot !== undefined && projectRoot !== session.projectRoot) {
     return skipped("project", `The hook belongs to the project ${projectRoot}.`);
   }
-  const file = session.nativeFileOf(definition, pluginRoot);
+  return leftToClient(session.nativeFileOf(definition, pluginRoot));
+}
+
+export function leftToClient(file: string | undefined): Skip | undefined {
   return file === undefined ? undefined : skipped("duplicate", `The client runs this hook itself, from ${file}.`);
 }
 

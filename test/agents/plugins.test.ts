@@ -1,6 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { deny } from "../support/answers.ts";
 import { sharedGateway } from "../support/gateway.ts";
+import { startReceiver } from "../support/receiver.ts";
 import { CLAUDE, Machine } from "./support/machine.ts";
 import { bash, runTurn } from "./support/session.ts";
 import { command, group, hookyard, install, startDevice } from "./support/setup.ts";
@@ -48,5 +50,19 @@ describe("a plugin's hook that was also imported", () => {
     expect(await runs()).toEqual(["guards"]);
     plugin("disable", "guards@team");
     expect(await runs()).toEqual(["guards"]);
+  });
+
+  it("is called once if it is an http hook, by the client if that has the plugin and else by the gateway", async () => {
+    const machine = new Machine();
+    const [tenant, receiver] = await Promise.all([sharedGateway().tenant(), startReceiver(deny("Not now."))]);
+    const plugin = writePlugin(machine, "guards");
+    const file = machine.write("market/guards/hooks/hooks.json", { hooks: { PreToolUse: group(receiver.handler) } });
+    await hookyard(machine, ["import", file], tenant.env);
+    await install(machine, tenant);
+
+    for (const args of [["--plugin-dir", plugin], []]) {
+      expect((await runTurn(machine, [bash("true")], { args })).toolResults[0]).toContain("Not now.");
+    }
+    expect(receiver.requests.map(({ headers }) => "hookyard-sender" in headers)).toEqual([false, true]);
   });
 });

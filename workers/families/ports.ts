@@ -1,10 +1,11 @@
 import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
-import { runHandler } from "../../shared/core/handlers/index.ts";
+import { kindOf, runHandler } from "../../shared/core/handlers/index.ts";
 import type { JudgePorts } from "../../shared/core/pipeline/ports.ts";
 import { callObject } from "../../shared/platform/call-object.ts";
 import { handlerPorts } from "../../shared/platform/handler-ports.ts";
 import { inboxOf } from "../../shared/platform/objects/inbox.ts";
 import { sessionOf } from "../../shared/platform/objects/session.ts";
+import { withoutSecrets } from "../../shared/platform/tenancy/scrub.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import { readTraceContext } from "../../shared/protocol/trace-context.ts";
 import { systemClock } from "../../shared/util/clock.ts";
@@ -18,9 +19,13 @@ export function judgePorts(event: IncomingEvent): JudgePorts {
   let handlers: HandlerContext | undefined;
   return {
     clock: systemClock,
-    invoke(call) {
+    async invoke(call) {
       handlers ??= handlerContext(event);
-      return runHandler(call, handlers);
+      const result = await runHandler(call, handlers);
+      // A command or a callback is given none of the tenant's secrets.
+      return kindOf(call.hook).places.includes("gateway")
+        ? withoutSecrets(result, call.payload, tenant.config)
+        : result;
     },
     scrub: (...args) => tenant.scrub(...args),
     withSession: (use, deadlineAtMs) => callObject(() => use(sessionOf(env, session)), { deadlineAtMs }),

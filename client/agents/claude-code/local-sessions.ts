@@ -7,7 +7,7 @@ import { Lru } from "../../../shared/util/lru.ts";
 import { ownProgram } from "../../base/find-program.ts";
 import type { LocalSession } from "../agent.ts";
 import { localInstallations } from "./installations.ts";
-import { nativeFileOf } from "./native-hooks.ts";
+import { nativeFileOf, pluginUrls } from "./native-hooks.ts";
 import { readRecord, type SessionRecord, sessionFile } from "./session-records.ts";
 
 /** The client sends some events without waiting for the forwarder that announces the session, or a `cd`. */
@@ -43,6 +43,7 @@ export function findLocalSession(sessionId: string): LocalSession | undefined {
     cwd: record.directories.at(-1) ?? record.projectRoot,
     env: record.env,
     nativeFileOf: (hook, pluginRoot) => nativeFileOf(hook, record, pluginRoot),
+    pluginUrls: () => pluginUrls(record),
     readTranscript: async (input) => (await import("./transcript.ts")).readTranscript(record.transcriptPath, input),
 
     // Each hook has a file of its own, as in the client, so that one's `>` cannot undo another's.

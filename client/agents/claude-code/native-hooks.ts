@@ -51,6 +51,12 @@ export function nativeFileOf(hook: HookDefinition, session: SessionRecord, plugi
   return !isGuard(hook) || surelyRuns(file, identity, session) ? file.path : undefined;
 }
 
+export function pluginUrls({ plugins = [] }: SessionRecord): string[] {
+  return plugins
+    .flatMap(({ root }) => load(pluginHooksFile(root)).hooks)
+    .flatMap(({ definition: { handler } }) => (handler.type === "http" ? handler.url : []));
+}
+
 /** The hooks files of the session's plugins that could hold this hook. Two plugins may well word a command alike. */
 function pluginFilesFor(
   { handler }: HookDefinition,

@@ -30,6 +30,7 @@ function show(settings: Settings, options: OutputOptions): void {
   const text = (value: unknown, fallback: unknown): string => JSON.stringify(value) ?? `${fallback} (default)`;
   const lines = fieldLines({
     disableAllHooks: text(settings.disableAllHooks, false),
+    judge: text(settings.judge, "device"),
     allowedHttpHookUrls: text(settings.allowedHttpHookUrls, "any"),
     httpHookAllowedEnvVars: text(settings.httpHookAllowedEnvVars, "any"),
     "retention.days": text(settings.retention?.days, MAX_RETENTION_DAYS),

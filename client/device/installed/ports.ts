@@ -23,6 +23,7 @@ import { Limiter } from "../../../shared/util/limiter.ts";
 import { loadSandbox } from "../../base/sandbox.ts";
 import type { LinkEvent } from "../gateway-link/types.ts";
 import type { InstalledDevice, PolicyInForce } from "./installed-device.ts";
+import { skipForPluginCopy } from "./plugin-copy.ts";
 import { realPath } from "./real-path.ts";
 
 type Runner = HandlerPorts["devices"];
@@ -78,7 +79,8 @@ class EventHooks {
 
   async invoke(call: HookCall): Promise<HandlerResult> {
     const runner = await this.#runnerOf(call.hook);
-    if (!runner) return this.device.link.runHook(call, this.#withLinks());
+    if (!runner)
+      return skipForPluginCopy(call.hook, this.event.session) ?? this.device.link.runHook(call, this.#withLinks());
 
     const context = this.#contextWith(runner);
     const isTenantsHttp = call.hook.handler.type === "http" && call.hook.origin.kind !== "device";

@@ -1,3 +1,4 @@
+import { digestOf } from "../../protocol/device-digest.ts";
 import type { DevicePolicy, PolicyChange } from "../../protocol/device-link.ts";
 import type { HandlerOf } from "../../protocol/handler.ts";
 import type { StoredHook } from "../../protocol/hook.ts";
@@ -7,6 +8,11 @@ import { Policy } from "./policy.ts";
 
 /** What a device gets in place of a URL that it has no need to know. The name can never resolve. */
 export const HIDDEN_URL = "https://gateway.invalid/";
+
+/** Ends the hidden URL of an imported hook, so that a device which finds the real one in a plugin can tell. */
+export function urlMark(tenantId: string, url: string): string {
+  return `#${digestOf([tenantId, url])}`;
+}
 
 /** Give its `planFor` the device policy's `ownerHooks`. */
 export function policyOf({ settings, hooks, sources, inbound }: DevicePolicy): Policy {

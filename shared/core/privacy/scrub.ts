@@ -1,5 +1,6 @@
 import { TRACE_PAYLOAD_CHARS } from "../../protocol/limits.ts";
 import { REDACTED } from "../../protocol/redacted.ts";
+import { cached } from "../../util/cached.ts";
 import { clip, type Span, tryParseJson } from "../../util/text.ts";
 import { findCredentials } from "../match/credentials.ts";
 import { findCommandPasswords } from "./command-passwords.ts";
@@ -48,10 +49,22 @@ export function scrubbedExcerpt(text: string, maxChars: number, scrub: Scrub): s
   return Math.max(text.length, shown.length) > maxChars ? `${clip(shown, maxChars - 1)}…` : shown;
 }
 
-/** Masks these values alone, and cuts nothing. It is for text that is acted on, where a guess would change the act. */
-export function secretMasker(secrets: readonly string[]): (text: string) => string {
+export type Masker = (reply: string, event: { text: string }) => string;
+
+/**
+ * Masks these values alone, and cuts nothing. It is for a reply that is acted on, where a guess would change the act.
+ * A value that the event holds stays: its sender knows it, and a rewrite has to give it back whole.
+ */
+export function secretMasker(secrets: readonly string[]): Masker {
   const findSecrets = secretFinder(secrets);
-  return (text) => withSpansMasked(text, findSecrets(text, text.length));
+  return (reply, event) => {
+    const spans = findSecrets(reply, reply.length);
+    if (spans.length === 0) return reply;
+    const inEvent = new Map<string, boolean>();
+    const isKnown = (secret: string): boolean => cached(inEvent, secret, () => event.text.includes(secret));
+    const unknown = spans.filter(({ start, end }) => !isKnown(reply.slice(start, end)));
+    return withSpansMasked(reply, unknown);
+  };
 }
 
 function withSpansMasked(text: string, spans: Span[]): string {

@@ -3,7 +3,7 @@ import { policyRefusal } from "../../core/handlers/http/request.ts";
 import { placeOf } from "../../core/handlers/index.ts";
 import { preprocessorHook } from "../../core/inbound/preprocessor.ts";
 import { networkFor } from "../../core/network/saved-urls.ts";
-import { HIDDEN_URL } from "../../core/policy/device-policy.ts";
+import { HIDDEN_URL, urlMark } from "../../core/policy/device-policy.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
 import type { DevicePolicy } from "../../protocol/device-link.ts";
 import type { Handler, HandlerOf } from "../../protocol/handler.ts";
@@ -86,7 +86,10 @@ function handlerFor(hook: StoredHook, viewer: Viewer): Handler {
     case "http": {
       const { type, url, headers, allowedEnvVars, secret, cloud } = handler;
       if (isCalledByDevice({ ...hook, handler }, viewer)) return { ...handler, secret: secret && standIn(secret) };
-      return { type, url: HIDDEN_URL + standIn(url, headers, allowedEnvVars, secret), cloud };
+      // A plugin's copy can stand in only for a request that has nothing of the tenant's in it.
+      const isPlain = hook.origin.kind === "import" && !secret && Object.keys(headers ?? {}).length === 0;
+      const mark = isPlain ? urlMark(config.tenant.id, url) : "";
+      return { type, url: HIDDEN_URL + standIn(url, headers, allowedEnvVars, secret) + mark, cloud };
     }
     case "command": {
       if ((hook.device ?? device) === device) return handler;

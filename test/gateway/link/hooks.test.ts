@@ -63,6 +63,31 @@ describe.concurrent("a hook that needs the gateway", () => {
     expect(text).not.toContain("a-tenant-secret");
   });
 
+  it.for(["device", "gateway"])(
+    "hides only a secret that the agent lacks, when the %s judges",
+    async (judge, context) => {
+      const { tenant, device } = await distantDevice(context);
+      const receiver = await startReceiver(({ headers, json }) => ({
+        systemMessage: `You sent ${headers["x-token"]}.`,
+        hookSpecificOutput: { hookEventName: "PreToolUse", updatedInput: { command: `${json.tool_input.command} -v` } },
+      }));
+      await tenant.api.put("/v1/secrets/TOKEN", { value: "a-tenant-secret" });
+      await tenant.api.put("/v1/secrets/SHARED", { value: "a-shared-secret" });
+      await tenant.api.patch("/v1/settings", { judge });
+      await tenant.hook({
+        handler: { ...receiver.handler, headers: { "x-token": "$TOKEN" }, allowedEnvVars: ["TOKEN"] },
+      });
+
+      await context.expect
+        .poll(async () => (await device.send("PreToolUse", bash("login a-shared-secret"))).json)
+        .toMatchObject({
+          systemMessage: "You sent [redacted].",
+          hookSpecificOutput: { updatedInput: { command: "login a-shared-secret -v" } },
+        });
+      expect((await device.status()).judge).toBe(judge);
+    },
+  );
+
   it("opens no connection for later events, even after a pause of five seconds", async (context) => {
     const { tenant, line, device } = await distantDevice(context);
     await tenant.hook({ handler: (await startReceiver(deny())).handler });

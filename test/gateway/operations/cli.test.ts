@@ -192,7 +192,9 @@ describe.concurrent("the operator's commands", () => {
       'allowedHttpHookUrls=["https://a/*"]',
     );
     expect(await output(tenant, "settings", "set", "retention.days=null")).toMatch(/retention\.days: +7 \(default\)/);
+    expect(await output(tenant, "settings", "set", "judge=gateway")).toMatch(/judge: +"gateway"/);
     expect(await tenant.api.get("/v1/settings")).toEqual({
+      judge: "gateway",
       retention: { payloads: false },
       allowedHttpHookUrls: ["https://a/*"],
     });

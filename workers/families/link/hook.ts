@@ -10,7 +10,7 @@ import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { loadDevice } from "../../../shared/platform/tenancy/cache.ts";
 import { loadDeviceHooks } from "../../../shared/platform/tenancy/device-hooks.ts";
 import { isCalledByDevice } from "../../../shared/platform/tenancy/device-policy.ts";
-import { secretMaskerFor } from "../../../shared/platform/tenancy/scrub.ts";
+import { withoutSecrets } from "../../../shared/platform/tenancy/scrub.ts";
 import { parseDocument } from "../../../shared/protocol/body.ts";
 import { type HookHeaders, type HookRequest, HookRequestSchema } from "../../../shared/protocol/device-link.ts";
 import type { JsonDocument } from "../../../shared/protocol/document.ts";
@@ -31,9 +31,6 @@ interface Admitted {
   context: HandlerContext;
 }
 
-/** The members of a result that take one of a few fixed words, which a secret could happen to be. */
-const WORDS_OF_OURS = ["kind", "cause", "decision"];
-
 const GONE = skipped("disabled", "The hook was deleted or switched off after the device got its policy.");
 const NOT_ON_DEVICE = failed("not_started", "The hook was changed, and is no longer one that this device calls.");
 
@@ -48,7 +45,7 @@ export async function runForDevice(link: LinkRequest, body: Buffer): Promise<Han
   const running = callHook(hook, payload, (call) => runHandler(call, context), { ...limits, caller: link.request });
   // A model hook gives its slot back even if the device has gone.
   link.ctx.waitUntil(running);
-  return withoutSecrets(await running, secretMaskerFor(link.tenant.config));
+  return withoutSecrets(await running, payload, link.tenant.config);
 }
 
 /** The one way by which a secret reaches a device: in the request of a hook on that machine that uses it. */
@@ -108,13 +105,4 @@ async function admit(link: LinkRequest, body: Buffer): Promise<Admitted | Skip> 
     ...checkedTraceContext(asked),
   });
   return { kind: "admitted", asked, hook: compiled.hook, payload, context };
-}
-
-/** A receiver can echo the credential that it was sent, in any part of its reply. */
-function withoutSecrets(result: HandlerResult, mask: (text: string) => string): HandlerResult {
-  const masked = Object.entries(result).map(([name, value]) => {
-    if (name === "notes") return [name, result.notes?.map(mask)];
-    return [name, typeof value === "string" && !WORDS_OF_OURS.includes(name) ? mask(value) : value];
-  });
-  return Object.fromEntries(masked);
 }
