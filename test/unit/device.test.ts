@@ -115,7 +115,7 @@ describe("calls", () => {
     calls.receive(CALL);
     calls.receive(CALL);
     await sleep(0);
-    calls.stored(CALL.callId);
+    calls.receive({ type: "result_stored", callId: CALL.callId });
     calls.receive(CALL);
 
     expect(state.runs).toBe(1);
@@ -170,6 +170,9 @@ it("types a callback's input and output by its event", () => {
     "tsconfig.json": { extends: resolve("client/tsconfig.json"), compilerOptions, files, include: [] },
   });
 
-  const { status, stdout } = spawnSync(resolve("node_modules/.bin/tsc"), ["-p", project], { encoding: "utf8" });
+  const tsc = (folder) => spawnSync(resolve("node_modules/.bin/tsc"), ["-p", folder], { encoding: "utf8" });
+  // The SDK's source calls the API through the types that this writes.
+  tsc(".");
+  const { status, stdout } = tsc(project);
   expect({ status, stdout }).toEqual({ status: 0, stdout: "" });
 });

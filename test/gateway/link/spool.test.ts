@@ -73,7 +73,9 @@ describe.concurrent("a device's spool", () => {
       appendFileSync(filesOf(device).at(-1), '\x1e{"type":"deliveries","ag');
       await device.start();
     }
-    expect(filesOf(device).map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600, 0o600]);
+    // Each start opens a file, and so does each try to send one.
+    expect(filesOf(device).length).toBeGreaterThanOrEqual(3);
+    expect(new Set(filesOf(device).map((file) => statSync(file).mode & 0o777))).toEqual(new Set([0o600]));
     const restoredAtMs = Date.now();
     line.restore();
 
