@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
 import type { Connection } from "../../client/base/connections.ts";
 import { deviceStatus } from "../../client/base/front-door.ts";
@@ -36,6 +38,8 @@ class SupervisedDevice {
     const pid = await until(() => this.pid, "the device to run");
     process.kill(-Number(describe(pid, "pgid")), "SIGKILL");
     await until(() => this.pid === undefined, "the device to end");
+    // A process loses its name before it closes its sockets.
+    await until(() => isClosed(this.connection.port), "the device's port to close");
   }
 
   stop() {
@@ -55,6 +59,16 @@ export function deviceIn(home: string) {
   const [device, ...more] = devicesIn(home);
   if (!device || more.length > 0) throw new Error(`${home} does not have exactly one device.`);
   return device;
+}
+
+function isClosed(port: number) {
+  const socket = connect(port, "127.0.0.1");
+  return once(socket, "connect")
+    .then(
+      () => false,
+      ({ code }) => code === "ECONNREFUSED",
+    )
+    .finally(() => socket.destroy());
 }
 
 function describe(pid: number, field: string) {
