@@ -1,4 +1,6 @@
+import { isUtf8 } from "node:buffer";
 import { byDeadline, TIMED_OUT } from "../util/deadline.ts";
+import { decodeUtf8 } from "../util/utf8.ts";
 import { JsonDocument, JsonError } from "./document.ts";
 import { GatewayError } from "./errors.ts";
 import { MAX_BODY_BYTES } from "./limits.ts";
@@ -6,7 +8,6 @@ import { MAX_BODY_BYTES } from "./limits.ts";
 type Message = Pick<Request | Response, "headers" | "body" | "arrayBuffer">;
 type HasHeaders = { headers: Pick<Headers, "get"> };
 
-const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 const START_BYTES = 8192;
 const GZIP_START = [0x1f, 0x8b];
 const BOM_FIRST_BYTE = 0xef;
@@ -134,17 +135,13 @@ export function parseDocument(bytes: Uint8Array | undefined, request: HasHeaders
 
 function decode(bytes: Uint8Array | undefined, { headers }: HasHeaders, what: string): string {
   if (!bytes || bytes.length > MAX_BODY_BYTES) throw new GatewayError("too_large", `${what} is over ${BODY_LIMIT}.`);
-  try {
-    return UTF8.decode(bytes);
-  } catch {
-    const encoding = GZIP_START.every((byte, index) => bytes[index] === byte)
-      ? "gzip"
-      : headers.get("content-encoding");
-    if (encoding && encoding !== "identity") {
-      throw new GatewayError("unreadable", `${what} is compressed (${encoding}). Send it uncompressed.`);
-    }
-    throw new GatewayError("unreadable", `${what} is not UTF-8. Save or send it as UTF-8.`);
+  if (isUtf8(bytes)) return decodeUtf8(bytes);
+
+  const encoding = GZIP_START.every((byte, index) => bytes[index] === byte) ? "gzip" : headers.get("content-encoding");
+  if (encoding && encoding !== "identity") {
+    throw new GatewayError("unreadable", `${what} is compressed (${encoding}). Send it uncompressed.`);
   }
+  throw new GatewayError("unreadable", `${what} is not UTF-8. Save or send it as UTF-8.`);
 }
 
 /**

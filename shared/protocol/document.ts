@@ -1,5 +1,6 @@
 import { isObject, RawJson, writeJson } from "../util/json/raw.ts";
 import { measure, memberSpans } from "../util/json/scan.ts";
+import { decodeUtf8 } from "../util/utf8.ts";
 import { messageOf } from "./errors.ts";
 import { MAX_JSON_DEPTH, MAX_JSON_VALUES } from "./limits.ts";
 
@@ -106,7 +107,7 @@ export class JsonDocument {
 
   #decode(): Decoded {
     const decoded = this.#decoded instanceof WeakRef ? this.#decoded.deref() : this.#decoded;
-    return decoded ?? this.#keep({ text: new TextDecoder().decode(this.#bytes) });
+    return decoded ?? this.#keep({ text: decodeUtf8(this.#bytes as Uint8Array) });
   }
 
   #keep(decoded: Decoded): Decoded {

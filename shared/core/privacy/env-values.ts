@@ -52,8 +52,10 @@ type Use = "none" | "opens" | "prints values";
  * such a file, that is every value. Otherwise it is those that follow the file's name, and those whose own name says secret.
  */
 export function findEnvValues(text: string, maxChars: number): Span[] {
-  if (!MAY_HOLD_VALUES.test(text) && !MAY_SET_SECRET.test(text)) return [];
-  return valuesIn(text.slice(0, maxChars), "", useIn(text, "", 0), 0);
+  const start = text.slice(0, maxChars);
+  // The file's name may come after the cut.
+  if (!MAY_HOLD_VALUES.test(text) && !MAY_SET_SECRET.test(start)) return [];
+  return valuesIn(start, "", useIn(text, "", 0), 0);
 }
 
 /** The same values in an event, as a program would read them: without escapes, quotes or a comment. */

@@ -1,5 +1,6 @@
 import { BODY_LIMIT, readBounded } from "../../../protocol/body.ts";
 import { failed } from "../../../protocol/outcome.ts";
+import { decodeUtf8 } from "../../../util/utf8.ts";
 import type { HandlerResult } from "../../engine/call.ts";
 
 export interface Post {
@@ -21,7 +22,6 @@ export interface Post {
 const EXCERPT_BYTES = 2000;
 const EXCERPT_WAIT_MS = 500;
 const OVER_ALLOWANCE = new Error("The replies are over their allowance.");
-const UTF8 = new TextDecoder();
 
 /** One POST, with no retry and no redirect. Messages name only the origin, since a URL's path may be a secret. */
 export async function post({
@@ -65,7 +65,7 @@ async function replyOf(response: Response, allowance = { bytes: Number.POSITIVE_
     taken = size;
     return size > EXCERPT_BYTES && allowance.bytes < 0 ? Promise.reject(OVER_ALLOWANCE) : undefined;
   }).catch((error: unknown) => (error === OVER_ALLOWANCE ? undefined : Promise.reject(error)));
-  if (bytes) return { kind: "body", text: UTF8.decode(bytes) };
+  if (bytes) return { kind: "body", text: decodeUtf8(bytes) };
 
   allowance.bytes += taken;
   await response.body?.cancel();
@@ -110,5 +110,5 @@ async function excerptOf({ body, headers }: Response): Promise<string> {
   clearTimeout(timer);
   await stop();
   const bytes = Buffer.concat(chunks);
-  return UTF8.decode(bytes.subarray(0, EXCERPT_BYTES)) + (bytes.length > EXCERPT_BYTES ? "…" : "");
+  return decodeUtf8(bytes.subarray(0, EXCERPT_BYTES)) + (bytes.length > EXCERPT_BYTES ? "…" : "");
 }
