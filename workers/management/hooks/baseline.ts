@@ -4,6 +4,7 @@ import { type HookDefinition, HookDefinitionSchema } from "../../../shared/proto
 import type { Baseline } from "../../../shared/protocol/import.ts";
 import { cached } from "../../../shared/util/cached.ts";
 import { isObject } from "../../../shared/util/json/raw.ts";
+import { Lru } from "../../../shared/util/lru.ts";
 
 // An import compares three things: the file, what the file said last time (the baseline), and the stored hooks.
 // Where the first two agree, the third stays as it is.
@@ -17,6 +18,8 @@ const MAPS = ["headers", "options"];
 const PATH_DIGEST_CHARS = 4;
 const DIGEST_CHARS = 7;
 
+const pathDigests = new Lru<string, string>(1000);
+
 /** From closest to loosest: how a hook in the file is known again, so that it keeps its id and its history. */
 const LIKENESSES: ((hook: HookDefinition) => unknown[])[] = [
   (hook) => [hook.event, duplicateKey(hook) ?? hook.handler, hook.matcher, hook.if],
@@ -27,7 +30,7 @@ const LIKENESSES: ((hook: HookDefinition) => unknown[])[] = [
 
 export function baselineOf(id: string, hook: HookDefinition): Baseline {
   const likenesses = LIKENESSES.map((likeness) => digest(likeness(hook))).join();
-  const fields = Array.from(fieldsOf(hook), ([path, value]) => digest(path, PATH_DIGEST_CHARS) + digest(value));
+  const fields = Array.from(fieldsOf(hook), ([path, value]) => pathDigest(path) + digest(value));
   return { id, likenesses, fields: fields.sort().join() };
 }
 
@@ -67,7 +70,7 @@ export function changedInFile(baseline: Baseline, written: HookDefinition, store
   );
   const says = fieldsOf(written);
   return [...new Set([...says.keys(), ...fieldsOf(stored).keys()])].filter(
-    (path) => said.get(digest(path, PATH_DIGEST_CHARS)) !== (says.has(path) ? digest(says.get(path)) : undefined),
+    (path) => said.get(pathDigest(path)) !== (says.has(path) ? digest(says.get(path)) : undefined),
   );
 }
 
@@ -94,7 +97,10 @@ export function withChanges(stored: HookDefinition, written: HookDefinition, pat
 
 /** The paths at which two hooks differ. */
 export function differences(a: HookDefinition, b: HookDefinition): string[] {
-  return changedInFile(baselineOf("", a), b, a);
+  const [ours, theirs] = [fieldsOf(a), fieldsOf(b)];
+  const isSame = (one: unknown, other: unknown): boolean =>
+    one === other || (typeof one === "object" && typeof other === "object" && digestOf(one) === digestOf(other));
+  return [...new Set([...theirs.keys(), ...ours.keys()])].filter((path) => !isSame(ours.get(path), theirs.get(path)));
 }
 
 /**
@@ -107,8 +113,12 @@ export function mergedOrder(baseline: readonly string[], stored: readonly string
     Number(is?.get(a)) < Number(is?.get(b)) && Number(was?.get(a)) > Number(was?.get(b));
 
   const staying = stored.filter((id) => is?.has(id));
-  const waitsFor = new Map(staying.map((id) => [id, staying.filter((other) => isMovedBefore(other, id)).length]));
-  const order: string[] = [];
+  // Comparing every pair is slow, and needless for a file that swapped none.
+  const known = file.filter((id) => was?.has(id));
+  const hasSwaps = known.some((id, index) => isMovedBefore(id, known[index + 1] ?? ""));
+  const unplaced = hasSwaps ? staying : [];
+  const waitsFor = new Map(unplaced.map((id) => [id, staying.filter((other) => isMovedBefore(other, id)).length]));
+  const order = hasSwaps ? [] : [...staying];
   while (waitsFor.size > 0) {
     const next = staying.find((id) => waitsFor.get(id) === 0) as string;
     order.push(next);
@@ -116,8 +126,9 @@ export function mergedOrder(baseline: readonly string[], stored: readonly string
     for (const [id, count] of waitsFor) if (isMovedBefore(next, id)) waitsFor.set(id, count - 1);
   }
 
+  const isStaying = new Set(staying);
   for (const [place, id] of file.entries()) {
-    if (!order.includes(id)) order.splice(order.indexOf(file[place - 1] ?? "") + 1, 0, id);
+    if (!isStaying.has(id)) order.splice(order.indexOf(file[place - 1] ?? "") + 1, 0, id);
   }
   return order;
 }
@@ -142,6 +153,11 @@ function definitionOf(fields: Fields): HookDefinition {
     .map(([key, members]) => [key, Object.fromEntries(members)]);
   const handler = Object.fromEntries([...membersUnder("handler.").filter(isOwn), ...maps]);
   return { ...Object.fromEntries(membersUnder("").filter(isOwn)), handler } as HookDefinition;
+}
+
+/** Every hook has much the same paths. */
+function pathDigest(path: string): string {
+  return cached(pathDigests, path, () => digest(path, PATH_DIGEST_CHARS));
 }
 
 function digest(value: unknown, chars = DIGEST_CHARS): string {
