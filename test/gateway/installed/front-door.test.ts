@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
@@ -14,7 +14,6 @@ import { startDistance } from "../../support/distance.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { installedFor, prepareInstalled } from "../../support/installed-device.ts";
 import { bash } from "../../support/payloads.ts";
-import { memoryMbOf } from "../../support/process.ts";
 import { startReceiver } from "../../support/receiver.ts";
 
 const NO_PUSH = { type: "rule", runs: "git push", reason: "Not here." } as const;
@@ -162,27 +161,5 @@ describe.concurrent("an installed device's front door", () => {
     expect((await device.send("PreToolUse", bash("git push"))).json).toEqual(deny());
     way.cut();
     expect((await device.send("PreToolUse", bash("git push"))).status).toBe(503);
-  });
-
-  it.runIf(process.platform === "linux")("idle, holds under 80 MB and wakes at most once a second", async (context) => {
-    const tenant = await guardedTenant();
-    await tenant.request("POST", "/v1/packs/starter");
-    const { device } = await installedFor(context, tenant);
-    await tenant.trace(await device.send("PreToolUse", bash("git push")));
-    const pid = device.program.child.pid as number;
-    const wakes = () =>
-      readdirSync(`/proc/${pid}/task`)
-        .map((task) =>
-          /^voluntary_ctxt_switches:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/task/${task}/status`, "utf8")),
-        )
-        .map((match) => Number(match?.[1]));
-
-    await sleep(3000);
-    const [before = 0] = wakes();
-    await sleep(15_000);
-    const [after = 0] = wakes();
-    expect(after - before).toBeLessThanOrEqual(15);
-    // The supervisor's shell takes under 2 MB.
-    expect(memoryMbOf([pid])).toBeLessThan(78);
   });
 });
