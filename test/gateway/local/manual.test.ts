@@ -55,7 +55,7 @@ The dialect's specification gives wire names to \`on_user_message\`, \`pre_query
 \`post_tool_call\` and \`on_alert\` only. The other names are Hookyard's.
 
 ${tableOf("agentheya", false)}
-`).toMatchFileSnapshot(join(ROOT, "docs/events.md"));
+`).toMatchFileSnapshot(join(ROOT, "docs/reference/events.md"));
 });
 
 it("lists the routes as the gateway has them", async () => {
@@ -85,11 +85,11 @@ ${table(
     ...rows,
   ],
 )}
-`).toMatchFileSnapshot(join(ROOT, "docs/api.md"));
+`).toMatchFileSnapshot(join(ROOT, "docs/reference/api.md"));
 });
 
 it("has no link to a page or heading that does not exist", () => {
-  const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)].filter((name) =>
+  const pages = ["README.md", ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`)].filter((name) =>
     name.endsWith(".md"),
   );
   const anchorsIn = (path) =>
