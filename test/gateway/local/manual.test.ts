@@ -89,9 +89,10 @@ ${table(
 });
 
 it("has no link to a page or heading that does not exist", () => {
-  const pages = ["README.md", ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`)].filter((name) =>
-    name.endsWith(".md"),
-  );
+  const pages = [
+    "README.md",
+    ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`),
+  ].filter((name) => name.endsWith(".md"));
   const anchorsIn = (path) =>
     Array.from(readFileSync(path, "utf8").matchAll(/^#+ (.*)/gm), ([, title]) =>
       title

@@ -1,0 +1,51 @@
+import { Command } from "commander";
+import { description, version } from "../../package.json";
+import * as agents from "./commands/agents.ts";
+import * as backtest from "./commands/backtest.ts";
+import * as consoleLink from "./commands/console.ts";
+import * as deliveries from "./commands/deliveries.ts";
+import * as device from "./commands/device.ts";
+import * as except from "./commands/except.ts";
+import * as explain from "./commands/explain.ts";
+import * as hooks from "./commands/hooks.ts";
+import * as importHooks from "./commands/import.ts";
+import * as keys from "./commands/keys.ts";
+import * as messages from "./commands/messages.ts";
+import * as packs from "./commands/packs.ts";
+import * as secrets from "./commands/secrets.ts";
+import * as send from "./commands/send.ts";
+import * as serve from "./commands/serve.ts";
+import * as sessions from "./commands/sessions.ts";
+import * as settings from "./commands/settings.ts";
+import * as shadow from "./commands/shadow.ts";
+import * as stats from "./commands/stats.ts";
+import * as tail from "./commands/tail.ts";
+import * as tenants from "./commands/tenants.ts";
+import * as traces from "./commands/traces.ts";
+import * as versions from "./commands/versions.ts";
+import { refuseUnknownSubcommands } from "./options.ts";
+
+// Every command pays for what these files import, so each loads its libraries inside its action.
+const COMMANDS_BY_JOB = {
+  "Protect this machine:": [agents, device],
+  "Write policy:": [packs, hooks, importHooks, except, secrets, settings],
+  "Try it before it counts:": [send, explain, backtest, shadow],
+  "Roll out to a team:": [keys, versions],
+  "See what happened:": [consoleLink, tail, traces, stats, deliveries, messages, sessions],
+  "Host a gateway:": [serve, tenants],
+};
+
+/** Every command, under the heading that `--help` and the manual list it by. */
+export function createProgram(): Command {
+  const program = new Command("hookyard").description(description).version(version);
+
+  for (const [job, modules] of Object.entries(COMMANDS_BY_JOB)) {
+    program.commandsGroup(job);
+    for (const { register } of modules) register(program);
+  }
+  program.commandsGroup("More:").helpCommand("help [command]", "show a command's arguments and options");
+  for (const group of program.commands) if (group.commands.length > 0) refuseUnknownSubcommands(group);
+
+  // Last, or the subcommands would inherit it, and their help would not show their arguments.
+  return program.configureHelp({ subcommandTerm: (command) => command.name() });
+}
