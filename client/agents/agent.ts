@@ -1,3 +1,4 @@
+import type { CodingAgent } from "../../shared/protocol/agent.ts";
 import type { Hook, HookDefinition } from "../../shared/protocol/hook.ts";
 import type { Connection, ConnectionRef } from "../base/connections.ts";
 import type { Sender } from "../base/device-control/set-up.ts";
@@ -7,7 +8,13 @@ import type { Finding } from "./findings.ts";
 /** A coding agent on this machine. The device and the commands know it only through this. */
 export interface Agent {
   /** As it is typed after `hookyard install`. */
-  name: string;
+  name: CodingAgent;
+  /** The command that starts it. */
+  program: string;
+  /** Where it keeps the user's settings. It makes this folder when it first runs. */
+  folder(): string;
+  /** Whether any of its forwarders call this connection's device. */
+  uses(connection: ConnectionRef): boolean;
   /** Finds nothing for a session of another machine or another agent. */
   findSession(sessionId: string): LocalSession | undefined;
   /** The session as it stood for this event. It may wait briefly for the agent to announce it. */
@@ -46,8 +53,6 @@ export interface Setup {
   install(options: InstallOptions, senderFor: SenderFor): Promise<{ lines: string[]; warnings: string[] }>;
   /** Returns the files that it looked at, and those of them that held forwarders. */
   uninstall(target: InstallTarget): { files: string[]; cleaned: string[] };
-  /** Whether any of the agent's forwarders call this connection's device. */
-  uses(connection: ConnectionRef): boolean;
   /** Returns whether this machine has forwarders of its own. */
   setPaused(paused: boolean): boolean;
   /** For a session that starts in `root`, with these further settings files. */
@@ -61,6 +66,8 @@ export interface InstallTarget {
 
 export interface InstallOptions extends InstallTarget {
   failClosed?: boolean | undefined;
+  /** Asked before Hookyard approves its forwarders in the user's name, where an agent runs only approved hooks. */
+  consent(question: string): Promise<boolean>;
 }
 
 export interface KeyRequest {

@@ -3,7 +3,6 @@ import { existsSync, realpathSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { isLoopbackUrl } from "../../../shared/core/network/address.ts";
-import type { ConnectionRef } from "../../base/connections.ts";
 import { type Sender, setUpDevice } from "../../base/device-control/set-up.ts";
 import type { ReadyDevice } from "../../base/device-control/start.ts";
 import { findProgram } from "../../base/find-program.ts";
@@ -13,12 +12,10 @@ import type { InstallOptions, InstallTarget, SenderFor } from "../agent.ts";
 import { problemsOf } from "./checks.ts";
 import { closedGates, forwardedEvents, holdsForwarders } from "./forwarder-entries.ts";
 import {
-  callsDevice,
   type Installation,
   ingestKeyOf,
   installationIn,
   installations,
-  installationsOf,
   localInstallations,
   markPaused,
 } from "./installations.ts";
@@ -93,10 +90,6 @@ export function uninstall(options: InstallTarget): { files: string[]; cleaned: s
   const cleaned = [...files].filter(removeForwarders);
   if (localInstallations().length === 0) removeRecords();
   return { files: [...files], cleaned };
-}
-
-export function uses(connection: ConnectionRef): boolean {
-  return installationsOf(connection).some((each) => callsDevice(each) && holdsForwarders(each));
 }
 
 export function setPaused(paused: boolean): boolean {

@@ -1,4 +1,5 @@
 import type { InstallOptions, InstallTarget, Setup } from "../../agents/agent.ts";
+import { connectAgents } from "../../agents/connect.ts";
 import { AGENTS, agentNamed } from "../../agents/index.ts";
 import { connections } from "../../base/connections.ts";
 import { reportPause, tearDownDevice } from "../../base/device-control/set-up.ts";
@@ -7,9 +8,14 @@ import { print, warn } from "../../base/output.ts";
 import { keepMachineLogin, savedAdminKey } from "./admin-key.ts";
 import { type KeyOptions, senderFor } from "./ingest-key.ts";
 
-export async function install(agent: string, { name, url, ...options }: InstallOptions & KeyOptions): Promise<void> {
-  const setup = await agentNamed(agent).setup();
-  const { lines, warnings } = await setup.install(options, (request) => senderFor(request, { name, url }));
+type Options = Omit<InstallOptions, "consent"> & KeyOptions;
+
+export async function install(agent: string, { name, url, ...options }: Options): Promise<void> {
+  const { lines, warnings } = await connectAgents((request) => senderFor(request, { name, url }), {
+    ...options,
+    agents: [agentNamed(agent)],
+    consent: async () => true,
+  });
   print(...lines);
   warn(...warnings.map((warning) => `warning: ${warning}`));
   if (options.cloud) return;
@@ -53,8 +59,7 @@ async function setPaused(paused: boolean): Promise<boolean> {
 }
 
 async function disconnectUnused(): Promise<void> {
-  const setups = await setupsOf(undefined);
-  for (const connection of connections().filter((each) => !setups.some((setup) => setup.uses(each)))) {
+  for (const connection of connections().filter((each) => !AGENTS.some((agent) => agent.uses(each)))) {
     print(
       (await tearDownDevice(connection, programs()))
         ? `Stopped the device for ${connection.url}.`
