@@ -5,9 +5,9 @@ import { findProgram } from "./find-program.ts";
 /** Runs the Node that is named first or, once an upgrade has removed it, the one on the PATH. */
 const ANY_NODE = '[ -x "$0" ] && exec "$0" "$@"; exec node "$@"';
 
-/** The words of a command that runs a script, and goes on doing so after an upgrade of Node. */
-export function nodeCommand(script: string, ...args: string[]): string[] {
-  const words = [lastingNodePath(), script, ...args];
+/** The words of a command that runs Node with these arguments, and goes on doing so after an upgrade of Node. */
+export function nodeCommand(...args: string[]): string[] {
+  const words = [lastingNodePath(), ...args];
   return process.platform === "win32" ? words : ["/bin/sh", "-c", ANY_NODE, ...words];
 }
 

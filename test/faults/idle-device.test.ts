@@ -17,6 +17,8 @@ it("an idle device holds under 80 MB and wakes at most once a second", async (co
   const tenant = await sharedGateway().tenant();
   await tenant.request("POST", "/v1/packs/starter");
   const { device } = await installedFor(context, tenant);
+  // Enough for the heap to grow as it does in a day's use.
+  for (let event = 0; event < 300; event++) await device.send("PreToolUse", bash(`git push --force origin ${event}`));
   await tenant.trace(await device.send("PreToolUse", bash("git push --force")));
   const pid = device.program.child.pid as number;
   await sleep(3000);

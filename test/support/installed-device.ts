@@ -3,7 +3,14 @@ import { dirname, join } from "node:path";
 import type { TestContext } from "vitest";
 import { type Connection, connectionId } from "../../client/base/connections.ts";
 import { writePrivateFile } from "../../client/base/files.ts";
-import { DEVICE_PROGRAM, type DeviceStatus, doorUrl, portHolder, ROUTES } from "../../client/base/front-door.ts";
+import {
+  DEVICE_NODE_OPTIONS,
+  DEVICE_PROGRAM,
+  type DeviceStatus,
+  doorUrl,
+  portHolder,
+  ROUTES,
+} from "../../client/base/front-door.ts";
 import { findEvent } from "../../shared/core/formats/events.ts";
 import { CLI, Program } from "./cli.ts";
 import { type DeviceOptions, prepareDevice } from "./device.ts";
@@ -70,7 +77,7 @@ export async function prepareInstalled(tenant: TestTenant, options: InstalledOpt
     /** Waits for its port, and not for its policy. */
     async start() {
       started.push(
-        new Program([join(dirname(CLI), DEVICE_PROGRAM), state, connectionId(connection)], {
+        new Program([...DEVICE_NODE_OPTIONS, join(dirname(CLI), DEVICE_PROGRAM), state, connectionId(connection)], {
           home,
           env: options.env,
           under: options.under,

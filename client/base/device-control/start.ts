@@ -13,7 +13,14 @@ import {
   readConnection,
   saveConnection,
 } from "../connections.ts";
-import { callDevice, DEVICE_PROGRAM, type DeviceStatus, portHolder, ROUTES } from "../front-door.ts";
+import {
+  callDevice,
+  DEVICE_NODE_OPTIONS,
+  DEVICE_PROGRAM,
+  type DeviceStatus,
+  portHolder,
+  ROUTES,
+} from "../front-door.ts";
 import { nodeCommand } from "../node-command.ts";
 import { homePath } from "../profile.ts";
 import { LISTENING_FD, type Service, serverPid, setCommand, stopRestarting, supervise } from "../supervisor.ts";
@@ -115,12 +122,13 @@ function runsBuild({ program }: DeviceStatus, programs: string): boolean {
 
 function serviceOf(connection: Connection, programs: string): Service {
   const descriptor = process.platform === "win32" ? [] : [String(LISTENING_FD)];
+  const program = [join(programs, DEVICE_PROGRAM), homePath(), connectionId(connection)];
   const variables = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
   return {
     folder: connectionFolder(connection),
     log: connectionPath(connection, "log"),
     port: connection.port,
-    command: nodeCommand(join(programs, DEVICE_PROGRAM), homePath(), connectionId(connection), ...descriptor),
+    command: nodeCommand(...DEVICE_NODE_OPTIONS, ...program, ...descriptor),
     env: Object.fromEntries(variables) as Record<string, string>,
   };
 }
