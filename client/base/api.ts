@@ -21,6 +21,10 @@ interface ApiRequest extends Options, PathInput {
   body?: string | Uint8Array;
 }
 
+interface ListRequest extends PathInput {
+  max?: number;
+}
+
 export interface Reply {
   status: number;
   headers: IncomingHttpHeaders;
@@ -80,16 +84,14 @@ export class Api {
 
   /** A list's items, from as many pages as it takes to reach its end or `max`. */
   async list<P extends ListPath>(path: P, ...[request]: Arguments<"GET", P, { max?: number }>): Promise<Item<P>[]> {
-    const { max = Number.POSITIVE_INFINITY, param, query } = { ...request } as PathInput & { max?: number };
     const items: Item<P>[] = [];
-    let cursor: string | undefined;
-    do {
-      const limit = Math.min(max - items.length, 1000);
-      const page: Page<Item<P>> = await this.#json("GET", path, { param, query: { limit, ...query, cursor } });
-      items.push(...page.data);
-      cursor = page.nextCursor;
-    } while (cursor !== undefined && items.length < max);
-    return items.slice(0, max);
+    for await (const page of this.#pages<Item<P>>(path, request as ListRequest)) items.push(...page);
+    return items;
+  }
+
+  /** The same a page at a time. The next is not asked for until this one has been used. */
+  pages<P extends ListPath>(path: P, ...[request]: Arguments<"GET", P, { max?: number }>): AsyncGenerator<Item<P>[]> {
+    return this.#pages(path, request as ListRequest);
   }
 
   /** Sends to any path, as an event needs. Throws an `ApiError` unless the status is 2xx. */
@@ -134,6 +136,18 @@ export class Api {
   get #route(): string {
     const proxy = proxyFor(this.profile.url);
     return proxy ? `${this.profile.url} through the proxy ${proxy.origin}` : this.profile.url;
+  }
+
+  async *#pages<T>(path: string, { max = Infinity, param, query }: ListRequest = {}): AsyncGenerator<T[]> {
+    let left = max;
+    let cursor: string | undefined;
+    do {
+      const limit = Math.min(left, 1000);
+      const page: Page<T> = await this.#json("GET", path, { param, query: { limit, ...query, cursor } });
+      yield page.data.slice(0, left);
+      left -= page.data.length;
+      cursor = page.nextCursor;
+    } while (cursor !== undefined && left > 0);
   }
 
   async #json<T>(method: string, path: string, request?: ApiRequest): Promise<T> {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { HealthSchema } from "./health.ts";
 import { PageQuerySchema } from "./page.ts";
-import { HookRunSchema, TracedHookSchema, TraceSummarySchema, TraceVerdictSchema } from "./trace.ts";
+import { HookRunSchema, TracedHookSchema, TraceSchema, TraceSummarySchema, TraceVerdictSchema } from "./trace.ts";
 
 /** What a shadow hook would have done to an event, and the counter for each. */
 export const SHADOW_FLAGS = {
@@ -35,7 +35,11 @@ export const TraceFilterSchema = z.object({
 export type TraceFilter = z.infer<typeof TraceFilterSchema>;
 
 /** `GET /v1/traces`, newest first. A long search may return a short page with a `nextCursor` to go on from. */
-export const TraceQuerySchema = z.strictObject({ ...TraceFilterSchema.shape, ...PageQuerySchema.shape });
+export const TraceQuerySchema = z.strictObject({
+  ...TraceFilterSchema.shape,
+  ...PageQuerySchema.shape,
+  include: z.literal("payload").optional().describe("Adds each event's text, and makes the pages shorter."),
+});
 export type TraceQuery = z.infer<typeof TraceQuerySchema>;
 
 /** `GET /v1/traces/{id}`. */
@@ -61,6 +65,7 @@ export type ListedRun = z.infer<typeof ListedRunSchema>;
 export const ListedTraceSchema = TraceSummarySchema.extend({
   flags: z.array(TraceFlagSchema),
   ran: z.array(ListedRunSchema).describe("The hooks that were not skipped."),
+  ...TraceSchema.pick({ payload: true, payloadTruncated: true }).shape,
 });
 export type ListedTrace = z.infer<typeof ListedTraceSchema>;
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { StoredHook } from "./hook.ts";
 import type { ImportRecord } from "./import.ts";
 import type { InboundSettings } from "./inbound.ts";
-import { MAX_RETENTION_DAYS } from "./limits.ts";
+import { DEFAULT_RETENTION_DAYS, MAX_RETENTION_DAYS } from "./limits.ts";
 import type { McpServer, ModelSettings } from "./model.ts";
 import type { Tenant } from "./tenant.ts";
 
@@ -21,7 +21,12 @@ export const SettingsSchema = HookPolicySchema.extend({
     .describe("Who judges the sessions of a machine that has a device. The default is `device`."),
   retention: z
     .strictObject({
-      days: z.number().positive().max(MAX_RETENTION_DAYS).optional(),
+      days: z
+        .number()
+        .positive()
+        .max(MAX_RETENTION_DAYS)
+        .optional()
+        .describe(`How long traces are kept while they fit the quota: ${DEFAULT_RETENTION_DAYS} days by default.`),
       payloads: z.boolean().optional().describe("`false` keeps metadata only."),
     })
     .optional(),

@@ -22,6 +22,9 @@ export const CONFIG_LEASE_MS = 1000;
 /** A delivery attempt or a shadow run. Cloudflare ends background work 30 s after the response. */
 export const BACKGROUND_TIMEOUT_MS = 25_000;
 
-export const MAX_RETENTION_DAYS = 7;
+/** How long traces are kept by default, and finished deliveries at most. */
+export const DEFAULT_RETENTION_DAYS = 7;
+/** How long traces can be kept, while they fit the tenant's quota. */
+export const MAX_RETENTION_DAYS = 90;
 export const TRACE_PAYLOAD_CHARS = 64_000;
 export const TRACE_REPLY_CHARS = 8000;

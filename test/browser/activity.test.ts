@@ -10,7 +10,7 @@ test("each filter narrows the timeline, and survives a reload", async ({ page, t
   const guard = await startReceiver(({ text }: Received) => (text.includes("rm -r") ? permission("deny") : undefined));
   await tenant.hook({ name: "guard", handler: guard.handler });
   await tenant.send("PreToolUse", bash("rm -r build", { session_id: "one" }));
-  await tenant.send("PreToolUse", bash("ls", { session_id: "two" }));
+  await tenant.send("PreToolUse", bash("ls", { session_id: "two" }), { key: await tenant.key("ingest", "laptop") });
   await tenant.send("UserPromptSubmit", { prompt: "hello", session_id: "two" });
   const excerpts = () =>
     page
@@ -20,6 +20,9 @@ test("each filter narrows the timeline, and survives a reload", async ({ page, t
 
   await signIn(page, tenant);
   await expect.poll(excerpts).toEqual(["hello", "Bash ls", "Bash rm -r build"]);
+  await page.getByLabel("Sender").fill("laptop");
+  await expect.poll(excerpts).toEqual(["Bash ls"]);
+  await page.getByLabel("Sender").fill("");
   await page.getByLabel("Session id").fill("two");
   await expect.poll(excerpts).toEqual(["hello", "Bash ls"]);
   await page.getByLabel("Hook", { exact: true }).selectOption("guard");

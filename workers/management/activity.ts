@@ -14,12 +14,15 @@ const CURSOR = /^[a-z]*_0[0-9a-f]{11,27}$/;
 
 /** After this long, a search returns what it has found, with a cursor to go on from. */
 const SEARCH_MS = 2000;
+/** Even the longest payloads then fit the 32 MiB that a call to an object can return. */
+const MAX_PAYLOADS_A_PAGE = 200;
 const STORING_MS = 1000;
 /** For an event that came a while ago, and may have been answered only now. */
 const LATE_ANSWER_WAIT_MS = 500;
 
 export async function listTraces(env: Env, config: TenantConfig, query: TraceQuery): Promise<TracePage> {
-  const { cursor, limit, ...asked } = query;
+  const { cursor, limit: wanted, include, ...asked } = query;
+  const limit = include ? Math.min(wanted, MAX_PAYLOADS_A_PAGE) : wanted;
   if (cursor !== undefined && !CURSOR.test(cursor)) {
     throw GatewayError.invalid([{ path: "cursor", message: "Use the `nextCursor` of the page before" }]);
   }
@@ -28,11 +31,11 @@ export async function listTraces(env: Env, config: TenantConfig, query: TraceQue
   const filter = checkedFilter(asked, config);
   const endMs = Date.now() + SEARCH_MS;
 
-  const first = await log.list(filter, { cursor, limit });
+  const first = await log.list(filter, { cursor, limit, include });
   const data = [...first.data];
   let { nextCursor } = first;
   while (nextCursor !== undefined && data.length < limit && Date.now() < endMs) {
-    const more = await log.list(filter, { cursor: nextCursor, limit: limit - data.length });
+    const more = await log.list(filter, { cursor: nextCursor, limit: limit - data.length, include });
     data.push(...more.data);
     nextCursor = more.nextCursor;
   }

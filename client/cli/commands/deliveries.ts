@@ -74,6 +74,7 @@ async function list({ json, hook, ...filters }: ListOptions): Promise<void> {
       accepted: ({ acceptedAt }) => acceptedAt,
       hook: ({ hookName }) => hookName,
       event: ({ event }) => event,
+      sender: ({ sender }) => sender,
       status: (delivery) => labelsText(deliveryLabels(delivery)),
       attempts: ({ attemptCount }) => attemptCount,
       last: ({ lastAttempt }) => lastAttempt && resultOf(lastAttempt),

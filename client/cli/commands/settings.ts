@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Settings } from "../../../shared/protocol/config.ts";
-import { MAX_RETENTION_DAYS } from "../../../shared/protocol/limits.ts";
+import { DEFAULT_RETENTION_DAYS } from "../../../shared/protocol/limits.ts";
 import { Api } from "../../base/api.ts";
 import { type OutputOptions, printResult } from "../../base/output.ts";
 import { fieldLines } from "../format.ts";
@@ -33,7 +33,7 @@ function show(settings: Settings, options: OutputOptions): void {
     judge: text(settings.judge, "device"),
     allowedHttpHookUrls: text(settings.allowedHttpHookUrls, "any"),
     httpHookAllowedEnvVars: text(settings.httpHookAllowedEnvVars, "any"),
-    "retention.days": text(settings.retention?.days, MAX_RETENTION_DAYS),
+    "retention.days": text(settings.retention?.days, DEFAULT_RETENTION_DAYS),
     "retention.payloads": text(settings.retention?.payloads, true),
   });
   printResult(settings, options, ...lines);

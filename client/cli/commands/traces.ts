@@ -1,9 +1,10 @@
-import type { Command } from "commander";
+import { once } from "node:events";
+import { type Command, Option } from "commander";
 import type { TraceFilter } from "../../../shared/protocol/activity.ts";
 import { runLabel, runReason } from "../../../shared/protocol/labels.ts";
 import type { Trace } from "../../../shared/protocol/trace.ts";
 import { Api } from "../../base/api.ts";
-import { JSON_OPTION, type OutputOptions, printResult, printTable } from "../../base/output.ts";
+import { JSON_OPTION, type OutputOptions, print, printResult, printTable } from "../../base/output.ts";
 import {
   blockLines,
   duration,
@@ -18,12 +19,18 @@ import { limitOption, moment, withTraceFilters } from "../options.ts";
 
 interface TracesOptions extends TraceFilter, OutputOptions {
   limit: number;
+  ndjson?: boolean;
 }
 
 type Run = Trace["hooks"][number];
 
 /** This many hooks that did not run for one reason share an entry. */
 const MIN_FOLDED = 3;
+
+const EXAMPLES = `
+Examples:
+  hookyard traces --verdict block --since 1d
+  hookyard traces --sender build-7 --since 30d --ndjson > last-month.ndjson`;
 
 export function register(program: Command): void {
   withTraceFilters(program.command("traces"))
@@ -33,7 +40,25 @@ export function register(program: Command): void {
     .option("--until <time>", "before this time or age", moment)
     .addOption(limitOption())
     .option(...JSON_OPTION)
-    .action((id: string | undefined, options: TracesOptions) => (id === undefined ? list(options) : show(id, options)));
+    .addOption(
+      new Option("--ndjson", "export every match, with its payload, as one line of JSON each").conflicts("json"),
+    )
+    .addHelpText("after", EXAMPLES)
+    .action((id: string | undefined, options: TracesOptions, command: Command) => {
+      if (id !== undefined && options.ndjson)
+        command.error("error: --ndjson exports a list. For one trace, use --json.");
+      if (id !== undefined) return show(id, options);
+      if (!options.ndjson) return list(options);
+      return exportAll(command.getOptionValueSource("limit") === "default" ? { ...options, limit: Infinity } : options);
+    });
+}
+
+/** It holds one page at a time, however long the export and however slow its reader. */
+async function exportAll({ ndjson: _, limit, ...filter }: TracesOptions): Promise<void> {
+  for await (const traces of new Api().pages("/v1/traces", { query: { ...filter, include: "payload" }, max: limit })) {
+    print(...traces.map((trace) => JSON.stringify(trace)));
+    if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
+  }
 }
 
 async function list({ json, limit, ...filter }: TracesOptions): Promise<void> {

@@ -1,8 +1,8 @@
 import type { Candidate } from "../../core/backtest/backtester.ts";
-import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../protocol/activity.ts";
+import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage, TraceQuery } from "../../protocol/activity.ts";
 import type { BacktestPage } from "../../protocol/backtest.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
-import { MAX_RETENTION_DAYS } from "../../protocol/limits.ts";
+import { DEFAULT_RETENTION_DAYS } from "../../protocol/limits.ts";
 import type { SessionSelector } from "../../protocol/session.ts";
 import { DEFAULT_TRACE_BYTES } from "../../protocol/tenant.ts";
 import type { Roster, Trace, TracedFacts } from "../../protocol/trace.ts";
@@ -66,7 +66,7 @@ export interface LogApi extends Erasable {
   get(id: string, waitMs: number): Promise<Trace | undefined>;
 
   /** Newest first. One call does a bounded amount of work, so a page that has a `nextCursor` may be short or empty. */
-  list(filter: TraceFilter, page: { cursor?: string | undefined; limit: number }): Promise<TracePage>;
+  list(filter: TraceFilter, page: Omit<TraceQuery, keyof TraceFilter>): Promise<TracePage>;
 
   /** What was stored after the cursor, as soon as there is any or the wait is over. */
   follow(filter: TraceFilter, cursor: string | undefined, waitMs: number): Promise<LivePage>;
@@ -97,7 +97,7 @@ export function logOf(env: LogBinding, tenantId: string): LogApi {
 
 export function retentionOf({ settings, tenant }: TenantConfig): Retention {
   return {
-    keepMs: (settings.retention?.days ?? MAX_RETENTION_DAYS) * 86_400_000,
+    keepMs: (settings.retention?.days ?? DEFAULT_RETENTION_DAYS) * 86_400_000,
     maxBytes: Math.min(tenant.quotas.traceBytes ?? DEFAULT_TRACE_BYTES, MAX_LOG_BYTES),
     payloads: settings.retention?.payloads ?? true,
   };

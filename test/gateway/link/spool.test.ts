@@ -267,6 +267,19 @@ describe.concurrent("a segment", () => {
     expect(await deliveries(tenant)).toHaveLength(1);
   });
 
+  it("is listed for as long as retention says, up to 90 days", async () => {
+    const { tenant, link, audit } = await rawFeed();
+    await tenant.api.patch("/v1/settings", { retention: { days: 90 } });
+    for (const [segment, days] of [91, 89, 30, 1].entries()) {
+      await upload(link, recordsOf(audit.hook.id, `${days} days`, Date.now() - days * DAY_MS), { segment });
+    }
+    const sessions = async () => (await traces(tenant)).map(({ sessionId }) => sessionId);
+    expect(await sessions()).toEqual(["1 days", "30 days", "89 days"]);
+
+    await tenant.api.patch("/v1/settings", { retention: null });
+    expect(await sessions()).toEqual(["1 days"]);
+  });
+
   it("keeps a time that is days old, and has a wrong clock corrected", async () => {
     const { tenant, link, audit } = await rawFeed();
     const nowMs = Date.now();

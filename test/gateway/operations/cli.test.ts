@@ -7,6 +7,7 @@ import { OPERATOR_TOKEN, sharedGateway, startServe, type TestTenant } from "../.
 import { bash, payloadPath } from "../../support/payloads.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
 import { scratchDir } from "../../support/scratch.ts";
+import { until } from "../../support/wait.ts";
 
 const gateway = sharedGateway();
 
@@ -45,6 +46,26 @@ describe.concurrent("the operator's commands", () => {
     expect(shown).toMatch(/flaky: Did not run .*\n +The hook does not select "Bash"\./);
     expect(shown).toContain('  |     "command": "git push --force"\n');
     expect(await output(tenant, "stats")).toMatch(/^2 events in 24h: 1 blocked, 1 with a failure let through\./);
+  });
+
+  it("export one sender's events with their payloads, a line each, over several pages", async () => {
+    const tenant = await gateway.tenant();
+    const key = await tenant.key("ingest", "laptop");
+    const payloads = Array.from({ length: 210 }, (_, n) => `{"n":${n},"big":9007199254740993,"prompt":"é\\n\u2028"}`);
+    await tenant.send("Stop");
+    await Promise.all(payloads.map((text) => tenant.send("UserPromptSubmit", text, { key })));
+    await until(async () => (await tenant.api.get("/v1/stats")).total.count === 211, "the traces");
+    const exported = async (...args) =>
+      (await output(tenant, "traces", "--ndjson", ...args))
+        .trimEnd()
+        .split("\n")
+        .map((line) => JSON.parse(line));
+
+    const lines = await exported("--sender", "laptop", "--since", "30d");
+    expect(lines.map(({ payload }) => payload).sort()).toEqual(payloads.sort());
+    expect(lines[0]).toMatchObject({ sender: "laptop", event: "UserPromptSubmit", verdict: "none" });
+    expect(await exported("--sender", "laptop", "-n", "3")).toEqual(lines.slice(0, 3));
+    expect(await output(tenant, "traces", "-n", "1")).toMatch(/SENDER.*\n.* laptop /);
   });
 
   it("fold the many hooks that did not run for one reason, after the one that acted", async () => {
@@ -204,7 +225,7 @@ describe.concurrent("the operator's commands", () => {
     [["traces", "trc_nonsense"], "No trace"],
     [["traces", "--since", "yesterday"], "such as 15m"],
     [["hooks", "show", "absent"], 'no hook "absent"'],
-    [["settings", "set", "retention.days=90"], "retention.days"],
+    [["settings", "set", "retention.days=91"], "retention.days"],
     [["settings", "set", "disableAllHooks"], "NAME=VALUE"],
     [["secrets", "set", "TOKEN"], "empty"],
     [["rollback", "99"], "no version 99"],

@@ -96,8 +96,8 @@ export class Log extends StoredObject implements LogApi {
     }
   }
 
-  async list(filter: TraceFilter, { cursor, limit }: Parameters<LogApi["list"]>[1]): Promise<TracePage> {
-    const page = this.isEmpty ? { data: [] } : listTraces(this.#caughtUp(), filter, cursor, limit);
+  async list(filter: TraceFilter, wanted: Parameters<LogApi["list"]>[1]): Promise<TracePage> {
+    const page = this.isEmpty ? { data: [] } : listTraces(this.#caughtUp(), filter, wanted);
     return { ...page, liveCursor: String(this.#lastSeq) };
   }
 

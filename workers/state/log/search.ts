@@ -1,5 +1,5 @@
 import { headsOf, parseHead, unpackTrace } from "../../../shared/platform/traces/chunk.ts";
-import type { ListedTrace, LivePage, TraceFilter } from "../../../shared/protocol/activity.ts";
+import type { ListedTrace, LivePage, TraceFilter, TraceQuery } from "../../../shared/protocol/activity.ts";
 import { firstIdAt, timeOfId } from "../../../shared/protocol/ids.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
 import { expandTrace, type Trace } from "../../../shared/protocol/trace.ts";
@@ -40,13 +40,14 @@ export function findTrace({ sql, rosters }: Store, id: string): Trace | undefine
 export function listTraces(
   store: Store,
   filter: TraceFilter,
-  cursor: string | undefined,
-  limit: number,
+  { cursor, limit, include }: Omit<TraceQuery, keyof TraceFilter>,
 ): Page<ListedTrace> {
-  const select = selector(store, filter);
+  const withPayloads = include === "payload";
+  const select = selector(store, filter, withPayloads);
   const { sinceMs, untilMs } = timesOf(filter);
   const startMs = Math.min(untilMs - 1, cursor === undefined ? END_OF_TIME_MS : timeOfId(cursor));
-  const range = { sinceMs, untilMs: startMs, terms: termsOfFilter(filter), withBodies: filter.text !== undefined };
+  const withBodies = withPayloads || filter.text !== undefined;
+  const range = { sinceMs, untilMs: startMs, terms: termsOfFilter(filter), withBodies };
 
   let found: ListedTrace[] = [];
   let scannedChars = 0;
@@ -84,20 +85,29 @@ export function tracesStoredAfter(store: Store, filter: TraceFilter, cursor: str
   return page;
 }
 
-function selector({ rosters }: Store, filter: TraceFilter): (chunk: StoredChunk) => ListedTrace[] {
+function selector(
+  { rosters }: Store,
+  filter: TraceFilter,
+  withPayloads = false,
+): (chunk: StoredChunk) => ListedTrace[] {
   const { sinceMs, untilMs } = timesOf(filter);
   const mayPass = headTest(filter);
   const holdsText = filter.text === undefined ? undefined : textTest(filter.text);
 
   return (chunk) => {
     const bodies = chunk.bodies.split("\n");
-    return chunk.heads
-      .split("\n")
-      .filter((line, index) => mayPass(line) && (!holdsText || holdsText(line, bodies[index] ?? "")))
-      .map(parseHead)
-      .filter(({ id }) => timeOfId(id) >= sinceMs && timeOfId(id) < untilMs)
-      .map((head) => listedTrace(head, rosters.hooksOf(head.rosterDigest)))
-      .filter((trace) => passes(trace, filter));
+    return chunk.heads.split("\n").flatMap((line, index) => {
+      const body = bodies[index] ?? "";
+      if (!mayPass(line) || (holdsText && !holdsText(line, body))) return [];
+      const head = parseHead(line);
+      if (timeOfId(head.id) < sinceMs || timeOfId(head.id) >= untilMs) return [];
+      const trace = listedTrace(head, rosters.hooksOf(head.rosterDigest));
+      if (!passes(trace, filter)) return [];
+      if (!withPayloads) return trace;
+
+      const { payload, payloadTruncated } = unpackTrace(head, body);
+      return { ...trace, payload, payloadTruncated };
+    });
   };
 }
 

@@ -1,7 +1,7 @@
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import type { Attempt, DeliveryStatus } from "../../../shared/protocol/delivery.ts";
 import { firstIdAt } from "../../../shared/protocol/ids.ts";
-import { MAX_RETENTION_DAYS } from "../../../shared/protocol/limits.ts";
+import { DEFAULT_RETENTION_DAYS } from "../../../shared/protocol/limits.ts";
 import { DEFAULT_PENDING_BYTES, DEFAULT_TRACE_BYTES } from "../../../shared/protocol/tenant.ts";
 import { IDEMPOTENCY_MS } from "./events.ts";
 import { recordAttempt } from "./queue.ts";
@@ -15,7 +15,7 @@ const STEP_ROWS = 500;
 const STEP_BYTES = 8_000_000;
 const MAX_SHARD_FINISHED_BYTES = 1_250_000_000;
 /** A delivery that has been due this long, behind a paused hook or a dead receiver, is listed as dead. */
-const OVERDUE_MS = MAX_RETENTION_DAYS * DAY_MS;
+const OVERDUE_MS = DEFAULT_RETENTION_DAYS * DAY_MS;
 const OVERDUE_CHECK_MS = 3_600_000;
 
 const STRIPPED_KEY = "strippedUntil";
@@ -32,7 +32,8 @@ export function retentionOf({ settings, tenant }: TenantConfig, shards: number):
   const share = (bytes: number): number => Math.min(bytes / shards, MAX_SHARD_FINISHED_BYTES);
   const doneBytes = share(tenant.quotas.traceBytes ?? DEFAULT_TRACE_BYTES);
   return {
-    keepMs: (settings.retention?.days ?? MAX_RETENTION_DAYS) * DAY_MS,
+    // Never longer: a body is masked only when it is shown, and replaced secrets are not remembered for ever.
+    keepMs: Math.min(settings.retention?.days ?? Infinity, DEFAULT_RETENTION_DAYS) * DAY_MS,
     payloads: settings.retention?.payloads ?? true,
     quotas: [
       ["succeeded", doneBytes * 0.9],
@@ -60,7 +61,7 @@ export function sweepStep(
 
   const expiredKeys = `SELECT key FROM idempotency_keys WHERE at_ms <= ? LIMIT ${STEP_ROWS}`;
   const keys = sql.exec(`DELETE FROM idempotency_keys WHERE key IN (${expiredKeys})`, nowMs - IDEMPOTENCY_MS);
-  sql.exec("DELETE FROM gaps WHERE to_ms < ?", nowMs - MAX_RETENTION_DAYS * DAY_MS);
+  sql.exec("DELETE FROM gaps WHERE to_ms < ?", nowMs - DEFAULT_RETENTION_DAYS * DAY_MS);
   const more = isFull(expired) || isFull(stripped) || keys.rowsWritten >= STEP_ROWS;
   return { more, removedAny: toWipe.length + stripped.length > 0 };
 }
@@ -137,7 +138,7 @@ export function expireOverdue(
     durationMs: 0,
     outcome: "failed",
     cause: "expired",
-    message: `Not attempted within ${MAX_RETENTION_DAYS} days, because its hook was paused, disabled or failing.`,
+    message: `Not attempted within ${DEFAULT_RETENTION_DAYS} days, because its hook was paused, disabled or failing.`,
   };
 
   const beforeMs = nowMs - OVERDUE_MS;

@@ -14,7 +14,7 @@ import { Empty } from "../ui/layout.tsx";
 import { TraceTable } from "./trace-table.tsx";
 import { useLiveTraces } from "./use-live-traces.ts";
 
-const FILTERS = ["text", "session", "event", "hook", "verdict", "flag"] as const;
+const FILTERS = ["text", "sender", "session", "event", "hook", "verdict", "flag"] as const;
 
 const PAUSED = "The list is paused, and shows no new events until you go live.";
 
@@ -41,6 +41,7 @@ export function Timeline(): VNode {
           {state}
         </Button>
         <TextFilter name="text" label="Search text" />
+        <TextFilter name="sender" label="Sender" />
         <TextFilter name="session" label="Session id" />
         <SelectFilter name="event" label="Event">
           <EventOptions />

@@ -25,7 +25,7 @@ interface TryOutProps {
 /** Gives the hook as the form has it, in the API's terms. It throws if a field cannot be read. */
 type DraftOf = () => Record<string, unknown>;
 
-const PERIODS = { "7d": "The last week", "24h": "The last day", "1h": "The last hour" };
+const PERIODS = { "30d": "The last month", "7d": "The last week", "24h": "The last day", "1h": "The last hour" };
 const RECENT_EVENTS = 20;
 const TYPED = "typed";
 

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { MAX_RETENTION_DAYS } from "../../../../shared/protocol/limits.ts";
+import { DEFAULT_RETENTION_DAYS, MAX_RETENTION_DAYS } from "../../../../shared/protocol/limits.ts";
 import { counted } from "../lib/format.ts";
 import { numberOf } from "../lib/typed.ts";
 import { Checkbox, TextField } from "../ui/fields.tsx";
@@ -12,7 +12,7 @@ export function Retention(): VNode {
       title="Retention"
       about="How long traces and finished deliveries are kept."
       factsOf={({ retention }) => ({
-        "Kept for": counted(retention?.days ?? MAX_RETENTION_DAYS, "day"),
+        "Kept for": counted(retention?.days ?? DEFAULT_RETENTION_DAYS, "day"),
         "What is kept": retention?.payloads === false ? "Metadata only" : "Metadata, payloads and replies",
       })}
       draftOf={({ retention }) => ({ days: retention?.days?.toString() ?? "", payloads: retention?.payloads ?? true })}
@@ -22,8 +22,8 @@ export function Retention(): VNode {
           <TextField
             label="Days"
             path="retention.days"
-            placeholder={String(MAX_RETENTION_DAYS)}
-            hint={`Up to ${MAX_RETENTION_DAYS}. A shorter period deletes what is older at once, and for good.`}
+            placeholder={String(DEFAULT_RETENTION_DAYS)}
+            hint={`Up to ${MAX_RETENTION_DAYS} for traces, within the storage quota, and ${DEFAULT_RETENTION_DAYS} for deliveries. A shorter period deletes what is older at once, and for good.`}
             {...bind("days")}
           />
           <Checkbox label="Keep payloads and replies" hint="Otherwise only metadata is kept." {...bind("payloads")} />
