@@ -6,3 +6,7 @@ export function tenantIdIn(token: string): string | undefined {
   const digits = KEY.exec(token)?.[1];
   return digits && `tnt_${digits}`;
 }
+
+export function hasExpired({ expiresAt }: { expiresAt?: string | undefined }, nowMs: number): boolean {
+  return expiresAt !== undefined && Date.parse(expiresAt) <= nowMs;
+}

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { NameSchema } from "./hook.ts";
+import { hasExpired } from "./key-format.ts";
 
-export const ScopeSchema = z.enum(["admin", "ingest", "device"]);
+export const ScopeSchema = z.enum(["admin", "viewer", "ingest", "device"]);
 export type Scope = z.infer<typeof ScopeSchema>;
 
 export const KeyInputSchema = z
@@ -9,14 +10,22 @@ export const KeyInputSchema = z
     scope: ScopeSchema,
     device: NameSchema.optional().describe("Events sent with this key belong to the device of the same name."),
     name: z.string().min(1).max(200).optional().describe("A label for people."),
+    expiresAt: z.iso.datetime({ offset: true }).optional().describe("From this time on, the key is refused."),
   })
   .refine((key) => key.scope !== "device" || key.device !== undefined, {
     path: ["device"],
     error: "A device key needs the device's name",
-  });
+  })
+  .refine((key) => !hasExpired(key, Date.now()), { path: ["expiresAt"], error: "This time has passed" });
 export type KeyInput = z.infer<typeof KeyInputSchema>;
 
-export const KeySchema = z.object({ id: z.string(), ...KeyInputSchema.shape, createdAt: z.iso.datetime() });
+export const KeySchema = z.object({
+  id: z.string(),
+  ...KeyInputSchema.shape,
+  createdAt: z.iso.datetime(),
+  createdBy: z.string().optional().describe("The id of the key that made it, or `operator`."),
+  lastUsedAt: z.iso.datetime().optional().describe("Up to ten minutes before its very last use."),
+});
 export type Key = z.infer<typeof KeySchema>;
 
 export const NewKeySchema = KeySchema.extend({ key: z.string().describe("Shown only once.") });

@@ -111,7 +111,9 @@ async function readEvent(request: Request, upload: Upload): Promise<JsonDocument
 }
 
 function sendingKey(key: StoredKey, { headers }: Request): StoredKey {
-  if (key.scope === "device") throw new GatewayError("forbidden", "Send events with an ingest key, not a device key.");
+  if (key.scope !== "ingest" && key.scope !== "admin") {
+    throw new GatewayError("forbidden", `Send events with an ingest key, not a ${key.scope} key.`);
+  }
 
   const device = headers.get(HEADER.device);
   if (device === null || device === key.device) return key;

@@ -26,7 +26,9 @@ export async function senderFor(
   const { url } = profile;
   const { tenant, key } = await api.get("/v1/whoami");
 
-  if (key.scope === "device") throw new Error('A device key cannot send events. Use an "ingest" or "admin" key.');
+  if (key.scope !== "ingest" && key.scope !== "admin") {
+    throw new Error(`A ${key.scope} key cannot send events. Use an "ingest" or "admin" key.`);
+  }
   if (key.scope === "ingest") {
     if (name !== undefined && name !== key.device) throw new Error(`This key is not for "${name}". Leave out --name.`);
     return { url, key: profile.key, tenant, device: key.device, deviceKey: process.env.HOOKYARD_DEVICE_KEY?.trim() };

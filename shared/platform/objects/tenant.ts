@@ -110,6 +110,13 @@ export type CommitResult =
 /** What stands for an admin key in a link or a browser. */
 export type SignInRecord = { hash: string; kind: "ticket" | "sign-in"; keyId: string; expiresAtMs: number };
 
+export interface KeyQuery extends PageRange {
+  /** Only the keys that this one made, and those that they made in turn. It may have been revoked. */
+  createdBy?: string | undefined;
+}
+
+export type KeyAddition = "added" | "taken" | "full" | "maker_revoked";
+
 export type KeyRemoval = { kind: "removed"; key: StoredKey } | { kind: "missing" } | { kind: "last_admin" };
 
 /** Tells the object, as JSON, whose socket it is given. */
@@ -146,10 +153,12 @@ export interface TenantApi extends Erasable {
   fetch(request: Request): Promise<Response>;
 
   /** Adding the same key again does no harm. Its id is taken if another key has it. */
-  addKey(key: StoredKey): Promise<"added" | "taken" | "missing" | "full">;
+  addKey(key: StoredKey): Promise<KeyAddition | "missing">;
   removeKey(id: string): Promise<KeyRemoval>;
+  /** Removes what a key made, at any remove, but for `sparedId` and what that made. Returns their ids. */
+  removeKeysMadeBy(id: string, sparedId: string): Promise<string[]>;
   /** In order of id, which is the order in which they were made. */
-  keys(range: PageRange): Promise<StoredKey[]>;
+  keys(query: KeyQuery): Promise<StoredKey[]>;
 
   addSignIn(record: SignInRecord): Promise<void>;
   /** The id of the ticket's key, the first time only. */

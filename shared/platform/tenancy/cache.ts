@@ -1,7 +1,8 @@
 import type { DeviceEntry } from "../../protocol/device.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { StoredKey } from "../../protocol/key.ts";
-import { CONFIG_LEASE_MS } from "../../protocol/limits.ts";
+import { hasExpired } from "../../protocol/key-format.ts";
+import { CONFIG_LEASE_MS, KEY_USE_INTERVAL_MS } from "../../protocol/limits.ts";
 import { Lru } from "../../util/lru.ts";
 import { callObject } from "../call-object.ts";
 import type { Env } from "../objects/env.ts";
@@ -57,8 +58,15 @@ export async function loadCaller(request: Pick<Request, "headers">, context: Loo
   const { tenantId, keyHash } = lookupFor(env, bearerOf(request)) ?? refuseKey();
   const entry = leasedEntry(env, tenantId, ctx);
   const cached = entry?.identities.get("key", keyHash);
-  if (cached) return toCaller({ tenant: entry?.view, key: cached.value });
-  return toCaller(await renew(env, tenantId, { keyHash }, deadlineAtMs));
+  if (!cached) return toCaller(await renew(env, tenantId, { keyHash }, deadlineAtMs));
+
+  const caller = toCaller({ tenant: entry?.view, key: cached.value });
+  // Being asked for a key is how the Tenant object learns that it is in use.
+  if (Date.now() - cached.askedAtMs >= KEY_USE_INTERVAL_MS) {
+    cached.askedAtMs = Date.now();
+    ctx.waitUntil(renew(env, tenantId, { keyHash }, readDeadline()).catch(() => undefined));
+  }
+  return caller;
 }
 
 /** None for a device that holds no lease. */
@@ -116,7 +124,11 @@ function rateOf(env: Env, tenant: TenantView): number | undefined {
 
 function toCaller({ tenant, key }: Found): Caller {
   const hasEnded = key?.signInEndsAtMs !== undefined && key.signInEndsAtMs <= Date.now();
-  return tenant && key && !hasEnded ? { tenant, key } : refuseKey();
+  if (!tenant || !key || hasEnded) refuseKey();
+  if (hasExpired(key, Date.now())) {
+    throw new GatewayError("unauthorized", `The key expired at ${key.expiresAt}. Ask an admin for a new one.`);
+  }
+  return { tenant, key };
 }
 
 function refuseKey(): never {

@@ -12,6 +12,8 @@ interface Identities {
 /** That a key or device does not exist is cached too, or a revoked key would cost a call for each event. */
 interface Cached<T> {
   value: T | undefined;
+  /** When the Tenant object was last asked for it. */
+  askedAtMs: number;
 }
 
 /** Over all tenants. That is room for 12,000 machines that send events, in about 12 MB. */
@@ -42,9 +44,10 @@ export class IdentityCache {
       this.#forget(identityChanges);
     }
 
+    const askedAtMs = Date.now();
     const deviceName = query.device ?? key?.device;
-    if (query.keyHash !== undefined) cached.set(this.#nameOf("key", query.keyHash), { value: key });
-    if (deviceName !== undefined) cached.set(this.#nameOf("device", deviceName), { value: device });
+    if (query.keyHash !== undefined) cached.set(this.#nameOf("key", query.keyHash), { value: key, askedAtMs });
+    if (deviceName !== undefined) cached.set(this.#nameOf("device", deviceName), { value: device, askedAtMs });
   }
 
   #forget({ revision, since, changed }: IdentityChanges): void {

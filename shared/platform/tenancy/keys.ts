@@ -24,11 +24,12 @@ export function newToken(env: Env, tenantId: string): string {
 export function issueKey(
   env: Env,
   tenantId: string,
-  input: KeyInput,
+  input: KeyInput & { createdBy: string },
   id = newId("key"),
 ): { token: string; stored: StoredKey } {
   const token = newToken(env, tenantId);
-  return { token, stored: { id, ...input, createdAt: new Date().toISOString(), hash: hashKey(token) } };
+  const expiresAt = input.expiresAt && new Date(input.expiresAt).toISOString();
+  return { token, stored: { id, ...input, expiresAt, createdAt: new Date().toISOString(), hash: hashKey(token) } };
 }
 
 export function hashKey(token: string): string {

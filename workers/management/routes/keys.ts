@@ -1,4 +1,5 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
+import * as z from "zod";
 import { callObject } from "../../../shared/platform/call-object.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { readDeadline } from "../../../shared/platform/tenancy/cache.ts";
@@ -23,9 +24,13 @@ import { IdempotencyHeaderSchema, idToCreate } from "../idempotency.ts";
 import { created, json, NO_CONTENT, ok, route } from "../route.ts";
 import { disconnectKey } from "./devices.ts";
 
+const KeyQuerySchema = PageQuerySchema.extend({
+  createdBy: z.string().optional().describe("Only what this key made, at any remove. It may have been revoked."),
+});
+
 export const keyRoutes = new OpenAPIHono()
   .openapi(
-    route(keyWith("admin", "ingest", "device"), {
+    route(keyWith("admin", "viewer", "ingest", "device"), {
       method: "get",
       path: "/v1/whoami",
       summary: "Describe the key that makes this call",
@@ -41,13 +46,13 @@ export const keyRoutes = new OpenAPIHono()
       method: "get",
       path: "/v1/keys",
       summary: "List keys",
-      request: { query: PageQuerySchema },
+      request: { query: KeyQuerySchema },
       responses: ok(pageSchema(KeySchema)),
     }),
     async (c) => {
       const { env, tenant } = c.var.call;
-      const { limit, cursor } = c.req.valid("query");
-      const keys = await tenantOf(env, tenant.id).keys({ after: cursor, limit: limit + 1 });
+      const { limit, cursor, createdBy } = c.req.valid("query");
+      const keys = await tenantOf(env, tenant.id).keys({ after: cursor, limit: limit + 1, createdBy });
       return c.json(pageFrom(keys.map(showKey), limit, ({ id }) => id));
     },
   )
@@ -80,15 +85,31 @@ export const keyRoutes = new OpenAPIHono()
         throw new GatewayError("conflict", "This is the last admin key. Make another before you revoke it.");
       }
       await disconnectKey(env, tenant.id, removal.key);
-      if (removal.key.scope === "admin") c.executionCtx.waitUntil(interruptFollowers(env, tenant.id));
+      if (["admin", "viewer"].includes(removal.key.scope)) c.executionCtx.waitUntil(interruptFollowers(env, tenant.id));
       return c.body(null, 204);
+    },
+  )
+  .openapi(
+    route(admin, {
+      method: "post",
+      path: "/v1/keys/{id}/revoke-made",
+      summary: "Revoke what a key made, at any remove, even after its own revocation",
+      description: "It spares the key that makes this call, and what that made.",
+      responses: ok(z.object({ revoked: z.array(z.string()) })),
+    }),
+    async (c) => {
+      const { env, tenant, key } = c.var.call;
+      const revoked = await tenantOf(env, tenant.id).removeKeysMadeBy(c.req.param("id"), key.id);
+      c.executionCtx.waitUntil(interruptFollowers(env, tenant.id));
+      return c.json({ revoked });
     },
   );
 
-export async function addKey({ env, tenant }: Editor, input: KeyInput, id?: string): Promise<NewKey> {
-  const { token, stored } = issueKey(env, tenant.id, input, id);
+export async function addKey({ env, tenant, key }: Editor, input: KeyInput, id?: string): Promise<NewKey> {
+  const { token, stored } = issueKey(env, tenant.id, { ...input, createdBy: key.id }, id);
   const result = await callObject(() => tenantOf(env, tenant.id).addKey(stored), { deadlineAtMs: readDeadline() });
   if (result === "missing") throw noSuchTenant();
+  if (result === "maker_revoked") throw new GatewayError("unauthorized", "The key was revoked.");
   if (result === "taken") {
     const message = `An earlier try made this key, as ${stored.id}, and it cannot be shown again. Revoke it and make another.`;
     throw new GatewayError("conflict", message);

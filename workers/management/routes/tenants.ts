@@ -33,7 +33,11 @@ export const tenantRoutes = new OpenAPIHono()
       const { env } = c.var.call;
       const { name, quotas = {} } = c.req.valid("json");
       const tenant = { id: newId("tnt"), name, quotas, createdAt: new Date().toISOString() };
-      const { token, stored } = issueKey(env, tenant.id, { scope: "admin", name: "First admin key" });
+      const { token, stored } = issueKey(env, tenant.id, {
+        scope: "admin",
+        name: "First admin key",
+        createdBy: "operator",
+      });
       await tenantOf(env, tenant.id).create(tenant, stored);
       return c.json({ ...tenant, adminKey: token }, 201);
     },

@@ -3,6 +3,8 @@ import type {
   ApprovalGroups,
   IdentityChanges,
   IdentityKind,
+  KeyAddition,
+  KeyQuery,
   KeyRemoval,
   PageRange,
   SignInRecord,
@@ -10,10 +12,14 @@ import type {
 import type { DeviceEntry } from "../../../shared/protocol/device.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
 import { MAX_KEYS } from "../../../shared/protocol/limits.ts";
+import { KeyEnds } from "./key-ends.ts";
+import { KeyMakers, MADE_BY } from "./key-makers.ts";
 import { SignInStore } from "./sign-ins.ts";
 
 /** An isolate that is further behind than this forgets all the tenant's keys and devices, and asks again. */
 const KEPT_CHANGES = 1000;
+/** For this long a key that has expired is still listed, and its user is told why it fails. */
+const EXPIRED_KEPT_MS = 30 * 24 * 60 * 60_000;
 
 /** A tenant's keys and devices, one row each. Only `approvalGroups` reads more rows than it returns. */
 export class IdentityStore {
@@ -31,34 +37,59 @@ export class IdentityStore {
     return this.#select<StoredKey>("SELECT json FROM keys WHERE id = ?", id)[0];
   }
 
-  keys({ after = "", limit }: PageRange): StoredKey[] {
-    return this.#select("SELECT json FROM keys WHERE id > ? ORDER BY id LIMIT ?", after, limit);
+  keys({ after = "", limit, createdBy }: KeyQuery): StoredKey[] {
+    if (createdBy === undefined)
+      return this.#select("SELECT json FROM keys WHERE id > ? ORDER BY id LIMIT ?", after, limit);
+    const query = `${MADE_BY} SELECT json FROM keys JOIN made USING (id) WHERE id > ?3 ORDER BY id LIMIT ?4`;
+    return this.#select(query, createdBy, "", after, limit);
   }
 
   /** This is not recorded as a change: nobody has seen the key yet, so no isolate has cached that it is unknown. */
-  addKey(key: StoredKey): "added" | "taken" | "full" {
+  addKey(key: StoredKey): KeyAddition {
     const stored = this.keyWithId(key.id);
     if (stored) return stored.hash === key.hash ? "added" : "taken";
+    // Otherwise a request that was under way could leave a key behind, after all that its maker made was revoked.
+    if (key.createdBy?.startsWith("key_") && !this.keyWithId(key.createdBy)) return "maker_revoked";
+    this.#deleteLongExpired();
     if (this.sql.exec<{ keyCount: number }>("SELECT keyCount FROM head").one().keyCount >= MAX_KEYS) return "full";
 
     const row = [key.id, key.hash, key.scope, key.device ?? null, JSON.stringify(key)];
     this.sql.exec("INSERT INTO keys VALUES (?, ?, ?, ?, ?)", ...row);
     this.sql.exec("UPDATE head SET keyCount = keyCount + 1");
+    if (key.createdBy !== undefined) new KeyMakers(this.sql).add(key.id, key.createdBy);
+    if (key.expiresAt !== undefined) this.keyEnds.add(key, Date.parse(key.expiresAt));
     return "added";
   }
 
   removeKey(id: string): KeyRemoval {
     const key = this.keyWithId(id);
     if (!key) return { kind: "missing" };
-    if (key.scope === "admin" && !this.#exists("keys WHERE scope = 'admin' AND id != ?", id)) {
+    const otherAdmins = "keys WHERE scope = 'admin' AND id != ? AND coalesce(json ->> 'expiresAt' > ?, TRUE)";
+    if (key.scope === "admin" && !this.#exists(otherAdmins, id, new Date().toISOString()))
       return { kind: "last_admin" };
-    }
 
-    this.sql.exec("DELETE FROM keys WHERE id = ?", id);
-    this.sql.exec("UPDATE head SET keyCount = keyCount - 1");
-    const signInHashes = this.#signIns.removeOfKey(id);
-    this.#recordEnded([key.hash, ...signInHashes]);
+    this.#deleteKey(key);
+    this.keyEnds.remove(id);
     return { kind: "removed", key };
+  }
+
+  /** There may be thousands, so their sockets are left to `keyEnds`. */
+  removeKeysMadeBy(id: string, sparedId: string): string[] {
+    const made = this.#select<StoredKey>(`${MADE_BY} SELECT json FROM keys JOIN made USING (id)`, id, sparedId);
+    for (const key of made) {
+      this.#deleteKey(key);
+      this.keyEnds.add(key, Date.now());
+    }
+    return made.map((key) => key.id);
+  }
+
+  noteUses(uses: readonly [id: string, at: string][]): void {
+    for (const use of uses)
+      this.sql.exec("UPDATE keys SET json = json_set(json, '$.lastUsedAt', ?2) WHERE id = ?1", ...use);
+  }
+
+  get keyEnds(): KeyEnds {
+    return new KeyEnds(this.sql);
   }
 
   addSignIn(record: SignInRecord): void {
@@ -125,6 +156,19 @@ export class IdentityStore {
     return new SignInStore(this.sql);
   }
 
+  #deleteKey({ id, hash }: StoredKey): void {
+    this.sql.exec("DELETE FROM keys WHERE id = ?", id);
+    this.sql.exec("UPDATE head SET keyCount = keyCount - 1");
+    new KeyMakers(this.sql).prune(id);
+    this.#recordEnded([hash, ...this.#signIns.removeOfKey(id)]);
+  }
+
+  #deleteLongExpired(): void {
+    const query = "SELECT json FROM keys WHERE json ->> 'expiresAt' < ? LIMIT 10";
+    const before = new Date(Date.now() - EXPIRED_KEPT_MS).toISOString();
+    for (const key of this.#select<StoredKey>(query, before)) this.#deleteKey(key);
+  }
+
   #recordEnded(hashes: readonly string[]): void {
     for (const hash of hashes) this.#recordChange("key", hash);
   }
@@ -134,8 +178,8 @@ export class IdentityStore {
     this.sql.exec("DELETE FROM identity_changes WHERE revision <= last_insert_rowid() - ?", KEPT_CHANGES);
   }
 
-  #exists(rows: string, value: string): boolean {
-    return this.sql.exec(`SELECT 1 FROM ${rows} LIMIT 1`, value).toArray().length > 0;
+  #exists(rows: string, ...values: string[]): boolean {
+    return this.sql.exec(`SELECT 1 FROM ${rows} LIMIT 1`, ...values).toArray().length > 0;
   }
 
   #select<T>(query: string, ...values: SqlStorageValue[]): T[] {

@@ -25,8 +25,23 @@ const CREATED_ID_SCHEMA = `
   CREATE TABLE created_ids (idempotencyKey TEXT PRIMARY KEY, id TEXT NOT NULL, atMs INTEGER NOT NULL) WITHOUT ROWID;
   CREATE INDEX created_ids_by_age ON created_ids (atMs);`;
 
+/** See `KeyMakers` and `KeyEnds`. */
+const KEY_LIFE_SCHEMA = `
+  CREATE TABLE key_makers (id TEXT PRIMARY KEY, makerId TEXT NOT NULL) WITHOUT ROWID;
+  CREATE INDEX key_makers_by_maker ON key_makers (makerId);
+  CREATE TABLE key_ends (keyId TEXT PRIMARY KEY, device TEXT NOT NULL, atMs INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE INDEX key_ends_by_time ON key_ends (atMs);
+  CREATE INDEX keys_by_expiry ON keys (json ->> 'expiresAt') WHERE json ->> 'expiresAt' IS NOT NULL;`;
+
 export function tenantMigrations(cipher: Cipher): Migration[] {
-  return [POLICY_SCHEMA, IDENTITY_SCHEMA, (sql) => moveIdentities(sql, cipher), SIGN_IN_SCHEMA, CREATED_ID_SCHEMA];
+  return [
+    POLICY_SCHEMA,
+    IDENTITY_SCHEMA,
+    (sql) => moveIdentities(sql, cipher),
+    SIGN_IN_SCHEMA,
+    CREATED_ID_SCHEMA,
+    KEY_LIFE_SCHEMA,
+  ];
 }
 
 /** The first schema kept keys and devices among the policy's encrypted entries. They were never in its history. */

@@ -1,3 +1,4 @@
+import { deviceObject } from "../../../shared/platform/objects/device.ts";
 import type {
   ApprovalGroups,
   Author,
@@ -5,6 +6,8 @@ import type {
   CommitResult,
   ConfigLease,
   EntryWrite,
+  KeyAddition,
+  KeyQuery,
   KeyRemoval,
   LeaseRequest,
   PageRange,
@@ -36,12 +39,16 @@ import type { StoredKey } from "../../../shared/protocol/key.ts";
 import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { Limiter } from "../../../shared/util/limiter.ts";
+import { logFailure } from "../../../shared/util/log.ts";
 import { LastingErasures } from "../erased-sessions.ts";
 import { overwriteRemains } from "../remains.ts";
+import { setAlarmAhead } from "../set-alarm.ts";
 import { StoredObject } from "../stored-object.ts";
 import { firstIdFor } from "./created-ids.ts";
 import { findHookVersions } from "./hook-versions.ts";
 import { IdentityStore } from "./identities.ts";
+import type { KeyEnd } from "./key-ends.ts";
+import { KeyUses } from "./key-uses.ts";
 import { Links } from "./links.ts";
 import { tenantMigrations } from "./migrations.ts";
 import { type Cipher, TenantStore } from "./store.ts";
@@ -70,6 +77,7 @@ export class Tenant extends StoredObject implements TenantApi {
   readonly #identityWriters = new Limiter(1);
   readonly #links = new Links(this.ctx, this.env);
   readonly #erasures = new LastingErasures(this.ctx.storage.kv);
+  readonly #keyUses = new KeyUses((uses) => void this.#writeIdentities((identities) => identities.noteUses(uses)));
   #loaded: Loaded | undefined;
   /** The instance before this one may have given a lease just as it was restarted. */
   #leasedUntilMs = Date.now() + CONFIG_LEASE_MS;
@@ -118,7 +126,7 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   /** No cache can be wrong about a new key, so this waits for no lease. */
-  async addKey(key: StoredKey): Promise<"added" | "taken" | "missing" | "full"> {
+  async addKey(key: StoredKey): Promise<KeyAddition | "missing"> {
     return (await this.#writeIdentities((identities) => identities.addKey(key))) ?? "missing";
   }
 
@@ -130,8 +138,15 @@ export class Tenant extends StoredObject implements TenantApi {
     return removal;
   }
 
-  async keys(range: PageRange): Promise<StoredKey[]> {
-    return this.isEmpty ? [] : this.#identities.keys(range);
+  async removeKeysMadeBy(id: string, sparedId: string): Promise<string[]> {
+    const ids = (await this.#writeIdentities((identities) => identities.removeKeysMadeBy(id, sparedId))) ?? [];
+    for (const keyId of ids) this.#links.revoke(keyId);
+    await this.#outlastLeases();
+    return ids;
+  }
+
+  async keys(query: KeyQuery): Promise<StoredKey[]> {
+    return this.isEmpty ? [] : this.#identities.keys(query).map((key) => this.#keyUses.withLastUse(key));
   }
 
   async addSignIn(record: SignInRecord): Promise<void> {
@@ -223,6 +238,12 @@ export class Tenant extends StoredObject implements TenantApi {
     return fromEntries(applyWrites(this.#current?.entries ?? new Map(), undo));
   }
 
+  override async alarm(): Promise<void> {
+    if (this.isEmpty) return;
+    await Promise.all(this.#identities.keyEnds.due(Date.now()).map((end) => this.#closeSockets(end)));
+    await this.#setAlarm();
+  }
+
   override async erase(): Promise<void> {
     this.#loaded = undefined;
     this.#links.revoke();
@@ -262,6 +283,22 @@ export class Tenant extends StoredObject implements TenantApi {
       : new GatewayError("unauthorized", "The key was revoked.").toResponse();
   }
 
+  async #closeSockets({ keyId, device }: KeyEnd): Promise<void> {
+    const { tenantId } = this;
+    this.#links.revoke(keyId);
+    this.#identities.keyEnds.remove(keyId);
+    if (!this.#identities.device(device)) return;
+    await deviceObject(this.env, tenantId, device)
+      .revoke(keyId)
+      .catch((error: unknown) => logFailure("device.not_disconnected", { tenantId, device, keyId }, error));
+  }
+
+  async #setAlarm(): Promise<void> {
+    if (this.isEmpty) return;
+    const atMs = this.#identities.keyEnds.nextAtMs;
+    if (Number.isFinite(atMs)) await setAlarmAhead(this.ctx.storage, atMs);
+  }
+
   #infoOf(version: number): VersionInfo | undefined {
     return this.isEmpty ? undefined : this.#store.versions({ after: version - 1, before: version + 1, limit: 1 })[0];
   }
@@ -275,6 +312,7 @@ export class Tenant extends StoredObject implements TenantApi {
     if (revision === undefined) return undefined;
 
     const key = keyHash === undefined ? undefined : this.#identities.keyWithHash(keyHash);
+    if (key) this.#keyUses.note(key, Date.now());
     const name = device ?? key?.device;
     return {
       snapshot: revision === knownRevision ? undefined : this.#current?.snapshot,
@@ -292,7 +330,9 @@ export class Tenant extends StoredObject implements TenantApi {
     try {
       if (this.isEmpty) return undefined;
       const identities = this.#identities;
-      return this.ctx.storage.transactionSync(() => write(identities));
+      const result = this.ctx.storage.transactionSync(() => write(identities));
+      await this.#setAlarm();
+      return result;
     } finally {
       setTimeout(release, WRITE_GAP_MS);
     }

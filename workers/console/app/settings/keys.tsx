@@ -15,14 +15,15 @@ import { Notice } from "../ui/notice.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { RelativeTime } from "../ui/time.tsx";
 
-const SCOPE_NAMES: Record<Scope, string> = { ingest: "Ingest", device: "Device", admin: "Admin" };
+const SCOPE_NAMES: Record<Scope, string> = { ingest: "Ingest", device: "Device", viewer: "Viewer", admin: "Admin" };
 const SCOPE_HINTS: Record<Scope, string> = {
   ingest: "Sends events. Give one to each agent.",
   device: "Connects one device, to run command hooks.",
+  viewer: "Reads traces, deliveries, hooks and devices, here too. Changes nothing.",
   admin: "Does everything, and signs in to this console.",
 };
 
-type KeyDraft = Required<KeyInput>;
+type KeyDraft = Required<Omit<KeyInput, "expiresAt">>;
 
 export function Keys(): VNode {
   const list = useList("/v1/keys");
