@@ -12,7 +12,7 @@ export class KeyUses {
 
   note(key: StoredKey, nowMs: number): void {
     const isNoted = key.lastUsedAt !== undefined && nowMs - Date.parse(key.lastUsedAt) < KEY_USE_INTERVAL_MS;
-    if (isNoted || hasExpired(key, nowMs)) return;
+    if (isNoted || this.#unwritten.has(key.id) || hasExpired(key, nowMs)) return;
     if (this.#unwritten.size === 0) setTimeout(() => this.#flush(), WRITE_DELAY_MS);
     this.#unwritten.set(key.id, new Date(nowMs).toISOString());
   }
