@@ -3,6 +3,7 @@ import { basename, isAbsolute, resolve } from "node:path";
 import { isScript } from "../../shared/core/match/shell-words.ts";
 import type { MissingScript } from "../../shared/protocol/device.ts";
 import { MAX_MISSING_SCRIPTS } from "../../shared/protocol/device-frames.ts";
+import { eventText } from "../../shared/protocol/feed.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import type { Surroundings } from "./launch.ts";
 import type { LocalHook } from "./local-hook.ts";
@@ -42,7 +43,7 @@ export class MissingScripts {
   note({ id, definition: { name, event } }: LocalHook, path: string | undefined): void {
     if (this.#byHook.get(id)?.path === path) return;
     if (path === undefined) this.#byHook.delete(id);
-    else this.#byHook.set(id, { id, name, event, path });
+    else this.#byHook.set(id, { id, name, event: eventText(event), path });
     this.changed(this.#byHook.get(id));
   }
 }

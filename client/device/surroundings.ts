@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { digestOf } from "../../shared/protocol/device-digest.ts";
 import type { CallFrame } from "../../shared/protocol/device-frames.ts";
+import { eventText } from "../../shared/protocol/feed.ts";
 import type { LocalSession } from "../agents/agent.ts";
 import { CONVENTIONS } from "../agents/index.ts";
 import { homePath } from "../base/profile.ts";
@@ -36,7 +37,7 @@ export function surroundingsOf(
     sessionId: call.sessionId,
     payload: call.payload,
     plugin: hook.pluginRoot === undefined ? undefined : { root: hook.pluginRoot, data: pluginData(hook.pluginRoot) },
-    envFile: session?.envFileFor(hook.definition.event, hook.id),
+    envFile: session?.envFileFor(eventText(hook.definition.event), hook.id),
   });
 
   const env: Surroundings["env"] = Object.create(null);

@@ -33,4 +33,10 @@ export const HEADER = {
   event: "hookyard-event",
   sender: "hookyard-sender",
   sequence: "hookyard-sequence",
+  time: "hookyard-time",
+  verdict: "hookyard-verdict",
+  verdictReason: "hookyard-verdict-reason",
+  verdictFailure: "hookyard-verdict-failure",
+  verdictHookId: "hookyard-verdict-hook-id",
+  verdictHookName: "hookyard-verdict-hook-name",
 } as const;

@@ -49,6 +49,8 @@ export const HookPatchSchema = z
 
 /** A hook as the API shows it: defaults filled in and secrets masked. */
 export const HookViewSchema = HookSchema.omit({ previousSecret: true }).extend({
+  event: HookDefinitionSchema.shape.event,
+  dialect: HookDefinitionSchema.shape.dialect,
   health: HealthSchema,
   warnings: z.array(z.string()).optional().describe("What is valid but probably a mistake."),
 });

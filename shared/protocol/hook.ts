@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { FeedFieldsSchema } from "./feed.ts";
 import { HandlerSchema } from "./handler.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "./limits.ts";
 
@@ -24,7 +25,12 @@ const DAY_MS = 86_400_000;
 /** A hook as its author wrote it. */
 export const HookDefinitionSchema = z.strictObject({
   name: z.string().min(1).max(200),
-  event: z.string().min(1),
+  event: z
+    .union(
+      [z.string().min(1), z.array(z.string().min(1)).min(1).max(100)],
+      'Give an event\'s name, a list of them or "*"',
+    )
+    .describe('The event\'s name. A feed also takes a list of names, or "*" for every event.'),
   handler: HandlerSchema,
   dialect: DialectNameSchema.optional().describe("Follows from the event's name by default."),
   enabled: z.boolean().optional(),
@@ -53,6 +59,7 @@ export const HookDefinitionSchema = z.strictObject({
   agentId: z.string().min(1).max(200).optional(),
   tools: z.array(z.string().min(1)).max(1000).optional(),
   minSeverity: z.enum(SEVERITIES).optional(),
+  ...FeedFieldsSchema.shape,
 });
 export type HookDefinition = z.infer<typeof HookDefinitionSchema>;
 
@@ -78,12 +85,12 @@ export const StoredHookSchema = HookDefinitionSchema.extend({
 });
 export type StoredHook = z.infer<typeof StoredHookSchema>;
 
-/** A hook with its defaults filled in: what the engine runs and the API shows. */
+/** A hook on one of its events, with its defaults filled in: what the engine runs. */
 export const HookSchema = StoredHookSchema.required({
   dialect: true,
   enabled: true,
   mode: true,
   timeoutMs: true,
   onFailure: true,
-});
+}).extend({ event: z.string() });
 export type Hook = z.infer<typeof HookSchema>;

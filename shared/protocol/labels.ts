@@ -41,6 +41,7 @@ const SKIP_REASONS: Record<SkipReason, string> = {
   project: "The hook is for another project.",
   agent: "The hook is for another agent.",
   severity: "The alert is less severe than the hook wants.",
+  verdict: "The feed does not take this verdict.",
   once: "The hook runs once a session, and had.",
   blocked_earlier: "An earlier hook had ended the chain.",
   duplicate: "The same hook, or the same event, was handled elsewhere.",

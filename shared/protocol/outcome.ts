@@ -40,6 +40,7 @@ export const SkipReasonSchema = z.enum([
   "project",
   "agent",
   "severity",
+  "verdict",
   "once",
   "blocked_earlier",
   "duplicate",

@@ -19,6 +19,7 @@ const VerdictNoteSchema = z.object({
   decision: DecisionSchema.optional(),
   reason: z.string(),
   failure: z.string().regex(/^\w+$/).optional(),
+  decidedBy: z.object({ id: z.string().max(400), name: z.string().max(200) }).optional(),
 });
 export type VerdictNote = z.infer<typeof VerdictNoteSchema>;
 

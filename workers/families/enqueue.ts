@@ -1,10 +1,8 @@
 import { createHash } from "node:crypto";
-import type { Verdict } from "../../shared/core/formats/format.ts";
-import { verdictNote } from "../../shared/core/pipeline/enqueue.ts";
+import { verdictHeaders } from "../../shared/core/feeds/verdict-headers.ts";
 import type { Stored } from "../../shared/core/pipeline/ports.ts";
 import { enqueue } from "../../shared/platform/delivery/enqueue.ts";
 import type { Envelope } from "../../shared/platform/objects/outbox.ts";
-import type { TenantView } from "../../shared/platform/tenancy/view.ts";
 import type { JsonDocument } from "../../shared/protocol/document.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
@@ -12,14 +10,12 @@ import type { VerdictNote } from "../../shared/protocol/spool.ts";
 import { readTraceContext } from "../../shared/protocol/trace-context.ts";
 import type { IncomingEvent } from "./event.ts";
 
-const VERDICT_REASON_CHARS = 500;
-
 /** Returns once each hook's delivery is on disk, or with a refusal. `verdict` is given for `afterVerdict` hooks. */
 export function storeDeliveries(
   event: IncomingEvent,
   hooks: readonly Hook[],
   payload: JsonDocument,
-  verdict?: Verdict,
+  verdict?: VerdictNote,
 ): Promise<Stored> {
   const { source, session, traceId } = event;
   const envelope: Envelope = {
@@ -30,24 +26,10 @@ export function storeDeliveries(
     sessionId: session.sessionId,
     traceId,
     ...readTraceContext(event.request.headers),
-    headers: verdict && verdictHeaders(verdictNote(verdict), event.tenant),
+    headers: verdict && verdictHeaders(verdict, event.tenant.scrub),
   };
   const idempotencyKey = idempotencyKeyOf(event.headers.get(HEADER.idempotencyKey), envelope, verdict !== undefined);
   return enqueue({ envelope, body: payload.bytes, hooks, idempotencyKey }, event);
-}
-
-/** The verdict travels beside the payload, which stays as the agent sent it and hooks rewrote it. */
-export function verdictHeaders(
-  { decision, reason: text, failure }: VerdictNote,
-  tenant: TenantView,
-): Record<string, string> {
-  const reason = tenant.scrub(text, VERDICT_REASON_CHARS);
-  return {
-    "hookyard-verdict": decision ?? "none",
-    // Going through UTF-8 replaces a lone surrogate, which cannot be percent-encoded.
-    ...(reason && { "hookyard-verdict-reason": encodeURIComponent(Buffer.from(reason).toString()) }),
-    ...(failure && { "hookyard-verdict-failure": failure }),
-  };
 }
 
 /** A key counts within its session and event, so that an agent may use a tool call's id before and after the call. */

@@ -1,6 +1,7 @@
 import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
 import { jsonPath } from "../../../shared/protocol/errors.ts";
+import { eventText } from "../../../shared/protocol/feed.ts";
 import { isAsync, usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import { Lru } from "../../../shared/util/lru.ts";
@@ -46,7 +47,7 @@ export function nativeFileOf(hook: HookDefinition, session: SessionRecord, plugi
   if (!file || isSwitchedOff(file, files) || [...files, file].some((each) => holdsWeakerCopy(each, hook)))
     return undefined;
   const { event, handler } = hook;
-  if (handler.type === "http" && (isPrivateAddress(handler.url) || !clientCalls(event, handler.url, files)))
+  if (handler.type === "http" && (isPrivateAddress(handler.url) || !clientCalls(eventText(event), handler.url, files)))
     return undefined;
   return !isGuard(hook) || surelyRuns(file, identity, session) ? file.path : undefined;
 }
@@ -81,7 +82,7 @@ function pluginFilesFor(
 }
 
 function isGuard({ event, mode = "blocking", handler }: HookDefinition): boolean {
-  return mode === "blocking" && !isAsync(handler) && CLAUDE_CODE_EVENTS.get(event)?.decisions.length !== 0;
+  return mode === "blocking" && !isAsync(handler) && CLAUDE_CODE_EVENTS.get(eventText(event))?.decisions.length !== 0;
 }
 
 function isSwitchedOff(file: LoadedFile, files: LoadedFile[]): boolean {

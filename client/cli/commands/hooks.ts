@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { eventText } from "../../../shared/protocol/feed.ts";
 import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import type { HookView, SavedHook } from "../../../shared/protocol/hook-input.ts";
 import { Api } from "../../base/api.ts";
@@ -13,7 +14,7 @@ const COLUMNS: Columns<HookView> = {
   id: ({ id }) => id,
   name: ({ name }) => shorten(name, 40),
   on: ({ enabled }) => (enabled ? "yes" : "no"),
-  event: ({ event }) => event,
+  event: ({ event }) => shorten(eventText(event), 30),
   matcher: ({ matcher }) => (matcher ? shorten(matcher, 30) : undefined),
   mode: ({ mode }) => mode,
   type: ({ handler }) => handler.type,
@@ -28,6 +29,8 @@ Examples:
   hookyard hooks add name=guard event=PreToolUse matcher=Bash mode=shadow \\
     handler.type=http handler.url=https://policy.example.com/check
   hookyard hooks add name=check event=PreToolUse handler.type=code handler.source=@check.ts
+  hookyard hooks add name=denials 'event=*' verdicts=block format=slack \\
+    handler.type=http handler.url=https://hooks.slack.com/services/...
   hookyard hooks set guard mode=blocking timeoutMs=2000 matcher=null
   hookyard hooks order redact guard`;
 
@@ -51,7 +54,7 @@ export function register(program: Command): void {
     .argument(...HOOK)
     .argument("<field=value...>", "null removes a field")
     .action(async (wanted: string, fields: string[], options: OutputOptions) =>
-      change(wanted, await withBundledSource(patchOf(fields)), "Changed", options),
+      change(wanted, await withBundledSource(hookFieldsOf(fields)), "Changed", options),
     );
   subcommand(hooks, "enable", "switch a hook on")
     .argument(...HOOK)
@@ -89,13 +92,22 @@ async function add(
     throw new Error("Give the hook either as FIELD=VALUE or with --file.");
   const body =
     file === undefined
-      ? JSON.stringify(await withBundledSource(patchOf(fields)))
+      ? JSON.stringify(await withBundledSource(hookFieldsOf(fields)))
       : await withBundledSources(await readInput(file), file);
   report(
     "Added",
     await new Api().post("/v1/hooks", { body, headers: idempotencyKey ? { "idempotency-key": idempotencyKey } : {} }),
     options,
   );
+}
+
+/** A list of events or verdicts can be written with commas, which spares the quotes of JSON. */
+function hookFieldsOf(fields: string[]): Record<string, unknown> {
+  const patch = patchOf(fields);
+  const items = (list: string): string[] => list.split(",").map((item) => item.trim());
+  if (typeof patch.verdicts === "string") patch.verdicts = items(patch.verdicts);
+  if (typeof patch.event === "string" && patch.event.includes(",")) patch.event = items(patch.event);
+  return patch;
 }
 
 async function change(

@@ -5,6 +5,7 @@ import { runsTheSame } from "../../../shared/protocol/approval.ts";
 import { type ApprovalRequest, ApprovalRequestSchema, DigestSchema } from "../../../shared/protocol/device.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
+import { eventText } from "../../../shared/protocol/feed.ts";
 import { usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import { tenantIdIn } from "../../../shared/protocol/key-format.ts";
 import { CONVENTIONS } from "../../agents/index.ts";
@@ -101,7 +102,7 @@ function printRequests(requests: ApprovalRequest[], store: TrustStore, options: 
     requests.map((request) => ({ ...request, approved: store.find(request.digest) !== undefined })),
     {
       name: ({ definition }) => definition.name,
-      event: ({ definition }) => definition.event,
+      event: ({ definition }) => eventText(definition.event),
       approved: ({ approved }) => (approved ? "yes" : "no"),
       digest: ({ digest }) => digest,
     },

@@ -1,11 +1,11 @@
 import type { HandlerResult, HookCall } from "../../../shared/core/engine/call.ts";
-import type { Verdict } from "../../../shared/core/formats/format.ts";
 import type { AcceptedEvent, Arrival } from "../../../shared/core/pipeline/event.ts";
 import type { Stored } from "../../../shared/core/pipeline/ports.ts";
 import type { DevicePolicy, HookHeaders, HookRequest } from "../../../shared/protocol/device-link.ts";
 import type { JsonDocument } from "../../../shared/protocol/document.ts";
 import type { Hook } from "../../../shared/protocol/hook.ts";
 import type { StoredMessage } from "../../../shared/protocol/inbound.ts";
+import type { VerdictNote } from "../../../shared/protocol/spool.ts";
 import type { Roster, TraceRecord } from "../../../shared/protocol/trace.ts";
 
 export interface LinkOptions {
@@ -41,7 +41,7 @@ export interface RelayedAnswer {
 /** Whatever is appended survives the process's death once the call has returned, and a power cut a second later. */
 export interface Spool {
   /** `JudgePorts.storeDeliveries`. If there is no room, it counts a gap and returns a refusal. */
-  appendDeliveries(event: LinkEvent, hooks: readonly Hook[], payload: JsonDocument, verdict?: Verdict): Stored;
+  appendDeliveries(event: LinkEvent, hooks: readonly Hook[], payload: JsonDocument, verdict?: VerdictNote): Stored;
   /** The gateway masks the tenant's secrets in it, and fills in the sender and who judged. It never throws. */
   appendTrace(trace: TraceRecord, roster: Roster): void;
   /** Reports an event that a feed should have had, and that could not be read or relayed. */

@@ -1,5 +1,4 @@
 import { callHook, type HandlerResult, type HookCall } from "../../../shared/core/engine/call.ts";
-import type { Verdict } from "../../../shared/core/formats/format.ts";
 import { runOnDevice } from "../../../shared/core/handlers/device/call.ts";
 import type { HandlerContext, HandlerPorts } from "../../../shared/core/handlers/handler.ts";
 import { runHandler } from "../../../shared/core/handlers/index.ts";
@@ -15,6 +14,7 @@ import { COMMAND_START_WINDOW_MS } from "../../../shared/protocol/device-frames.
 import type { JsonDocument } from "../../../shared/protocol/document.ts";
 import { isAsync } from "../../../shared/protocol/handler.ts";
 import type { Hook } from "../../../shared/protocol/hook.ts";
+import type { VerdictNote } from "../../../shared/protocol/spool.ts";
 import type { HookRun } from "../../../shared/protocol/trace.ts";
 import { readTraceContext } from "../../../shared/protocol/trace-context.ts";
 import { cached } from "../../../shared/util/cached.ts";
@@ -91,7 +91,7 @@ class EventHooks {
    * Spools the event for each hook but the commands that should not wait for the gateway: those whose output is for the
    * session, which is kept here, and any that would expire in an outage.
    */
-  async deliver(hooks: readonly Hook[], payload: JsonDocument, verdict?: Verdict): Promise<Stored> {
+  async deliver(hooks: readonly Hook[], payload: JsonDocument, verdict?: VerdictNote): Promise<Stored> {
     const { link } = this.device;
     const spooled: Hook[] = [];
     const started: HookRun[] = [];

@@ -44,6 +44,7 @@ function turnOf({ hook, matches }: CompiledHook, payload: JsonDocument, facts: S
 
   const notes = [
     ...(match.kind === "unsure" ? [match.message] : []),
+    ...(hook.verdicts ? [`It runs only if the verdict is ${hook.verdicts.join(" or ")}.`] : []),
     ...(hook.once ? ["It runs only until its first success in a session."] : []),
   ];
   return { runs: true, stage, notes: notes.length > 0 ? notes : undefined };

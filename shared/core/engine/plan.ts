@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { JsonDocument } from "../../protocol/document.ts";
+import { needsVerdict } from "../../protocol/feed.ts";
 import type { Hook } from "../../protocol/hook.ts";
 import { type Skip, skipped } from "../../protocol/outcome.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
@@ -109,8 +110,8 @@ export class Plan {
         this.format,
       ),
       deliveries,
-      onArrival: deliveries.filter(({ hook }) => !hook.afterVerdict),
-      afterVerdict: deliveries.filter(({ hook }) => hook.afterVerdict),
+      onArrival: deliveries.filter(({ hook }) => !waitsForVerdict(hook)),
+      afterVerdict: deliveries.filter(({ hook }) => waitsForVerdict(hook)),
       wantsFacts: hooks.some(({ wantsFacts }) => wantsFacts),
       roster: this.#rosterFor(hooks),
     };
@@ -125,6 +126,10 @@ export class Plan {
     const skips = new Map(selected.map(({ hook, indexKey, screen }) => [hook, (indexKey ?? screen)?.otherwise]));
     return rosterOf(this.#hooks.map(({ hook, off }) => ({ hook, off: off ?? skips.get(hook) })));
   }
+}
+
+function waitsForVerdict(hook: Hook): boolean {
+  return hook.afterVerdict === true || needsVerdict(hook);
 }
 
 function withoutRepeats(hooks: readonly CompiledHook[]): CompiledHook[] {

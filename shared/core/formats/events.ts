@@ -1,3 +1,5 @@
+import { EVERY_EVENT, eventText, isSeveralEvents } from "../../protocol/feed.ts";
+import type { HookDefinition } from "../../protocol/hook.ts";
 import { CONVERSATION_EVENTS } from "./agentheya/events.ts";
 import { CLAUDE_CODE_EVENTS } from "./claude-code/events.ts";
 import type { EventRow } from "./format.ts";
@@ -11,10 +13,31 @@ export function findEvent(name: string, dialect?: string): EventRow | undefined 
   return BY_NAME.get(name)?.find((row) => dialect === undefined || row.dialect === dialect);
 }
 
-/** For a hook or a stored event, whose name has been checked before. */
-export function rowOf({ event, dialect }: { event: string; dialect?: string | undefined }): EventRow {
-  const row = findEvent(event, dialect);
-  if (!row) throw new Error(unknownEventMessage(event, dialect));
+/** The fields that narrow an event, of which each row takes some. */
+export const FILTER_FIELDS = ["matcher", "if", "agentId", "tools", "minSeverity"] as const;
+
+/** A hook or a stored event, whose names have been checked before. */
+type OnEvents = Pick<HookDefinition, "event" | (typeof FILTER_FIELDS)[number]> & { dialect?: string | undefined };
+
+/** The events that a hook is on. "*" is every event that its filters can narrow. */
+export function rowsOf(hook: OnEvents): EventRow[] {
+  const { event, dialect } = hook;
+  if (event !== EVERY_EVENT) return [...new Set([event].flat())].map((name) => rowOf({ event: name, dialect }));
+  const filters = FILTER_FIELDS.filter((field) => hook[field]?.length);
+  return EVENTS.filter(
+    (row) => (dialect ?? row.dialect) === row.dialect && filters.every((field) => row.filters.includes(field)),
+  );
+}
+
+export function isOnEvent(hook: OnEvents, row: EventRow | undefined): boolean {
+  return rowsOf(hook).some((own) => own === row);
+}
+
+/** Only a feed can be on several events, and it gives the first. */
+export function rowOf(hook: OnEvents): EventRow {
+  const { event, dialect } = hook;
+  const row = isSeveralEvents(event) ? rowsOf(hook)[0] : findEvent(event as string, dialect);
+  if (!row) throw new Error(unknownEventMessage(eventText(event), dialect));
   return row;
 }
 

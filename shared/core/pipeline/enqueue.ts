@@ -1,8 +1,9 @@
 import type { JsonDocument } from "../../protocol/document.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
+import type { Skip } from "../../protocol/outcome.ts";
 import type { VerdictNote } from "../../protocol/spool.ts";
-import type { HookRun } from "../../protocol/trace.ts";
+import type { HookRun, Roster } from "../../protocol/trace.ts";
 import type { CompiledHook } from "../engine/plan.ts";
 import { prefilter } from "../engine/prefilter.ts";
 import { RAN_ONCE, type RunContext, skippedRun } from "../engine/step.ts";
@@ -10,6 +11,7 @@ import type { Verdict } from "../formats/format.ts";
 import type { JudgePorts, Stored } from "./ports.ts";
 
 const NOTHING_STORED: Stored = { runs: [] };
+const OTHER_VERDICT: Skip = { kind: "skipped", reason: "verdict", message: "The feed does not take this verdict." };
 
 /** Stores a delivery for each hook that matches. It never throws, so that a full or broken store cannot cost a verdict. */
 export async function enqueue(
@@ -17,7 +19,7 @@ export async function enqueue(
   { facts, once }: RunContext,
   { storeDeliveries }: JudgePorts,
   payload: JsonDocument,
-  verdict?: Verdict,
+  verdict?: VerdictNote,
 ): Promise<Stored> {
   if (candidates.length === 0) return NOTHING_STORED;
   const hooks: Hook[] = [];
@@ -30,6 +32,8 @@ export async function enqueue(
       const match = matches(payload, facts);
       if (match.kind === "unsure") doubts.set(hook.id, [match.message]);
       if (match.kind === "skipped") skipped.push(skippedRun(hook, match));
+      else if (hook.verdicts?.includes(verdict?.decision ?? "none") === false)
+        skipped.push(skippedRun(hook, OTHER_VERDICT));
       else if (hook.once && !(await once.claim(hook))) skipped.push(skippedRun(hook, RAN_ONCE));
       else hooks.push(hook);
     }
@@ -48,6 +52,15 @@ export async function enqueue(
 /** More than a feed is sent, so that a secret at the cut is still found and masked. */
 const NOTED_REASON_CHARS = 8000;
 
-export function verdictNote({ decision, reasons, failure }: Verdict): VerdictNote {
-  return { decision, reason: reasons.join("\n").slice(0, NOTED_REASON_CHARS), failure: failure?.code };
+/** The deciding hook is the first whose opinion, or whose failure, became the verdict. */
+export function verdictNote(verdict: Verdict, runs: readonly HookRun[], { hooks }: Roster): VerdictNote {
+  const { decision, reasons, failure } = verdict;
+  const run = decision && runs.find((run) => (failure ? run.blocked : run.decision === decision));
+  const hook = run && hooks.find(({ hookId }) => hookId === run.hookId);
+  return {
+    decision,
+    reason: reasons.join("\n").slice(0, NOTED_REASON_CHARS),
+    failure: failure?.code,
+    decidedBy: hook && { id: hook.hookId, name: hook.name },
+  };
 }

@@ -9,7 +9,7 @@ import type { RunContext } from "../engine/step.ts";
 import { EFFECTS } from "../formats/effects.ts";
 import type { EventRow, Verdict } from "../formats/format.ts";
 import { asRecorded } from "../formats/recorded.ts";
-import { enqueue } from "./enqueue.ts";
+import { enqueue, verdictNote } from "./enqueue.ts";
 import type { AcceptedEvent, Judgement } from "./event.ts";
 import { runInboundChain } from "./inbound.ts";
 import type { JudgePorts } from "./ports.ts";
@@ -36,7 +36,13 @@ export async function judge(event: AcceptedEvent, ports: JudgePorts): Promise<Ju
   const recorded = asRecorded(chain.verdict);
   const [early, late] = await Promise.all([
     storingEarly,
-    enqueue(afterVerdict, context, ports, chain.payload, recorded),
+    enqueue(
+      afterVerdict,
+      context,
+      ports,
+      chain.payload,
+      afterVerdict.length > 0 ? verdictNote(recorded, chain.runs, roster) : undefined,
+    ),
   ]);
 
   const runs = [...chain.runs, ...early.runs, ...late.runs];

@@ -4,10 +4,10 @@ import type { Hook } from "../../protocol/hook.ts";
 import type { StoredMessage } from "../../protocol/inbound.ts";
 import type { Notice } from "../../protocol/outcome.ts";
 import type { ClaimLimits, HeldResult, SessionFacts, StatedFacts } from "../../protocol/session.ts";
+import type { VerdictNote } from "../../protocol/spool.ts";
 import type { HookRun } from "../../protocol/trace.ts";
 import type { Clock } from "../../util/clock.ts";
 import type { Invoke } from "../engine/call.ts";
-import type { Verdict } from "../formats/format.ts";
 import type { Scrub } from "../privacy/scrub.ts";
 
 /** All that judging one event needs from outside. Each judge has its own way to provide it. */
@@ -18,7 +18,7 @@ export interface JudgePorts {
   /** Runs `use` on the event's session, and fails at the deadline at the latest. `use` may be run again. */
   withSession<Result>(use: (session: SessionStore) => Promise<Result>, deadlineAtMs: number): Promise<Result>;
   /** Returns once each hook's delivery is on disk. `verdict` is given for `afterVerdict` hooks. */
-  storeDeliveries(hooks: readonly Hook[], payload: JsonDocument, verdict?: Verdict): Promise<Stored>;
+  storeDeliveries(hooks: readonly Hook[], payload: JsonDocument, verdict?: VerdictNote): Promise<Stored>;
   /** Keeps an inbound message. Returns its id, or nothing if there is no room. */
   storeMessage(message: StoredMessage): Promise<string | undefined>;
 

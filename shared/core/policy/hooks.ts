@@ -1,7 +1,9 @@
 import type { Finding } from "../../protocol/errors.ts";
+import { EVERY_EVENT, FEED_FIELDS, isSeveralEvents, needsVerdict } from "../../protocol/feed.ts";
 import { HANDLER_TYPES, isAsync } from "../../protocol/handler.ts";
 import type { Hook, HookDefinition, Mode, StoredHook } from "../../protocol/hook.ts";
-import { findEvent, rowOf, unknownEventMessage } from "../formats/events.ts";
+import { BACKGROUND_TIMEOUT_MS } from "../../protocol/limits.ts";
+import { FILTER_FIELDS, findEvent, rowOf, rowsOf, unknownEventMessage } from "../formats/events.ts";
 import type { EventRow } from "../formats/format.ts";
 import { FORMATS } from "../formats/index.ts";
 import { kindOf } from "../handlers/index.ts";
@@ -9,13 +11,25 @@ import { patternFaults } from "../match/faults.ts";
 import { compileProjectGlob } from "../match/project.ts";
 
 const DELIVERY_FIELDS = ["retryScheduleMs", "ordered", "afterVerdict"] as const;
-const FILTER_FIELDS = ["matcher", "if", "agentId", "tools", "minSeverity"] as const;
 
 /** Everything that is wrong with a hook whose fields have the right types. Paths are relative to the hook. */
 export function checkHook(hook: HookDefinition): Finding[] {
-  const row = findEvent(hook.event, hook.dialect);
-  if (!row) return [{ path: "event", message: unknownEventMessage(hook.event, hook.dialect) }];
+  const faults = [...eventFaults(hook), ...feedFaults(hook)];
+  if (faults.length > 0) return faults;
+  const found = rowsOf(hook).flatMap((row) => faultsOn(hook, row));
+  return [...new Map(found.map((fault) => [`${fault.path} ${fault.message}`, fault])).values()];
+}
 
+function eventFaults(hook: HookDefinition): Finding[] {
+  const { event, dialect } = hook;
+  if (event === EVERY_EVENT) {
+    return rowsOf(hook).length > 0 ? [] : [{ path: "event", message: "No event takes all of this hook's filters" }];
+  }
+  const unknown = [event].flat().filter((name) => !findEvent(name, dialect));
+  return unknown.map((name) => ({ path: "event", message: unknownEventMessage(name, dialect) }));
+}
+
+function faultsOn(hook: HookDefinition, row: EventRow): Finding[] {
   const { project } = hook;
   return [
     ...handlerFaults(hook, row),
@@ -29,14 +43,22 @@ export function checkHook(hook: HookDefinition): Finding[] {
 
 /** Fills in the defaults of a hook that passed `checkHook`. */
 export function resolveHook(hook: StoredHook): Hook {
-  const row = rowOf(hook);
+  return resolveHookOn(hook, rowOf(hook));
+}
+
+/** The same for one of a feed's events. */
+export function resolveHookOn(hook: StoredHook, row: EventRow): Hook {
   const format = FORMATS[row.dialect];
+  const defaultTimeoutMs = isSeveralEvents(hook.event)
+    ? BACKGROUND_TIMEOUT_MS
+    : format.defaultTimeoutMs(hook.handler.type, row);
   return {
     ...hook,
+    event: row.name,
     dialect: row.dialect,
     enabled: hook.enabled ?? true,
     mode: modeOf(hook, row) ?? "blocking",
-    timeoutMs: hook.timeoutMs ?? format.defaultTimeoutMs(hook.handler.type, row),
+    timeoutMs: hook.timeoutMs ?? defaultTimeoutMs,
     onFailure:
       hook.onFailure ?? (kindOf(hook).failsClosed && row.failureBlocks !== "never" ? "block" : format.defaultOnFailure),
   };
@@ -49,7 +71,24 @@ export function hookWarnings(hook: HookDefinition): string[] {
 }
 
 function modeOf(hook: HookDefinition, row: EventRow): Mode | undefined {
-  return hook.mode ?? (isAsync(hook.handler) ? "non-blocking" : row.defaultMode);
+  return hook.mode ?? (isAsync(hook.handler) || feedFieldOf(hook) ? "non-blocking" : row.defaultMode);
+}
+
+/** The first field that only a feed can have. */
+function feedFieldOf(hook: HookDefinition): string | undefined {
+  return isSeveralEvents(hook.event) ? "event" : FEED_FIELDS.find((field) => hook[field]);
+}
+
+function feedFaults(hook: HookDefinition): Finding[] {
+  const path = feedFieldOf(hook);
+  if (path === undefined) return [];
+  if (hook.handler.type !== "http" || (hook.mode ?? "non-blocking") !== "non-blocking") {
+    const what = path === "event" ? "be on several events" : `have "${path}"`;
+    return [{ path, message: `Only a feed, which is a non-blocking http hook, can ${what}` }];
+  }
+  return hook.afterVerdict === false && needsVerdict(hook)
+    ? [{ path: "afterVerdict", message: 'This feed needs the verdict, for its "format" or "verdicts". Remove it' }]
+    : [];
 }
 
 function handlerFaults(hook: HookDefinition, row: EventRow): Finding[] {

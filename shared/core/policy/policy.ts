@@ -1,14 +1,15 @@
 import type { TenantConfig } from "../../protocol/config.ts";
+import { EVERY_EVENT } from "../../protocol/feed.ts";
 import type { Hook, StoredHook } from "../../protocol/hook.ts";
 import { type Skip, skipped } from "../../protocol/outcome.ts";
 import { cached } from "../../util/cached.ts";
 import { type CompiledHook, compileHook, Plan, withScreen } from "../engine/plan.ts";
-import { rowOf } from "../formats/events.ts";
+import { isOnEvent, rowsOf } from "../formats/events.ts";
 import type { EventRow } from "../formats/format.ts";
 import { FORMATS } from "../formats/index.ts";
 import { kindOf } from "../handlers/index.ts";
 import { preprocessorHook } from "../inbound/preprocessor.ts";
-import { resolveHook } from "./hooks.ts";
+import { resolveHookOn } from "./hooks.ts";
 
 /** The parts of a configuration that say which hooks run. They need no secret and no key. */
 export type PolicyConfig = Pick<TenantConfig, "settings" | "hooks" | "inbound"> & {
@@ -22,7 +23,7 @@ const NO_HOOKS: DeviceHooks = [];
 
 /** One version of a tenant's hooks. Whatever is derived from it is computed once, on first use. */
 export class Policy<Config extends PolicyConfig = PolicyConfig> {
-  readonly #compiled = new WeakMap<StoredHook, CompiledHook>();
+  readonly #compiled = new WeakMap<StoredHook, Map<EventRow, CompiledHook>>();
   readonly #plans = new WeakMap<DeviceHooks, Map<EventRow, Plan>>();
   readonly #active = new WeakMap<DeviceHooks, readonly Hook[]>();
 
@@ -33,15 +34,20 @@ export class Policy<Config extends PolicyConfig = PolicyConfig> {
     const plans = cached(this.#plans, cacheKey(deviceHooks), () => new Map());
     return cached(plans, row, () => {
       const all = [preprocessorHook(this.config) ?? [], this.config.hooks, deviceHooks].flat();
-      const hooks = all.filter((hook) => rowOf(hook) === row).map((hook) => this.#compile(hook, row));
+      const hooks = all.filter((hook) => isOnEvent(hook, row)).map((hook) => this.#compile(hook, row));
       return new Plan(FORMATS[row.dialect], row, hooks);
     });
   }
 
-  /** The hooks that are switched on for one sender, over all events. */
+  /**
+   * The hooks that are switched on for one sender, once for each event that they name. A feed on "*" names none: it
+   * takes what agents send anyway, and must not make them send events that cost their users time.
+   */
   activeHooks(deviceHooks: DeviceHooks = NO_HOOKS): readonly Hook[] {
     return cached(this.#active, cacheKey(deviceHooks), () =>
-      [...this.config.hooks, ...deviceHooks].filter((hook) => !this.whyOff(hook)).map(resolveHook),
+      [...this.config.hooks, ...deviceHooks]
+        .filter((hook) => !this.whyOff(hook) && hook.event !== EVERY_EVENT)
+        .flatMap((hook) => rowsOf(hook).map((row) => resolveHookOn(hook, row))),
     );
   }
 
@@ -57,8 +63,9 @@ export class Policy<Config extends PolicyConfig = PolicyConfig> {
   }
 
   #compile(stored: StoredHook, row: EventRow): CompiledHook {
-    return cached(this.#compiled, stored, () => {
-      const compiled = compileHook(resolveHook(stored), FORMATS[row.dialect], row, this.whyOff(stored));
+    const byRow = cached(this.#compiled, stored, () => new Map());
+    return cached(byRow, row, () => {
+      const compiled = compileHook(resolveHookOn(stored, row), FORMATS[row.dialect], row, this.whyOff(stored));
       const kind = kindOf(stored);
       const screen = kind.screen?.(stored.handler, row);
       if (screen) return withScreen(compiled, screen);

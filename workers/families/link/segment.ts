@@ -3,7 +3,9 @@
 import { createHash } from "node:crypto";
 import { AGENTS } from "../../../shared/core/agents/index.ts";
 import { rosterWith } from "../../../shared/core/engine/plan.ts";
-import { rowOf } from "../../../shared/core/formats/events.ts";
+import { verdictHeaders } from "../../../shared/core/feeds/verdict-headers.ts";
+import { rowsOf } from "../../../shared/core/formats/events.ts";
+import type { EventRow } from "../../../shared/core/formats/format.ts";
 import { maskedTrace } from "../../../shared/core/pipeline/trace-record.ts";
 import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { callObject } from "../../../shared/platform/call-object.ts";
@@ -26,7 +28,7 @@ import {
 } from "../../../shared/protocol/spool.ts";
 import type { Roster } from "../../../shared/protocol/trace.ts";
 import { cached } from "../../../shared/util/cached.ts";
-import { idempotencyKeyOf, verdictHeaders } from "../enqueue.ts";
+import { idempotencyKeyOf } from "../enqueue.ts";
 import { checkedTraceContext, type LinkRequest } from "./request.ts";
 
 /** A device's clock is believed if it is this close to ours. A slow upload can look like that much. */
@@ -105,9 +107,10 @@ async function storeDeliveries(upload: Upload, segment: Segment): Promise<boolea
     const traceId = upload.trueId(record.traceId);
     const row = AGENTS[agent].events.get(record.event)?.row;
     // A feed that has been deleted meanwhile loses these as it lost its pending deliveries.
-    const hooks = [...new Set(record.hookIds)]
-      .flatMap((id) => feeds.get(id) ?? [])
-      .filter((hook) => rowOf(hook) === row);
+    const hooks = [...new Set(record.hookIds)].flatMap((id) => {
+      const feed = feeds.get(id);
+      return row && feed?.rows.has(row) ? feed.hook : [];
+    });
     if (!row || hooks.length === 0 || upload.wasErased(sessionId, traceId)) continue;
 
     const envelope = {
@@ -118,7 +121,7 @@ async function storeDeliveries(upload: Upload, segment: Segment): Promise<boolea
       sessionId,
       traceId,
       ...checkedTraceContext(record),
-      headers: verdict && verdictHeaders(verdict, tenant),
+      headers: verdict && verdictHeaders(verdict, tenant.scrub),
       uploadedAtMs: Date.now(),
     };
     cached(byShard, shardOf(env, envelope), () => []).push({
@@ -140,14 +143,18 @@ async function storeDeliveries(upload: Upload, segment: Segment): Promise<boolea
 }
 
 /** By id. An owner's feeds count even if their lease has lapsed, as it will have in a long outage. */
-async function feedsOf(link: LinkRequest, { records }: Segment): Promise<Map<string, Hook>> {
+async function feedsOf(
+  link: LinkRequest,
+  { records }: Segment,
+): Promise<Map<string, { hook: Hook; rows: Set<EventRow> }>> {
   const { env, tenant, name } = link;
   const named = new Set(records.flatMap(({ record }) => (record.type === "deliveries" ? record.hookIds : [])));
   const hasOwners = [...named].some((id) => id.startsWith(registeredHookId(name, "")));
   const owners = hasOwners ? await callObject(() => deviceObject(env, tenant.id, name).registeredHooks(), link) : [];
 
-  const hooks = [...tenant.config.hooks, ...owners].filter(({ id }) => named.has(id)).map(resolveHook);
-  return new Map(hooks.filter(({ mode }) => mode === "non-blocking").map((hook) => [hook.id, hook]));
+  const hooks = [...tenant.config.hooks, ...owners].filter(({ id }) => named.has(id));
+  const feeds = hooks.map((stored) => ({ hook: resolveHook(stored), rows: new Set(rowsOf(stored)) }));
+  return new Map(feeds.filter(({ hook }) => hook.mode === "non-blocking").map((feed) => [feed.hook.id, feed]));
 }
 
 /** It follows from the event, so that the trace can name it though the two may come in different segments. */

@@ -17,6 +17,7 @@ import {
   type PendingApproval,
 } from "../../../shared/protocol/device.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
+import { eventText } from "../../../shared/protocol/feed.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import { logFailure } from "../../../shared/util/log.ts";
 import type { Call } from "../call.ts";
@@ -42,7 +43,7 @@ export async function requestsAt(call: Call, name: string, all: ApprovalRequest[
 export function pendingOf({ hookId, digest, definition, approved }: ApprovalRequest): PendingApproval | undefined {
   if (approved && runsTheSame(approved, definition)) return undefined;
   const { name, event } = definition;
-  return { hookId, name, event, digest, runsEarlierVersion: approved !== undefined };
+  return { hookId, name, event: eventText(event), digest, runsEarlierVersion: approved !== undefined };
 }
 
 /** Which devices have yet to approve a hook that was just saved. */

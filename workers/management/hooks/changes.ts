@@ -7,6 +7,7 @@ import type { Env } from "../../../shared/platform/objects/env.ts";
 import { sandbox } from "../../../shared/platform/sandbox.ts";
 import { redactHandler, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
 import { type Finding, GatewayError, jsonPath, parseInput } from "../../../shared/protocol/errors.ts";
+import { isSeveralEvents } from "../../../shared/protocol/feed.ts";
 import type { Health } from "../../../shared/protocol/health.ts";
 import type { HookDefinition, StoredHook } from "../../../shared/protocol/hook.ts";
 import { type HookInput, HookInputSchema, type HookView } from "../../../shared/protocol/hook-input.ts";
@@ -69,6 +70,7 @@ export function showHook(stored: StoredHook, health: Health): HookView {
   const warnings = hookWarnings(hook);
   return {
     ...hook,
+    ...(isSeveralEvents(stored.event) && { event: stored.event, dialect: stored.dialect }),
     handler: redactHandler(hook.handler),
     health,
     warnings: warnings.length > 0 ? warnings : undefined,

@@ -5,6 +5,7 @@ import { rowOf } from "../../../shared/core/formats/events.ts";
 import { resolveHook } from "../../../shared/core/policy/hooks.ts";
 import { redactHandler } from "../../../shared/platform/tenancy/secrets.ts";
 import { HookPolicySchema, type TenantConfig } from "../../../shared/protocol/config.ts";
+import { FEED_FIELDS, isSeveralEvents } from "../../../shared/protocol/feed.ts";
 import type { Handler } from "../../../shared/protocol/handler.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import type { Export } from "../../../shared/protocol/import.ts";
@@ -59,7 +60,10 @@ export function exportHooks(config: TenantConfig, source: string | undefined): E
 
 /** In a file, each of these would never run, or would start to block what it does not block now. */
 function obstacleTo(hook: StoredHook): string | undefined {
-  const row = CLAUDE_CODE_EVENTS.get(hook.event);
+  if (isSeveralEvents(hook.event)) return "It is on several events";
+  const feedField = FEED_FIELDS.find((field) => hook[field]);
+  if (feedField) return `It has "${feedField}"`;
+  const row = CLAUDE_CODE_EVENTS.get(rowOf(hook).name);
   if (!row) return "It is on a conversation event";
   if (hook.enabled === false) return "It is switched off";
   if (hook.subagent !== undefined) return `It runs only inside the agent "${hook.subagent}"`;

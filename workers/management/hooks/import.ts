@@ -6,6 +6,7 @@ import { checkHook } from "../../../shared/core/policy/hooks.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { type TenantConfig, upsert, without } from "../../../shared/protocol/config.ts";
 import { type Finding, GatewayError } from "../../../shared/protocol/errors.ts";
+import { eventText } from "../../../shared/protocol/feed.ts";
 import { type PluginOptions, usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import type { HookDefinition, StoredHook } from "../../../shared/protocol/hook.ts";
 import { newId } from "../../../shared/protocol/ids.ts";
@@ -221,7 +222,7 @@ function changesOf(
   before: readonly StoredHook[],
   { dryRun }: ImportQuery,
 ): Pick<ImportResult, "added" | "changed" | "kept" | "removed"> {
-  const describe = ({ id, name, event }: StoredHook): HookChange => ({ id, name, event });
+  const describe = ({ id, name, event }: StoredHook): HookChange => ({ id, name, event: eventText(event) });
   const differing = (hook: StoredHook, other: HookDefinition): HookChange[] => {
     const fields = new Set(differences(other, hook).map((path) => path.replace(/\..*/, "")));
     return fields.size > 0 ? [{ ...describe(hook), fields: [...fields] }] : [];

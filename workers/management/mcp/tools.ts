@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { findEvent } from "../../../shared/core/formats/events.ts";
+import { rowsOf } from "../../../shared/core/formats/events.ts";
 import { TraceQuerySchema } from "../../../shared/protocol/activity.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import { getTrace, listTraces } from "../activity.ts";
@@ -98,7 +98,9 @@ function tool<Shape extends z.ZodRawShape>(definition: Tool<Shape>): Tool {
 async function sectionOf(call: Call, config: TenantConfig, agentId: string | undefined): Promise<object> {
   const { tenant, version } = call;
   const { hooks } = config;
-  const forEveryAgent = hooks.filter((hook) => !hook.agentId && findEvent(hook.event)?.filters.includes("agentId"));
+  const forEveryAgent = hooks.filter(
+    (hook) => !hook.agentId && rowsOf(hook).some(({ filters }) => filters.includes("agentId")),
+  );
   return {
     owner_id: tenant.id,
     agent_id: agentId,

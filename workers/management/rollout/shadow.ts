@@ -7,6 +7,7 @@ import {
   type ShadowReport,
   type StatsRange,
 } from "../../../shared/protocol/activity.ts";
+import { eventText } from "../../../shared/protocol/feed.ts";
 import { listTraces } from "../activity.ts";
 import type { Call } from "../call.ts";
 import { withHealth } from "../hooks/health.ts";
@@ -29,7 +30,7 @@ export async function shadowReports(call: Call, range: StatsRange): Promise<Shad
       for (const trace of data) found.set(trace.id, trace);
     }
     const recent = [...found.values()].sort((a, b) => b.id.localeCompare(a.id)).slice(0, RECENT_TRACES);
-    reports.push({ ...counts, failures: counts.shadowFailures, hookId: id, name, event, recent });
+    reports.push({ ...counts, failures: counts.shadowFailures, hookId: id, name, event: eventText(event), recent });
   }
   return withHealth(call, reports);
 }

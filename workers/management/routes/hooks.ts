@@ -1,10 +1,11 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { EFFECTS } from "../../../shared/core/formats/effects.ts";
-import { EVENTS } from "../../../shared/core/formats/events.ts";
+import { EVENTS, rowsOf } from "../../../shared/core/formats/events.ts";
 import type { EventRow } from "../../../shared/core/formats/format.ts";
 import { hookHealth, needsOf } from "../../../shared/core/handlers/needs.ts";
 import { upsert, without } from "../../../shared/protocol/config.ts";
+import { eventText } from "../../../shared/protocol/feed.ts";
 import { HANDLER_TYPES } from "../../../shared/protocol/handler.ts";
 import { HookHealthSchema, NeedSchema } from "../../../shared/protocol/health.ts";
 import {
@@ -64,7 +65,7 @@ export const hookRoutes = new OpenAPIHono()
       const query = c.req.valid("query");
       const hooks = tenant.config.hooks.filter(
         (hook) =>
-          (query.event === undefined || hook.event === query.event) &&
+          (query.event === undefined || rowsOf(hook).some(({ name }) => name === query.event)) &&
           (query.source === undefined || isFromSource(hook, query.source)) &&
           (query.needs === undefined || needsOf(hook, tenant.config).some((need) => need === query.needs)),
       );
@@ -122,7 +123,12 @@ export const hookRoutes = new OpenAPIHono()
       const { tenant } = c.var.call;
       const data = tenant.config.hooks
         .filter((hook) => !tenant.whyOff(hook))
-        .map((hook) => ({ id: hook.id, name: hook.name, event: hook.event, health: hookHealth(hook, tenant.config) }));
+        .map((hook) => ({
+          id: hook.id,
+          name: hook.name,
+          event: eventText(hook.event),
+          health: hookHealth(hook, tenant.config),
+        }));
       return c.json({ data: data.filter(({ health }) => health.state !== "ok") });
     },
   )

@@ -4,6 +4,7 @@ import type { BacktestJob } from "../../../shared/platform/objects/log.ts";
 import { replayPorts } from "../../../shared/platform/replay-ports.ts";
 import { headsOf, type TraceHead, unpackTrace } from "../../../shared/platform/traces/chunk.ts";
 import type { BacktestPage } from "../../../shared/protocol/backtest.ts";
+import { eventText } from "../../../shared/protocol/feed.ts";
 import { timeOfId } from "../../../shared/protocol/ids.ts";
 import { chunksIn, oldestChunks } from "./chunks.ts";
 import { termsOfFilter } from "./filter.ts";
@@ -37,7 +38,7 @@ export async function backtestPage(
   if (!sql) return lastPage;
 
   const [startMs, fromKey, alreadyRead] = cursor ? (cursor.split(".").map(Number) as Position) : [Date.now()];
-  const events = new Set(candidates.map(({ hook }) => hook.event));
+  const events = new Set(candidates.map(({ hook }) => eventText(hook.event)));
   const terms = events.size === 1 ? termsOfFilter({ event: [...events][0] }) : [];
   const maxChars = PAGE_CHARS / Math.ceil(testers.length / HOOKS_PER_FULL_PAGE);
   const sessions = new SessionFactsReader(sql);

@@ -1,13 +1,11 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Verdict } from "../../../../shared/core/formats/format.ts";
-import { verdictNote } from "../../../../shared/core/pipeline/enqueue.ts";
 import type { Stored } from "../../../../shared/core/pipeline/ports.ts";
 import type { JsonDocument } from "../../../../shared/protocol/document.ts";
 import { GatewayError, messageOf } from "../../../../shared/protocol/errors.ts";
 import { HEADER } from "../../../../shared/protocol/headers.ts";
 import type { Hook } from "../../../../shared/protocol/hook.ts";
-import { RECORD_START, type SpoolRecord } from "../../../../shared/protocol/spool.ts";
+import { RECORD_START, type SpoolRecord, type VerdictNote } from "../../../../shared/protocol/spool.ts";
 import type { Roster, TraceRecord } from "../../../../shared/protocol/trace.ts";
 import { byDeadline } from "../../../../shared/util/deadline.ts";
 import { refOf } from "../requests.ts";
@@ -48,13 +46,13 @@ export class DiskSpool implements Spool {
     });
   }
 
-  appendDeliveries(event: LinkEvent, hooks: readonly Hook[], { bytes }: JsonDocument, verdict?: Verdict): Stored {
+  appendDeliveries(event: LinkEvent, hooks: readonly Hook[], { bytes }: JsonDocument, verdict?: VerdictNote): Stored {
     const head = encode({
       type: "deliveries",
       ...refOf(event),
       hookIds: hooks.map(({ id }) => id),
       idempotencyKey: event.headers.get(HEADER.idempotencyKey) ?? undefined,
-      verdict: verdict && verdictNote(verdict),
+      verdict,
       payloadBytes: bytes.length,
     });
     const cause = this.#write(event.traceId, () => {

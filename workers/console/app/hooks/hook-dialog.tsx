@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { findEvent } from "../../../../shared/core/formats/events.ts";
+import { findEvent, rowOf } from "../../../../shared/core/formats/events.ts";
 import type { EventRow } from "../../../../shared/core/formats/format.ts";
+import { EVERY_EVENT, isSeveralEvents } from "../../../../shared/protocol/feed.ts";
 import type { HookView, SavedHook } from "../../../../shared/protocol/hook-input.ts";
 import { get, ignoreNotFound, write } from "../lib/api.ts";
 import { done, type Outcome, warned } from "../lib/outcome.ts";
@@ -13,6 +14,7 @@ import { Section, SelectField, TextField } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { AdvancedFields, ModeFields } from "./behaviour-fields.tsx";
+import { FeedFields } from "./feed-fields.tsx";
 import { FilterFields } from "./filter-fields.tsx";
 import { FORM_HANDLER_TYPES } from "./handler-draft.ts";
 import { HandlerFields } from "./handler-fields.tsx";
@@ -21,6 +23,7 @@ import {
   type HookDraft,
   hookDraftOf,
   hookPatch,
+  isFeed,
   mergeHookDrafts,
   onEvent,
   withoutHiddenEdits,
@@ -39,7 +42,7 @@ interface HookDialogProps {
 export function HookDialog({ subject, ...props }: HookDialogProps): VNode {
   // The list behind the dialog may load again, and the form must go on from what it opened with.
   const [opened] = useState(subject);
-  const row = opened && findEvent(opened.event);
+  const row = opened && (isSeveralEvents(opened.event) ? rowOf(opened) : findEvent(String(opened.event)));
 
   return (
     <Dialog title={opened?.id ? "Edit hook" : "Add hook"} sheet={row !== undefined} onClose={props.onClose}>
@@ -80,7 +83,7 @@ function HookForm({
 
   async function read(): Promise<HookDraft | undefined> {
     const latest = await get("/v1/hooks/:id", { param: { id: hook.id ?? "" } }).catch(ignoreNotFound);
-    return latest && hookDraftOf(latest, findEvent(latest.event) ?? row);
+    return latest && hookDraftOf(latest, rowOf(latest));
   }
 
   async function save(version: number | undefined, idempotencyKey: string): Promise<Outcome> {
@@ -111,11 +114,16 @@ function HookForm({
         <SelectField
           label="Event"
           path="event"
-          hint={values.row.summary.replaceAll("`", "")}
-          value={values.row.name}
+          hint={
+            values.isOnEveryEvent
+              ? "Every event that the filters below apply to"
+              : values.row.summary.replaceAll("`", "")
+          }
+          value={values.isOnEveryEvent ? EVERY_EVENT : values.row.name}
           onChange={moveTo}
         >
           <EventOptions />
+          <option value={EVERY_EVENT}>Every event (a feed)</option>
         </SelectField>
       </div>
       <FilterFields draft={draft} />
@@ -134,6 +142,7 @@ function HookForm({
       <Section title="How it runs">
         <ModeFields draft={draft} />
       </Section>
+      {isFeed(values) && <FeedFields draft={draft} />}
       <AdvancedFields draft={draft} />
     </Form>
   );

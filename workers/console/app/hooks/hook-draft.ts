@@ -1,17 +1,23 @@
-import { findEvent } from "../../../../shared/core/formats/events.ts";
+import { EVENTS, findEvent, rowOf } from "../../../../shared/core/formats/events.ts";
 import type { EventRow } from "../../../../shared/core/formats/format.ts";
+import { EVERY_EVENT } from "../../../../shared/protocol/feed.ts";
 import type { HookDefinition, Mode, OnFailure } from "../../../../shared/protocol/hook.ts";
 import type { HookInput } from "../../../../shared/protocol/hook-input.ts";
 import { type Merge, mergeAs } from "../lib/merge.ts";
 import { patchBetween } from "../lib/patch.ts";
 import { listOf, numberOf, textOf } from "../lib/typed.ts";
+import { type FeedDraft, feedDraftOf, feedFieldsOf } from "./feed-draft.ts";
 import { type HandlerDraft, handlerDraftOf, handlerOf } from "./handler-draft.ts";
 
 export const NO_RETRIES = "none";
 
 export interface HookDraft {
   name: string;
+  /** For a feed on several events, the first. */
   row: EventRow;
+  otherEvents: string;
+  isOnEveryEvent: boolean;
+  feed: FeedDraft;
   handler: HandlerDraft;
   /** Empty on an event whose author has to choose. */
   mode: Mode | "";
@@ -36,6 +42,9 @@ export function hookDraftOf(hook: Partial<HookDefinition>, row: EventRow): HookD
   return {
     name: hook.name ?? "",
     row,
+    otherEvents: Array.isArray(hook.event) ? hook.event.slice(1).join(", ") : "",
+    isOnEveryEvent: hook.event === EVERY_EVENT,
+    feed: feedDraftOf(hook),
     handler: handlerDraftOf(hook.handler),
     mode: hook.mode ?? row.defaultMode ?? "",
     timeoutMs: hook.timeoutMs?.toString() ?? "",
@@ -58,12 +67,17 @@ export function hookDraftOf(hook: Partial<HookDefinition>, row: EventRow): HookD
 
 /** Moves a draft to another event, and resets what that event would refuse or read differently. */
 export function onEvent(draft: HookDraft, event: string): HookDraft {
+  if (event === EVERY_EVENT) {
+    const handler = { ...draft.handler, type: "http" as const };
+    return { ...onEvent(draft, (EVENTS[0] as EventRow).name), isOnEveryEvent: true, mode: "non-blocking", handler };
+  }
   const row = findEvent(event) ?? draft.row;
   const keepsMode = draft.mode !== "" && draft.mode !== draft.row.defaultMode && row.modes.includes(draft.mode);
   return {
     ...draft,
     ...(row.dialect !== draft.row.dialect && { timeoutMs: "", onFailure: "" }),
     row,
+    isOnEveryEvent: false,
     mode: keepsMode ? draft.mode : (row.defaultMode ?? ""),
     handler: row.refusesHandlers.includes(draft.handler.type) ? { ...draft.handler, type: "http" } : draft.handler,
   };
@@ -76,10 +90,22 @@ export function withoutHiddenEdits(opened: HookDraft, edited: HookDraft): HookDr
 }
 
 export const mergeHookDrafts: Merge<HookDraft> = (base, mine, theirs) => {
-  const draftOf = (hook: HookInput): HookDraft =>
-    onEvent(hookDraftOf(hook, findEvent(hook.event) ?? mine.row), hook.event);
+  const draftOf = (hook: HookInput): HookDraft => {
+    const draft = hookDraftOf(hook, rowOf(hook));
+    return draft.isOnEveryEvent ? draft : onEvent(draft, draft.row.name);
+  };
   return mergeAs(definitionOf, draftOf)(base, withoutHiddenEdits(base, mine), theirs);
 };
+
+export function isFeed({ mode, handler }: HookDraft): boolean {
+  return mode === "non-blocking" && handler.type === "http";
+}
+
+function eventOf(draft: HookDraft): HookInput["event"] {
+  if (draft.isOnEveryEvent) return EVERY_EVENT;
+  const others = isFeed(draft) ? listOf(draft.otherEvents) : undefined;
+  return others ? [draft.row.name, ...others] : draft.row.name;
+}
 
 export function canRunOnDevice({ type }: HandlerDraft): boolean {
   return type === "command" || type === "http";
@@ -94,7 +120,7 @@ export function definitionOf(draft: HookDraft): HookInput {
 
   return {
     name: draft.name.trim(),
-    event: row.name,
+    event: eventOf(draft),
     handler: handlerOf(isDelivered ? handler : { ...handler, async: false, asyncRewake: false }, "handler"),
     mode: draft.mode || undefined,
     timeoutMs: numberOf(draft.timeoutMs, "timeoutMs"),
@@ -112,6 +138,7 @@ export function definitionOf(draft: HookDraft): HookInput {
     retryScheduleMs: scheduleOf(draft.retryScheduleMs),
     ordered: draft.ordered || undefined,
     afterVerdict: draft.afterVerdict || undefined,
+    ...(isFeed(draft) && feedFieldsOf(draft.feed)),
   };
 }
 

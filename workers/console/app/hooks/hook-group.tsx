@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { EventRow } from "../../../../shared/core/formats/format.ts";
+import { EVENTS } from "../../../../shared/core/formats/events.ts";
 import type { LastSeen } from "../../../../shared/protocol/activity.ts";
+import { isSeveralEvents } from "../../../../shared/protocol/feed.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
 import { write } from "../lib/api.ts";
 import { useOptimistic } from "../lib/use-optimistic.ts";
@@ -9,16 +10,31 @@ import { toastError } from "../ui/toast.tsx";
 import { HookCard } from "./hook-card.tsx";
 import { useReorder } from "./use-reorder.ts";
 
+export interface Group {
+  name: string;
+  summary: string;
+  has(hook: HookView): boolean;
+}
+
+export const GROUPS: Group[] = [
+  ...EVENTS.map(({ name, summary }): Group => ({ name, summary, has: ({ event }) => event === name })),
+  {
+    name: "Several events",
+    summary: "Feeds on a list of events, or on all",
+    has: ({ event }) => isSeveralEvents(event),
+  },
+];
+
 interface HookGroupProps {
-  row: EventRow;
+  group: Group;
   all: HookView[];
   version?: number;
   lastRuns: Map<string, LastSeen>;
 }
 
 /** The hooks of one event. Order means nothing between events, so a card moves only within its group. */
-export function HookGroup({ row, all, version, lastRuns }: HookGroupProps): VNode {
-  const hooks = new Map(all.filter(({ event }) => event === row.name).map((hook) => [hook.id, hook]));
+export function HookGroup({ group, all, version, lastRuns }: HookGroupProps): VNode {
+  const hooks = new Map(all.filter(group.has).map((hook) => [hook.id, hook]));
   const [ids, saveOrder] = useOptimistic([...hooks.keys()], all);
   const [announcement, announce] = useState("");
 
@@ -28,10 +44,10 @@ export function HookGroup({ row, all, version, lastRuns }: HookGroupProps): VNod
   });
 
   return (
-    <section class="hook-group" aria-label={row.name}>
+    <section class="hook-group" aria-label={group.name}>
       <header>
-        <h2>{row.name}</h2>
-        <p class="muted">{row.summary.replaceAll("`", "")}</p>
+        <h2>{group.name}</h2>
+        <p class="muted">{group.summary.replaceAll("`", "")}</p>
       </header>
       <ol ref={list}>
         {order

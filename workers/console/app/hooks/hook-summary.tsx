@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import { findEvent } from "../../../../shared/core/formats/events.ts";
+import { rowOf } from "../../../../shared/core/formats/events.ts";
+import { batchingOf, eventText, isSeveralEvents } from "../../../../shared/protocol/feed.ts";
 import type { Handler } from "../../../../shared/protocol/handler.ts";
 import type { Mode } from "../../../../shared/protocol/hook.ts";
 import type { HookView } from "../../../../shared/protocol/hook-input.ts";
@@ -32,6 +33,10 @@ export function HookTraits({
   children?: ComponentChildren;
 }): VNode {
   const values = {
+    Events: isSeveralEvents(hook.event) && eventText(hook.event),
+    Verdicts: hook.verdicts?.join(", "),
+    Format: hook.format,
+    "Batches of": batchingOf(hook)?.maxEvents.toString(),
     Matches: hook.matcher,
     Tools: hook.tools?.join(", "),
     If: hook.if,
@@ -42,11 +47,12 @@ export function HookTraits({
     Stage: hook.stage?.toString(),
   };
   const waits = hook.mode !== "non-blocking";
-  const failsClosed = hook.onFailure === "block" && findEvent(hook.event)?.failureBlocks !== "never";
+  const failsClosed = hook.onFailure === "block" && rowOf(hook).failureBlocks !== "never";
   const remarks = [
     waits && `Timeout ${formatDuration(hook.timeoutMs)}`,
     waits && (failsClosed ? "Fails closed" : "Fails open"),
     hook.handler.type === "http" && hook.handler.secret && "Signed",
+    hook.maskSecrets && "Masked",
     hook.once && "Once a session",
     hook.origin.kind === "import" && describeOrigin(hook.origin),
   ];

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { EVENTS } from "../../../../shared/core/formats/events.ts";
+import { rowOf } from "../../../../shared/core/formats/events.ts";
 import { changeQuery, pageUrl, useRoute } from "../lib/router.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
 import { Button } from "../ui/button.tsx";
@@ -9,7 +9,7 @@ import { Loaded } from "../ui/loaded.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { ExportButton } from "./export.tsx";
 import { HookDialog } from "./hook-dialog.tsx";
-import { HookGroup } from "./hook-group.tsx";
+import { GROUPS, HookGroup } from "./hook-group.tsx";
 import { ImportButton } from "./import.tsx";
 import { Protocol } from "./protocol.tsx";
 import { StarterOffer } from "./starter-offer.tsx";
@@ -49,7 +49,7 @@ export function HooksPage(): VNode {
         </>
       }
     >
-      {showsProtocol && <Protocol initialEvent={hooks?.[0]?.event ?? FIRST_EVENT} />}
+      {showsProtocol && <Protocol initialEvent={hooks?.[0] ? rowOf(hooks[0]).name : FIRST_EVENT} />}
       {settings?.disableAllHooks && (
         <Notice tone="warn">
           <p>
@@ -71,8 +71,8 @@ export function HooksPage(): VNode {
               />
             </div>
           ) : (
-            EVENTS.filter((row) => all.some(({ event }) => event === row.name)).map((row) => (
-              <HookGroup key={row.name} row={row} all={all} version={version} lastRuns={lastRuns} />
+            GROUPS.filter(({ has }) => all.some(has)).map((group) => (
+              <HookGroup key={group.name} group={group} all={all} version={version} lastRuns={lastRuns} />
             ))
           )
         }
