@@ -20,6 +20,7 @@ import * as settings from "./commands/settings.ts";
 import * as shadow from "./commands/shadow.ts";
 import * as stats from "./commands/stats.ts";
 import * as tail from "./commands/tail.ts";
+import * as team from "./commands/team.ts";
 import * as tenants from "./commands/tenants.ts";
 import * as traces from "./commands/traces.ts";
 import * as versions from "./commands/versions.ts";
@@ -30,7 +31,7 @@ const COMMANDS_BY_JOB = {
   "Protect this machine:": [agents, device],
   "Write policy:": [packs, hooks, importHooks, except, secrets, settings],
   "Try it before it counts:": [send, explain, backtest, shadow],
-  "Roll out to a team:": [keys, versions],
+  "Roll out to a team:": [team, keys, versions],
   "See what happened:": [consoleLink, tail, traces, stats, deliveries, messages, sessions],
   "Host a gateway:": [serve, tenants],
 };

@@ -21,3 +21,14 @@ export async function askUnseen(prompt: string): Promise<string> {
   if (terminal) process.stderr.write("\n");
   return value;
 }
+
+/** Asks on standard error. Anything but a yes, the end of the input included, is a no. */
+export async function confirm(question: string): Promise<boolean> {
+  const { createInterface } = await import("node:readline");
+  const lines = createInterface({ input: process.stdin, terminal: false });
+  process.stderr.write(`${question} [y/N] `);
+  const { value = "" } = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  if (!process.stdin.isTTY) process.stderr.write("\n");
+  return /^y(es)?$/i.test(value.trim());
+}

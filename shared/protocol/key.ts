@@ -51,4 +51,6 @@ export interface StoredKey extends Key {
   hash: string;
   /** Set if `hash` is that of a sign-in, which acts as this key. */
   signInEndsAtMs?: number;
+  /** On a key from an invite: the hash of the attempt to join that made it. */
+  attemptHash?: string | undefined;
 }

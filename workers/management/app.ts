@@ -15,6 +15,7 @@ import { healthRoutes } from "./routes/health.ts";
 import { hookRoutes } from "./routes/hooks.ts";
 import { importRoutes } from "./routes/import.ts";
 import { inboundRoutes } from "./routes/inbound.ts";
+import { inviteRoutes } from "./routes/invites.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { linkRoutes } from "./routes/link.ts";
 import { mcpServerRoutes } from "./routes/mcp-servers.ts";
@@ -44,6 +45,7 @@ export const app = new OpenAPIHono<PublicEnv>({
   .route("/", packRoutes)
   .route("/", backtestRoutes)
   .route("/", keyRoutes)
+  .route("/", inviteRoutes)
   .route("/", signInRoutes)
   .route("/", secretRoutes)
   .route("/", settingsRoutes)

@@ -2,11 +2,19 @@ import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { WhoAmI } from "../../../shared/protocol/key.ts";
 import { Api } from "../api.ts";
-import { type Connection, connectionFolder, connectionId, readConnection, saveConnection } from "../connections.ts";
+import {
+  type Connection,
+  connectionFolder,
+  connectionId,
+  connections,
+  readConnection,
+  saveConnection,
+} from "../connections.ts";
 import { findSavedKey } from "../device-key.ts";
 import { callDevice, type DeviceStatus, portHolder, ROUTES } from "../front-door.ts";
 import { forgetProfile, type Profile, readSavedProfile } from "../profile.ts";
 import { stopRestarting } from "../supervisor.ts";
+import { forgetPublishers } from "../trusted-publishers.ts";
 import { ensureDevice, nextDoor, type ReadyDevice, restartDevice, statusOf } from "./start.ts";
 
 const WAIT_MS = 10_000;
@@ -63,9 +71,10 @@ export async function tearDownDevice(ref: Connection, programs: string): Promise
   return true;
 }
 
-/** Deletes the connection's keys, policy and spool. Its supervisor's script goes too, which ends that. */
+/** Deletes the connection's keys, policy, spool and publishers. Its supervisor's script goes too, which ends that. */
 export function forgetConnection({ ingestKey, ...ref }: Connection): void {
   rmSync(connectionFolder(ref), { recursive: true, force: true, maxRetries: 3 });
+  if (!connections().some(({ tenantId }) => tenantId === ref.tenantId)) forgetPublishers(ref.tenantId);
   const saved = readSavedProfile();
   if (saved?.savedBy === "install" && saved.key === ingestKey) forgetProfile();
 }

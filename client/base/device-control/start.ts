@@ -115,6 +115,11 @@ async function killIfAlive(connection: Connection): Promise<void> {
   }
 }
 
+export function deviceEnvironment(): Record<string, string> {
+  const variables = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+  return Object.fromEntries(variables) as Record<string, string>;
+}
+
 function runsBuild({ program }: DeviceStatus, programs: string): boolean {
   const path = join(programs, DEVICE_PROGRAM);
   return program.path === path && program.modifiedAtMs === statSync(path).mtimeMs;
@@ -123,12 +128,11 @@ function runsBuild({ program }: DeviceStatus, programs: string): boolean {
 function serviceOf(connection: Connection, programs: string): Service {
   const descriptor = process.platform === "win32" ? [] : [String(LISTENING_FD)];
   const program = [join(programs, DEVICE_PROGRAM), homePath(), connectionId(connection)];
-  const variables = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
   return {
     folder: connectionFolder(connection),
     log: connectionPath(connection, "log"),
     port: connection.port,
     command: nodeCommand(...DEVICE_NODE_OPTIONS, ...program, ...descriptor),
-    env: Object.fromEntries(variables) as Record<string, string>,
+    env: deviceEnvironment(),
   };
 }

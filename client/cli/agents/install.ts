@@ -1,8 +1,9 @@
 import type { InstallOptions, InstallTarget, Setup } from "../../agents/agent.ts";
 import { connectAgents } from "../../agents/connect.ts";
 import { AGENTS, agentNamed } from "../../agents/index.ts";
-import { connections } from "../../base/connections.ts";
+import { type ConnectionRef, connectionId, connections } from "../../base/connections.ts";
 import { reportPause, tearDownDevice } from "../../base/device-control/set-up.ts";
+import { removeService } from "../../base/device-control/user-service.ts";
 import { programsBeside } from "../../base/node-command.ts";
 import { print, warn } from "../../base/output.ts";
 import { keepMachineLogin, savedAdminKey } from "./admin-key.ts";
@@ -21,7 +22,7 @@ export async function install(agent: string, { name, url, ...options }: Options)
   if (options.cloud) return;
 
   // The file may have held another tenant's forwarders.
-  await disconnectUnused();
+  print(...(await disconnectUnused()));
   keepMachineLogin();
   const exposed = await savedAdminKey();
   if (exposed) print(`${exposed.what} ${exposed.fix}`);
@@ -33,7 +34,7 @@ export async function uninstall(agent: string | undefined, target: InstallTarget
     if (cleaned.length === 0) print(`There are no forwarders in ${files.join(" or ")}.`);
     else print(...cleaned.map((file) => `Removed the forwarders from ${file}.`));
   }
-  await disconnectUnused();
+  print(...(await disconnectUnused()));
 }
 
 export async function pause(): Promise<void> {
@@ -58,14 +59,20 @@ async function setPaused(paused: boolean): Promise<boolean> {
   return hasForwarders;
 }
 
-async function disconnectUnused(): Promise<void> {
-  for (const connection of connections().filter((each) => !AGENTS.some((agent) => agent.uses(each)))) {
-    print(
+/** Stops each device that no agent calls, and the service with the last of them. Returns lines for the user. */
+export async function disconnectUnused(spared?: ConnectionRef): Promise<string[]> {
+  const isNeeded = (each: ConnectionRef): boolean =>
+    (spared && connectionId(each) === connectionId(spared)) || AGENTS.some((agent) => agent.uses(each));
+  const lines: string[] = [];
+  for (const connection of connections().filter((each) => !isNeeded(each))) {
+    lines.push(
       (await tearDownDevice(connection, programs()))
         ? `Stopped the device for ${connection.url}.`
         : `The device for ${connection.url} still holds events. It stops once it has sent them.`,
     );
   }
+  const service = connections().some(isNeeded) ? undefined : removeService();
+  return service ? [...lines, `Removed the service ${service}.`] : lines;
 }
 
 function programs(): string {

@@ -43,4 +43,17 @@ export function register(program: Command): void {
     .description("end a device's lease, so that its hooks stop applying")
     .argument("[name]", "the device (default: this machine's)")
     .action(async (name) => (await import("../device/manage.ts")).release(name));
+
+  device
+    .command("remove")
+    .description("remove a machine from the team: revoke all of its keys, and end its lease")
+    .argument("<name>", "the device")
+    .option(...JSON_OPTION)
+    .action(async (name, options) => (await import("../team/devices.ts")).remove(name, options));
+
+  device
+    .command("start")
+    .description("start this machine's installed devices in the background, as the service does at login")
+    .option(...JSON_OPTION)
+    .action(async (options) => (await import("../team/devices.ts")).start(options));
 }

@@ -31,6 +31,8 @@ export interface DeviceApi extends Erasable {
 
   /** Ends the lease and removes its hooks. The next event sees that. */
   release(): Promise<void>;
+  /** For when its keys have ended. It releases the device, and forgets all about it. */
+  remove(): Promise<void>;
   revoke(keyId: string): Promise<void>;
   eraseSession(session: SessionSelector): Promise<void>;
 }

@@ -1,6 +1,7 @@
 import type { TenantConfig } from "../../protocol/config.ts";
 import type { DeviceEntry, Judging } from "../../protocol/device.ts";
 import type { HookDefinition } from "../../protocol/hook.ts";
+import type { Invite, JoinInput, StoredInvite } from "../../protocol/invite.ts";
 import type { StoredKey } from "../../protocol/key.ts";
 import type { SessionSelector } from "../../protocol/session.ts";
 import type { Tenant } from "../../protocol/tenant.ts";
@@ -119,6 +120,17 @@ export type KeyAddition = "added" | "taken" | "full" | "maker_revoked";
 
 export type KeyRemoval = { kind: "removed"; key: StoredKey } | { kind: "missing" } | { kind: "last_admin" };
 
+export interface JoinRequest extends Omit<JoinInput, "attempt"> {
+  /** Of the invite's token. */
+  hash: string;
+  attemptHash: string;
+  /** The object gives them the device's name. */
+  keys: StoredKey[];
+}
+
+export type JoinResult =
+  { kind: "joined"; device: string } | { kind: "refused"; state?: Invite["state"] | undefined } | { kind: "full" };
+
 /** Tells the object, as JSON, whose socket it is given. */
 export const LINK_IDENTITY_HEADER = "hookyard-link-identity";
 
@@ -160,6 +172,13 @@ export interface TenantApi extends Erasable {
   /** In order of id, which is the order in which they were made. */
   keys(query: KeyQuery): Promise<StoredKey[]>;
 
+  addInvite(invite: StoredInvite): Promise<"added" | "missing" | "full">;
+  removeInvite(id: string): Promise<boolean>;
+  invites(range: PageRange): Promise<Invite[]>;
+  /** The invite whose token has this hash, or "key" if the hash is a key's. */
+  invitation(hash: string): Promise<{ tenantName: string; invite: Invite } | "key" | undefined>;
+  join(request: JoinRequest): Promise<JoinResult>;
+
   addSignIn(record: SignInRecord): Promise<void>;
   /** The id of the ticket's key, the first time only. */
   spendTicket(hash: string): Promise<string | undefined>;
@@ -173,6 +192,9 @@ export interface TenantApi extends Erasable {
   /** Each name that has a device key or a lease, in order. A lease outlives its key, until someone releases it. */
   deviceNames(range: PageRange): Promise<string[]>;
   hasDevice(name: string): Promise<boolean>;
+  isTemporary(device: string): Promise<boolean>;
+  /** Ends every key of that name, the lease and the sockets. */
+  removeDevice(name: string): Promise<"removed" | "missing" | "last_admin">;
   /** For each name, the state of the device that judges under it. */
   judging(names: string[]): Promise<(Judging | undefined)[]>;
 

@@ -12,9 +12,10 @@ import type { Key } from "../../../shared/protocol/key.ts";
 import { PageQuerySchema, pageFrom, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
 import { logFailure } from "../../../shared/util/log.ts";
 import { admin, keyWith } from "../access.ts";
+import { interruptFollowers } from "../activity.ts";
 import type { Call } from "../call.ts";
 import { approvalRequests, pendingOf, requestsAt } from "../hooks/approvals.ts";
-import { ok, route, WEBSOCKET } from "../route.ts";
+import { NO_CONTENT, ok, route, WEBSOCKET } from "../route.ts";
 
 export const deviceRoutes = new OpenAPIHono()
   .openapi(
@@ -48,6 +49,31 @@ export const deviceRoutes = new OpenAPIHono()
       const { name } = c.req.param();
       await requireDevice(c.var.call, name);
       return c.json(await showDevice(c.var.call, name));
+    },
+  )
+  .openapi(
+    route(keyWith("admin", "device"), {
+      method: "delete",
+      path: "/v1/devices/{name}",
+      summary: "Remove a device: revoke every key of its name, and end its lease",
+      responses: NO_CONTENT,
+    }),
+    async (c) => {
+      const { env, tenant, key } = c.var.call;
+      const { name } = c.req.param();
+      const object = tenantOf(env, tenant.id);
+      // A machine that could remove itself could also hide that it is not covered.
+      if (key.scope === "device" && !(key.device === name && (await object.isTemporary(name)))) {
+        throw new GatewayError("forbidden", "Only a CI job's device can remove itself. Use an admin key.");
+      }
+
+      const result = await object.removeDevice(name);
+      if (result === "missing") throw noSuchDevice(name);
+      if (result === "last_admin") {
+        throw new GatewayError("conflict", "The last admin key names this device. Make another first.");
+      }
+      c.executionCtx.waitUntil(interruptFollowers(env, tenant.id));
+      return c.body(null, 204);
     },
   )
   .openapi(
@@ -124,8 +150,11 @@ export async function disconnectKey(env: Env, tenantId: string, { id, scope, dev
 }
 
 async function requireDevice({ env, tenant }: Call, name: string): Promise<void> {
-  if (await tenantOf(env, tenant.id).hasDevice(name)) return;
-  throw new GatewayError("not_found", `There is no device ${JSON.stringify(name)}.`);
+  if (!(await tenantOf(env, tenant.id).hasDevice(name))) throw noSuchDevice(name);
+}
+
+function noSuchDevice(name: string): GatewayError {
+  return new GatewayError("not_found", `There is no device ${JSON.stringify(name)}.`);
 }
 
 /** A device whose object fails can run nothing, so it is listed as offline. */

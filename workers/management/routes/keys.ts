@@ -120,6 +120,6 @@ export async function addKey({ env, tenant, key }: Editor, input: KeyInput, id?:
   return { ...showKey(stored), key: token };
 }
 
-function showKey({ hash: _, signInEndsAtMs: _end, ...key }: StoredKey): Key {
+function showKey({ hash: _, signInEndsAtMs: _end, attemptHash: _attempt, ...key }: StoredKey): Key {
   return key;
 }

@@ -150,6 +150,14 @@ export class Device extends StoredObject implements DeviceApi {
     await this.#tidy();
   }
 
+  async remove(): Promise<void> {
+    if (this.isEmpty) return;
+    for (const socket of this.#sockets.all) this.#drop(socket, FINAL_CLOSE.revoked, "The device was removed.");
+    if (this.#registry.lease) await this.#registry.release(this.#seenAtMs);
+    await this.#background().reportOrphans([]);
+    await this.erase();
+  }
+
   async revoke(keyId: string): Promise<void> {
     this.#ledger.prune();
     this.#registry.revoke(keyId);

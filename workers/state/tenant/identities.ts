@@ -37,6 +37,14 @@ export class IdentityStore {
     return this.#select<StoredKey>("SELECT json FROM keys WHERE id = ?", id)[0];
   }
 
+  keysOfDevice(name: string): StoredKey[] {
+    return this.#select("SELECT json FROM keys WHERE device = ?", name);
+  }
+
+  keysOfAttempt(attemptHash: string): StoredKey[] {
+    return this.#select("SELECT json FROM keys WHERE json ->> 'attemptHash' = ?", attemptHash);
+  }
+
   keys({ after = "", limit, createdBy }: KeyQuery): StoredKey[] {
     if (createdBy === undefined)
       return this.#select("SELECT json FROM keys WHERE id > ? ORDER BY id LIMIT ?", after, limit);
@@ -81,6 +89,17 @@ export class IdentityStore {
       this.keyEnds.add(key, Date.now());
     }
     return made.map((key) => key.id);
+  }
+
+  /** Nothing, and no change, if that would leave the tenant with no admin key. */
+  removeKeysOfDevice(name: string): StoredKey[] | undefined {
+    const keys = this.keysOfDevice(name);
+    const otherAdmins = "keys WHERE scope = 'admin' AND device IS NOT ? AND coalesce(json ->> 'expiresAt' > ?, TRUE)";
+    const hasAdmin = keys.some(({ scope }) => scope === "admin");
+    if (hasAdmin && !this.#exists(otherAdmins, name, new Date().toISOString())) return undefined;
+
+    for (const { id } of keys) this.removeKey(id);
+    return keys;
   }
 
   noteUses(uses: readonly [id: string, at: string][]): void {

@@ -33,6 +33,18 @@ const KEY_LIFE_SCHEMA = `
   CREATE INDEX key_ends_by_time ON key_ends (atMs);
   CREATE INDEX keys_by_expiry ON keys (json ->> 'expiresAt') WHERE json ->> 'expiresAt' IS NOT NULL;`;
 
+/** See `InviteStore` and `TemporaryDevices`. */
+const INVITE_SCHEMA = `
+  CREATE TABLE invites (
+    id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, expiresAt TEXT NOT NULL, json TEXT NOT NULL
+  ) WITHOUT ROWID;
+  CREATE TABLE temporary_devices (
+    name TEXT PRIMARY KEY, everyMs INTEGER NOT NULL, absences INTEGER NOT NULL, checkAtMs INTEGER NOT NULL
+  ) WITHOUT ROWID;
+  CREATE INDEX temporary_devices_by_check ON temporary_devices (checkAtMs);
+  CREATE INDEX keys_by_device ON keys (device);
+  CREATE INDEX keys_by_attempt ON keys (json ->> 'attemptHash') WHERE json ->> 'attemptHash' IS NOT NULL;`;
+
 export function tenantMigrations(cipher: Cipher): Migration[] {
   return [
     POLICY_SCHEMA,
@@ -41,6 +53,7 @@ export function tenantMigrations(cipher: Cipher): Migration[] {
     SIGN_IN_SCHEMA,
     CREATED_ID_SCHEMA,
     KEY_LIFE_SCHEMA,
+    INVITE_SCHEMA,
   ];
 }
 

@@ -1,3 +1,4 @@
+import { callObject } from "../../../shared/platform/call-object.ts";
 import { deviceObject } from "../../../shared/platform/objects/device.ts";
 import type {
   ApprovalGroups,
@@ -6,6 +7,8 @@ import type {
   CommitResult,
   ConfigLease,
   EntryWrite,
+  JoinRequest,
+  JoinResult,
   KeyAddition,
   KeyQuery,
   KeyRemoval,
@@ -35,6 +38,7 @@ import type { TenantConfig } from "../../../shared/protocol/config.ts";
 import type { DeviceEntry, Judging } from "../../../shared/protocol/device.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
+import type { Invite, StoredInvite } from "../../../shared/protocol/invite.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
 import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
@@ -47,11 +51,13 @@ import { StoredObject } from "../stored-object.ts";
 import { firstIdFor } from "./created-ids.ts";
 import { findHookVersions } from "./hook-versions.ts";
 import { IdentityStore } from "./identities.ts";
+import { InviteStore } from "./invites.ts";
 import type { KeyEnd } from "./key-ends.ts";
 import { KeyUses } from "./key-uses.ts";
 import { Links } from "./links.ts";
 import { tenantMigrations } from "./migrations.ts";
 import { type Cipher, TenantStore } from "./store.ts";
+import { TemporaryDevices } from "./temporary-devices.ts";
 
 interface Loaded {
   entries: Entries;
@@ -59,6 +65,7 @@ interface Loaded {
 }
 
 const WRITE_GAP_MS = 1;
+const DEVICE_WAIT_MS = 15_000;
 
 /**
  * One tenant's policy, keys and devices. Isolates cache them under a lease, so a write that could make a cache wrong
@@ -149,6 +156,29 @@ export class Tenant extends StoredObject implements TenantApi {
     return this.isEmpty ? [] : this.#identities.keys(query).map((key) => this.#keyUses.withLastUse(key));
   }
 
+  async addInvite(invite: StoredInvite): Promise<"added" | "missing" | "full"> {
+    return (await this.#writeIdentities(() => this.#invites.add(invite))) ?? "missing";
+  }
+
+  async removeInvite(id: string): Promise<boolean> {
+    return (await this.#writeIdentities(() => this.#invites.remove(id))) ?? false;
+  }
+
+  async invites(range: PageRange): Promise<Invite[]> {
+    return this.isEmpty ? [] : this.#invites.list(range);
+  }
+
+  async invitation(hash: string): ReturnType<TenantApi["invitation"]> {
+    const tenant = await this.describe();
+    if (!tenant) return undefined;
+    const invite = this.#invites.withHash(hash);
+    return invite ? { tenantName: tenant.name, invite } : this.#identities.keyWithHash(hash) && "key";
+  }
+
+  async join(request: JoinRequest): Promise<JoinResult> {
+    return (await this.#writeIdentities(() => this.#invites.join(request))) ?? { kind: "refused" };
+  }
+
   async addSignIn(record: SignInRecord): Promise<void> {
     await this.#writeIdentities((identities) => identities.addSignIn(record));
   }
@@ -182,6 +212,24 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async hasDevice(name: string): Promise<boolean> {
     return !this.isEmpty && this.#identities.hasDevice(name);
+  }
+
+  async isTemporary(device: string): Promise<boolean> {
+    return !this.isEmpty && this.#temporaryDevices.has(device);
+  }
+
+  async removeDevice(name: string): ReturnType<TenantApi["removeDevice"]> {
+    const wasListed = await this.hasDevice(name);
+    const keys = await this.#writeIdentities((identities) => identities.removeKeysOfDevice(name));
+    if (!keys) return this.isEmpty ? "missing" : "last_admin";
+    for (const { id } of keys) this.#links.revoke(id);
+    this.#temporaryDevices.remove(name);
+
+    // Until then the device could connect again with a key that an isolate has cached.
+    if (keys.length > 0) await this.#outlastLeases();
+    const deadlineAtMs = Date.now() + DEVICE_WAIT_MS;
+    await callObject(() => deviceObject(this.env, this.tenantId, name).remove(), { deadlineAtMs });
+    return wasListed || keys.length > 0 ? "removed" : "missing";
   }
 
   async judging(names: string[]): Promise<(Judging | undefined)[]> {
@@ -241,7 +289,9 @@ export class Tenant extends StoredObject implements TenantApi {
   override async alarm(): Promise<void> {
     if (this.isEmpty) return;
     await Promise.all(this.#identities.keyEnds.due(Date.now()).map((end) => this.#closeSockets(end)));
+    const abandoned = this.#temporaryDevices.check((name, sinceMs) => this.#wasSeen(name, sinceMs), Date.now());
     await this.#setAlarm();
+    await Promise.all(abandoned.map((name) => this.removeDevice(name)));
   }
 
   override async erase(): Promise<void> {
@@ -257,6 +307,14 @@ export class Tenant extends StoredObject implements TenantApi {
 
   get #identities(): IdentityStore {
     return new IdentityStore(this.sql);
+  }
+
+  get #invites(): InviteStore {
+    return new InviteStore(this.sql);
+  }
+
+  get #temporaryDevices(): TemporaryDevices {
+    return new TemporaryDevices(this.sql);
   }
 
   /** The object hibernates between an agent's turns, so many events wake it. This spares them decrypting the policy. */
@@ -283,6 +341,12 @@ export class Tenant extends StoredObject implements TenantApi {
       : new GatewayError("unauthorized", "The key was revoked.").toResponse();
   }
 
+  /** Behind a proxy that refuses WebSockets, only the use of its keys shows that a device is there. */
+  #wasSeen(name: string, sinceMs: number): boolean {
+    const isRecent = ({ lastUsedAt = "" }: StoredKey): boolean => Date.parse(lastUsedAt) >= sinceMs;
+    return this.#links.describe(name)?.connected || this.#identities.keysOfDevice(name).some(isRecent);
+  }
+
   async #closeSockets({ keyId, device }: KeyEnd): Promise<void> {
     const { tenantId } = this;
     this.#links.revoke(keyId);
@@ -295,7 +359,7 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async #setAlarm(): Promise<void> {
     if (this.isEmpty) return;
-    const atMs = this.#identities.keyEnds.nextAtMs;
+    const atMs = Math.min(this.#identities.keyEnds.nextAtMs, this.#temporaryDevices.nextCheckAtMs);
     if (Number.isFinite(atMs)) await setAlarmAhead(this.ctx.storage, atMs);
   }
 
