@@ -16,22 +16,20 @@ export function ownerSocketPath(tenantId: string, name: string): string {
 
 /** Returns the function that stops serving, and ends the calls in hand. */
 export function serveOwnerHooks(path: string, run: CallsOptions["run"]): () => void {
-  const open = new Map<Socket, Calls>();
+  const accepted = new Map<Socket, Calls>();
   const server = createServer((socket) => {
     const send = exchangeFrames(socket, GatewayFrameSchema, (frame) => calls.receive(frame));
     const calls = new Calls({ run, send, gatewayNowMs: Date.now });
-    open.set(socket, calls);
-    socket.on("close", () => {
-      open.delete(socket);
-      calls.stopAll();
-    });
+    accepted.set(socket, calls);
+    // A background command outlasts the installed device that called it.
+    socket.on("close", () => calls.cancelAwaited());
   });
   // Where there can be no socket, the calls come through the gateway.
   listenOnSocket(server, path).catch(() => {});
 
   return () => {
     server.close();
-    for (const [socket, calls] of open) {
+    for (const [socket, calls] of accepted) {
       calls.stopAll();
       socket.destroy();
     }

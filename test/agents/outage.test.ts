@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { deny } from "../support/answers.ts";
 import { startDistance } from "../support/distance.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { startReceiver } from "../support/receiver.ts";
@@ -113,6 +114,24 @@ describe("with the gateway down", () => {
     expect((await tryTool(strict)).requests).toEqual([]);
   });
 });
+
+const { PRIVATE_ADDRESS } = process.env;
+
+it.runIf(PRIVATE_ADDRESS).each(JUDGES)(
+  "a gateway at a private address, which the client would not call, guards it when the %s judges",
+  async (judge) => {
+    const [tenant, machine] = [await sharedGateway().tenant(), new Machine()];
+    const link = await startDistance(tenant.url, { roundTripMs: 0, host: PRIVATE_ADDRESS });
+    onTestFinished(() => link.close());
+    const guard = await startReceiver(deny("the gateway says no"));
+    await tenant.hook({ handler: guard.handler });
+    await chooseJudge(tenant, judge);
+    await install(machine, new TestTenant(link.url, tenant.id, tenant.adminKey));
+
+    const { toolResults } = await runTurn(machine, [bash("echo ran")]);
+    expect(toolResults).toEqual([expect.stringContaining("the gateway says no")]);
+  },
+);
 
 it("a gateway that stalls holds up no session whose hooks do not need it", async () => {
   const { tenant, distant, link, machine } = await distantTenant();

@@ -17,7 +17,7 @@ export interface Distance {
 }
 
 /** Puts a server on loopback at a distance: bytes take half a round trip, and a new connection two more, as with TLS. */
-export async function startDistance(url: string, { roundTripMs = 30 } = {}): Promise<Distance> {
+export async function startDistance(url: string, { roundTripMs = 30, host = "127.0.0.1" } = {}): Promise<Distance> {
   const sockets = new Set<Socket>();
   let state: "up" | "cut" | "losing" = "up";
   let connections = 0;
@@ -50,7 +50,7 @@ export async function startDistance(url: string, { roundTripMs = 30 } = {}): Pro
     carry(near, far, readyAtMs, false);
     carry(far, near, readyAtMs, true);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(0, host), "listening");
 
   function cut(): void {
     state = "cut";
@@ -58,7 +58,7 @@ export async function startDistance(url: string, { roundTripMs = 30 } = {}): Pro
   }
 
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `http://${host}:${(server.address() as AddressInfo).port}`,
     get connections() {
       return connections;
     },

@@ -100,6 +100,19 @@ describe.concurrent("an installed device", () => {
     expect((await device.send("PreToolUse")).text).toContain("failed, and was passed over");
   });
 
+  it("leaves the owner's background command running when it is killed", async (context) => {
+    const folder = scratchDir();
+    const script = `cd ${folder}; touch started; until [ -e go ]; do sleep 0.05; done; touch finished`;
+    const hooks = { PreToolUse: [{ hooks: [command(script, { async: true })] }] };
+    const { device } = await setUp(context, [], { hooks });
+    await device.owner.start();
+    await until(async () => (await device.send("PreToolUse")) && readdirSync(folder).includes("started"), "its start");
+
+    await device.restart();
+    writeFileSync(join(folder, "go"), "");
+    await context.expect.poll(() => readdirSync(folder)).toContain("finished");
+  });
+
   it("reaches the owner's hooks through the gateway if they run on another machine", async (context) => {
     const { tenant, device } = await setUp(context, []);
     const elsewhere = await startDevice(tenant, { hooks: hooksOn("PreToolUse", refuse("elsewhere").command) });

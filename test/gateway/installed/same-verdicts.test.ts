@@ -21,6 +21,12 @@ const REPLIES: Record<string, object> = {
 };
 const printing = (name: string) => `echo '${JSON.stringify(REPLIES[name])}'`;
 const COMMANDS = [...Object.keys(REPLIES).map(printing), "echo No. >&2; exit 2", "exit 1", "echo plain"];
+const CODE = [
+  ...Object.values(REPLIES).map((reply) => `(${JSON.stringify(reply)})`),
+  "({ systemMessage: JSON.stringify(context) })",
+  "{ throw new Error('Broken.') }",
+  "{ for (;;); }",
+];
 /** The owner approves no other. */
 const UNAPPROVED = "echo unapproved";
 const EVENTS = ["PreToolUse", "PreToolUse", "PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop"];
@@ -33,6 +39,9 @@ function hooksCalling(url: string) {
   const handler = fc.oneof(
     fc.constantFrom(...Object.keys(REPLIES), "broken").map(posting),
     fc.constantFrom(...COMMANDS, UNAPPROVED).map((command) => ({ type: "command" as const, command })),
+    fc
+      .constantFrom(...CODE)
+      .map((body) => ({ type: "code" as const, source: `export default (_, context) => ${body}` })),
     fc.constantFrom<HookDefinition["handler"]>(
       { type: "rule", runs: "git push --force" },
       { type: "rule", touches: "./secrets/**", decision: "ask" },
