@@ -36,9 +36,21 @@ const COMMANDS_BY_JOB = {
   "Host a gateway:": [serve, tenants],
 };
 
+const HELP = `
+Environment:
+  HOOKYARD_URL, HOOKYARD_KEY  the gateway and the key, in place of what serve or
+                              login saved; a saved key goes only to its own URL
+  HOOKYARD_HOME               where Hookyard keeps its files (default: ~/.hookyard)
+  HTTPS_PROXY, HTTP_PROXY     an outbound proxy; WebSockets need it to allow CONNECT
+  NO_PROXY                    hosts, host:port or ranges to reach directly, as
+                              loopback always is
+
+A command exits with 1 on an error. A denial and an empty list are not errors.
+Tables give local time, and --json gives UTC.`;
+
 /** Every command, under the heading that `--help` and the manual list it by. */
 export function createProgram(): Command {
-  const program = new Command("hookyard").description(description).version(version);
+  const program = new Command("hookyard").description(description).version(version).addHelpText("after", HELP);
 
   for (const [job, modules] of Object.entries(COMMANDS_BY_JOB)) {
     program.commandsGroup(job);

@@ -14,7 +14,10 @@ import type { LocalHook } from "./local-hook.ts";
 import { stampOfDirectory, stampOfFiles } from "./programs.ts";
 import type { SpareOrder, Spares } from "./spares.ts";
 
-/** For the commands that an event waits for, and as many again for the rest, so that those cannot starve a gate. */
+/**
+ * For the commands that an event waits for, and as many again for the rest, so that those cannot starve a gate.
+ * @limit Devices: Blocking commands that run at once; more wait their turn
+ */
 export const MAX_RUNNING_COMMANDS = 64;
 
 export interface CommandCall {

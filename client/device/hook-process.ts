@@ -24,6 +24,7 @@ export interface Launch {
 /** A descendant may hold the pipes open for ever, so after the exit they are read for only this long. */
 const DRAIN_MS = 100;
 const KILL_GRACE_MS = 500;
+/** @limit Devices: What is kept of a command's standard error */
 const MAX_STDERR_BYTES = 1024 * 1024;
 /** Output past the limit is dropped while we wait for the exit code, which may be a block. This is where that ends. */
 const RUNAWAY_BYTES = 10 * MAX_BODY_BYTES;

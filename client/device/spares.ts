@@ -1,5 +1,6 @@
 import { HookProcess, type Launch } from "./hook-process.ts";
 
+/** @limit Devices: Warm processes and idle shells that wait for an event */
 export const MAX_SPARES = 32;
 const SPARE_IDLE_MS = 600_000;
 /** Nobody asked for these, and each keeps its directory from being unmounted. */

@@ -7,6 +7,7 @@ import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import type { Launch } from "./hook-process.ts";
 import type { StdioServer } from "./stdio-server.ts";
 
+/** @limit Devices: MCP servers that are kept running */
 const MAX_SERVERS = 16;
 const IDLE_MS = 600_000;
 

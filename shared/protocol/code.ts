@@ -1,6 +1,9 @@
 import * as z from "zod";
 
-/** With JSON's escapes and the hook's other fields, this stays within `MAX_CONFIG_ENTRY_BYTES`. */
+/**
+ * With JSON's escapes and the hook's other fields, this stays within `MAX_CONFIG_ENTRY_BYTES`.
+ * @limit Hooks: A code hook's source
+ */
 export const MAX_SOURCE_BYTES = 200 * 1024;
 
 export const CodeHandlerSchema = z.strictObject({

@@ -8,9 +8,21 @@ import type { Tenant } from "./tenant.ts";
 
 /** What a settings file says about hooks as a whole. A tenant's policy binds every hook, a source's only its own. */
 export const HookPolicySchema = z.strictObject({
-  disableAllHooks: z.boolean().optional(),
-  allowedHttpHookUrls: z.array(z.string().max(2000)).max(1000).optional(),
-  httpHookAllowedEnvVars: z.array(z.string()).max(1000).optional(),
+  disableAllHooks: z.boolean().optional().describe("Switches every hook off."),
+  allowedHttpHookUrls: z
+    .array(z.string().max(2000))
+    .max(1000)
+    .optional()
+    .describe(
+      "If set, an http hook's URL must match one of these, such as `https://*.example.com/v1/*` or " +
+        "`http://localhost:*`. A `*` stays within the scheme, host, port or path. A pattern without a path allows " +
+        "any path, and `*` alone allows every URL.",
+    ),
+  httpHookAllowedEnvVars: z
+    .array(z.string())
+    .max(1000)
+    .optional()
+    .describe("If set, the only secrets that any hook's headers may read."),
 });
 export type HookPolicy = z.infer<typeof HookPolicySchema>;
 
@@ -27,7 +39,10 @@ export const SettingsSchema = HookPolicySchema.extend({
         .max(MAX_RETENTION_DAYS)
         .optional()
         .describe(`How long traces are kept while they fit the quota: ${DEFAULT_RETENTION_DAYS} days by default.`),
-      payloads: z.boolean().optional().describe("`false` keeps metadata only."),
+      payloads: z
+        .boolean()
+        .optional()
+        .describe("`false` keeps only metadata, and erases the payloads and replies that are already stored."),
     })
     .optional(),
 });

@@ -3,30 +3,30 @@ import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { logFailure } from "../util/log.ts";
 
-const STATUS_BY_CODE = {
-  bad_request: 400,
-  unreadable: 400,
-  unauthorized: 401,
-  forbidden: 403,
-  not_found: 404,
-  unknown_event: 404,
-  method_not_allowed: 405,
-  upload_timeout: 408,
-  conflict: 409,
-  version_conflict: 412,
-  too_large: 413,
-  invalid: 422,
-  limit_exceeded: 422,
-  upgrade_required: 426,
-  rate_limited: 429,
-  pending_limit: 429,
-  internal: 500,
-  hook_failed: 502,
-  unavailable: 503,
-  loop_detected: 508,
+export const ERRORS = {
+  bad_request: { status: 400, meaning: "The request is malformed." },
+  unreadable: { status: 400, meaning: "The body is not valid JSON, or not a valid event." },
+  unauthorized: { status: 401, meaning: "The key is missing, unknown, expired or revoked." },
+  forbidden: { status: 403, meaning: "The key's scope does not allow this." },
+  not_found: { status: 404, meaning: "There is no such route or item." },
+  unknown_event: { status: 404, meaning: "The agent has no event of this name." },
+  method_not_allowed: { status: 405, meaning: "The route does not take this method." },
+  upload_timeout: { status: 408, meaning: "The body stalled, or passed the event's deadline." },
+  conflict: { status: 409, meaning: "The item exists already, or its state does not allow this." },
+  version_conflict: { status: 412, meaning: "The configuration has changed since the version in `If-Match`." },
+  too_large: { status: 413, meaning: "The body is over its limit." },
+  invalid: { status: 422, meaning: "A field or a parameter is wrong. `details` lists each fault." },
+  limit_exceeded: { status: 422, meaning: "The change would pass one of the tenant's limits." },
+  upgrade_required: { status: 426, meaning: "The route takes only a WebSocket." },
+  rate_limited: { status: 429, meaning: "The tenant is over its rate. See `Retry-After`." },
+  pending_limit: { status: 429, meaning: "The tenant's pending deliveries fill their quota. See `Retry-After`." },
+  internal: { status: 500, meaning: "Hookyard failed. The operator's log has the cause." },
+  hook_failed: { status: 502, meaning: "A hook failed on an event where a 2xx would mean that it had acted." },
+  unavailable: { status: 503, meaning: "Storage did not answer, or the gateway is not set up." },
+  loop_detected: { status: 508, meaning: "The event came from one of Hookyard's own hooks." },
 } as const;
 
-export type ErrorCode = keyof typeof STATUS_BY_CODE;
+export type ErrorCode = keyof typeof ERRORS;
 
 /** One fault or warning in a document, at a JSON path such as `hooks.Stop[0].matcher`. */
 export const FindingSchema = z.object({ path: z.string(), message: z.string() });
@@ -62,7 +62,7 @@ export class GatewayError extends Error {
   }
 
   get status(): number {
-    return STATUS_BY_CODE[this.code];
+    return ERRORS[this.code].status;
   }
 
   get body(): ErrorBody {

@@ -24,26 +24,54 @@ const DAY_MS = 86_400_000;
 
 /** A hook as its author wrote it. */
 export const HookDefinitionSchema = z.strictObject({
-  name: z.string().min(1).max(200),
+  name: z.string().min(1).max(200).describe("The hook's name in lists, traces and messages."),
   event: z
     .union(
       [z.string().min(1), z.array(z.string().min(1)).min(1).max(100)],
       'Give an event\'s name, a list of them or "*"',
     )
     .describe('The event\'s name. A feed also takes a list of names, or "*" for every event.'),
-  handler: HandlerSchema,
-  dialect: DialectNameSchema.optional().describe("Follows from the event's name by default."),
-  enabled: z.boolean().optional(),
-  mode: ModeSchema.optional(),
-  matcher: Pattern.optional().describe("Names or a regular expression, tested against the event's matcher target."),
-  if: Pattern.optional().describe("One permission rule, such as `Bash(git push *)`."),
-  timeoutMs: z.int().positive().max(MAX_HOOK_TIMEOUT_MS).optional(),
-  onFailure: OnFailureSchema.optional(),
-  stage: z.int().min(-1000).max(1000).optional().describe("Lower stages run first. The default is 0."),
-  once: z.boolean().optional().describe("Stop after the first success in each session."),
-  statusMessage: z.string().max(500).optional(),
+  handler: HandlerSchema.describe("What runs. Its `type` decides which other fields it has."),
+  dialect: DialectNameSchema.optional().describe(
+    "The format of the hook's events and replies. By default it follows from the event's name.",
+  ),
+  enabled: z.boolean().optional().describe("`false` switches the hook off."),
+  mode: ModeSchema.optional().describe(
+    "The agent waits for a `blocking` hook. A `non-blocking` one is delivered from a queue. A `shadow` one " +
+      "runs after the answer, and the trace shows what it would have said. The default depends on the event.",
+  ),
+  matcher: Pattern.optional().describe(
+    "Names or a regular expression, tested against one field of the event, usually the tool's name.",
+  ),
+  if: Pattern.optional().describe("One permission rule that a tool call must match, such as `Bash(git push *)`."),
+  timeoutMs: z
+    .int()
+    .positive()
+    .max(MAX_HOOK_TIMEOUT_MS)
+    .optional()
+    .describe(
+      "By default as long as the agent waits for the event, but 30 s for a `prompt` hook and 60 s for an " +
+        "`agent` hook. On conversation events it is from 500 to 60,000, and 5,000 by default.",
+    ),
+  onFailure: OnFailureSchema.optional().describe(
+    "What follows if the hook gives no usable answer. The default is `block` for rules, code and conversation " +
+      "events, and otherwise `continue`.",
+  ),
+  stage: z
+    .int()
+    .min(-1000)
+    .max(1000)
+    .optional()
+    .describe("Lower stages run first, and later ones see their rewrites. The default is 0."),
+  once: z.boolean().optional().describe("Stop after the first success in each session. A block is not a success."),
+  statusMessage: z.string().max(500).optional().describe("Shown in traces. It cannot reach the agent's spinner."),
   device: NameSchema.optional().describe("The device that runs the handler, if not the sender's."),
-  project: Pattern.min(1).optional().describe("A glob that the session's project root must match."),
+  project: Pattern.min(1)
+    .optional()
+    .describe(
+      "A glob that the session's whole project root must match, such as `~/code/**`. A bare name matches in any " +
+        "folder. While the root is unknown, the hook runs.",
+    ),
   subagent: z.string().min(1).max(200).optional().describe("Run only inside the subagent of this name."),
   retryScheduleMs: z
     .array(
@@ -53,12 +81,22 @@ export const HookDefinitionSchema = z.strictObject({
         .max(7 * DAY_MS),
     )
     .max(50)
-    .optional(),
+    .optional()
+    .describe("The wait before each retry of a delivery. The default is nine retries over three days."),
   ordered: z.boolean().optional().describe("A failed delivery holds back the later ones of its session."),
   afterVerdict: z.boolean().optional().describe("Deliver the rewritten event, with the verdict."),
-  agentId: z.string().min(1).max(200).optional(),
-  tools: z.array(z.string().min(1)).max(1000).optional(),
-  minSeverity: z.enum(SEVERITIES).optional(),
+  agentId: z
+    .string()
+    .min(1)
+    .max(200)
+    .optional()
+    .describe("On conversation events, run only for the agent with this `agent_id`."),
+  tools: z
+    .array(z.string().min(1))
+    .max(1000)
+    .optional()
+    .describe("On a conversation's tool events, run only for the tools with these names."),
+  minSeverity: z.enum(SEVERITIES).optional().describe("On `on_alert`, run only for alerts at least this severe."),
   ...FeedFieldsSchema.shape,
 });
 export type HookDefinition = z.infer<typeof HookDefinitionSchema>;

@@ -1,10 +1,10 @@
-/** How many prompt and agent hooks of one session run at once. */
+/** @limit Model hooks: Running at once in one session; the rest wait in order of arrival */
 export const SESSION_SLOTS = 24;
-/** How many more run once they have waited longer than their event's timeout. */
+/** @limit Model hooks: Further ones that start once they have waited longer than their event's timeout */
 export const OVERDUE_SLOTS = 12;
-/** How many run at once in shadow mode. They have a count of their own, so that they never delay a verdict. */
+/** @limit Model hooks: Running at once in shadow mode, counted apart so that they delay no verdict */
 export const SHADOW_SLOTS = 24;
-/** How many of one event's prompt and agent hooks start together. */
+/** @limit Model hooks: Starting together for one event */
 export const EVENT_SLOTS = 12;
 
 /** A claim that is not repeated within this time lapses, so a Worker that died gives its slot back. */

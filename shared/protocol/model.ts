@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { HeadersSchema, HttpUrlSchema } from "./handler.ts";
 
+/** @limit Tenants: MCP servers */
 export const MAX_MCP_SERVERS = 100;
 export const MCP_CONNECT_TIMEOUT_MS = 30_000;
 
@@ -10,7 +11,7 @@ export const ModelSettingsSchema = z.strictObject({
     .string()
     .trim()
     .regex(/^[!-~]{1,8000}$/, "Expected an API key: printable ASCII, without spaces")
-    .describe("Write-only."),
+    .describe("It cannot be read back. `[redacted]` keeps the stored key, as long as `baseUrl` stays the same."),
   defaultModel: z.string().min(1).max(200).optional().describe("For hooks that name no model. The default is haiku."),
 });
 export type ModelSettings = z.infer<typeof ModelSettingsSchema>;
@@ -30,7 +31,12 @@ export const McpServerNameSchema = z
 export const McpServerSchema = z.strictObject({
   url: HttpUrlSchema.describe("The server's Streamable HTTP endpoint."),
   headers: HeadersSchema.optional().describe("`$NAME` reads the tenant's secret of that name."),
-  connectTimeoutMs: z.int().positive().max(MCP_CONNECT_TIMEOUT_MS).optional(),
+  connectTimeoutMs: z
+    .int()
+    .positive()
+    .max(MCP_CONNECT_TIMEOUT_MS)
+    .optional()
+    .describe("How long a handshake may take. The default is the most."),
 });
 export type McpServer = z.infer<typeof McpServerSchema>;
 

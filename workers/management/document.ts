@@ -2,7 +2,7 @@ import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import * as z from "zod";
 import { EVENTS } from "../../shared/core/formats/events.ts";
 import type { EventRow } from "../../shared/core/formats/format.ts";
-import { ErrorBodySchema } from "../../shared/protocol/errors.ts";
+import { ERRORS, ErrorBodySchema } from "../../shared/protocol/errors.ts";
 import { HEADER } from "../../shared/protocol/headers.ts";
 import { json } from "./route.ts";
 
@@ -14,8 +14,22 @@ const EventHeadersSchema = z
     [HEADER.idempotencyKey]: z
       .string()
       .describe("An event sent again under this key within 24 hours is not delivered again."),
+    [HEADER.device]: z.string().describe("With an admin key, the device to send as."),
+    traceparent: z.string().describe("If valid, it is passed on to http hooks, with `tracestate`."),
   })
   .partial();
+
+const AnswerHeadersSchema = z
+  .object({
+    [HEADER.traceId]: z.string().describe("The id of the event's trace."),
+    [HEADER.failedHooks]: z.string().describe("How many blocking hooks failed, if any did."),
+    [HEADER.delivery]: z.string().describe("`refused` if the verdict stands, but the event is missing from the feeds."),
+  })
+  .partial();
+
+const ERROR_LINES = Object.entries(ERRORS).map(
+  ([code, { status, meaning }]) => `- \`${code}\` (${status}): ${meaning}`,
+);
 
 /** Made from the schemas that validate requests and from the event tables, so it cannot drift from either. */
 export function openApiDocument({ definitions }: OpenAPIHono["openAPIRegistry"]): object {
@@ -25,7 +39,7 @@ export function openApiDocument({ definitions }: OpenAPIHono["openAPIRegistry"])
 
   registry.registerComponent("securitySchemes", "key", { type: "http", scheme: "bearer" });
   const { ref: error } = registry.registerComponent("responses", "Error", {
-    description: "What went wrong",
+    description: ["What went wrong, by `code`:", "", ...ERROR_LINES].join("\n"),
     content: { "application/json": { schema: z.toJSONSchema(ErrorBodySchema) as object } },
   });
   for (const route of [...routes, ...EVENTS.map(eventRoute)]) {
@@ -63,7 +77,7 @@ function eventRoute({ name, summary, dialect, matcherTarget, decisions, effects 
     responses: {
       200: {
         description: carries === "" ? "Accepted." : `The answer, which can carry ${carries}.`,
-        headers: { [HEADER.traceId]: { schema: { type: "string" } } },
+        headers: AnswerHeadersSchema,
       },
     },
   };

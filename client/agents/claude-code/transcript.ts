@@ -8,6 +8,7 @@ import { shorten } from "../../base/output.ts";
 
 /** A long session's file reaches hundreds of megabytes, and a check before stopping is about its end. */
 const TAIL_BYTES = 16 * 1024 * 1024;
+/** @limit Model hooks: The end of the transcript that a hook gets on Stop */
 const MAX_TRANSCRIPT_CHARS = 200_000;
 const MAX_TOOL_CHARS = 2000;
 

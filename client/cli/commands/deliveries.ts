@@ -36,15 +36,15 @@ export function register(program: Command): void {
   const deliveries = program.command("deliveries").description("inspect and repair non-blocking deliveries");
 
   subcommand(deliveries, "list", "list deliveries, newest first")
-    .addOption(new Option("--status <status>").choices(["pending", "succeeded", "skipped", "dead"]))
-    .option("--hook <hook>", "its name or id")
-    .option("--event <name>")
-    .option("--sender <name>")
-    .option("--session <id>")
-    .option("--session-prefix <text>")
-    .option("--trace <id>")
-    .option("--since <time>", "such as 2h or 2026-05-01T12:00:00Z", moment)
-    .option("--until <time>", "likewise", moment)
+    .addOption(new Option("--status <status>", "only this status").choices(["pending", "succeeded", "skipped", "dead"]))
+    .option("--hook <hook>", "only this hook's, by name or id")
+    .option("--event <name>", "only this event")
+    .option("--sender <name>", "only events from this device, or from key/KEY_ID")
+    .option("--session <id>", "only this session")
+    .option("--session-prefix <text>", "only sessions whose id starts so")
+    .option("--trace <id>", "only the deliveries of this event")
+    .option("--since <time>", "from this time or age, such as 2026-04-01T09:30 or 15m", moment)
+    .option("--until <time>", "before this time or age", moment)
     .option("--limit <count>", "how many at most", integerBetween(1, 1000), 50)
     .option("--cursor <id>", "continue after this delivery")
     .action(list);
@@ -52,9 +52,9 @@ export function register(program: Command): void {
   subcommand(deliveries, "status", "show each hook's backlog, and gaps in the feed").action(status);
   subcommand(deliveries, "resend <id>", "send a delivery again, with the same id and body").action(resend);
   subcommand(deliveries, "recover", "resend every dead delivery, or those of one period or hook")
-    .option("--since <time>", "such as 2h or 2026-05-01T12:00:00Z", moment)
-    .option("--until <time>", "likewise", moment)
-    .option("--hook <hook>", "its name or id")
+    .option("--since <time>", "from this time or age, such as 2026-04-01T09:30 or 15m", moment)
+    .option("--until <time>", "before this time or age", moment)
+    .option("--hook <hook>", "only this hook's, by name or id")
     .action(recover);
   subcommand(deliveries, "retry <hook>", "try a hook's pending deliveries now").action(retry);
   subcommand(deliveries, "pause <hook>", "keep a hook's events without sending them").action(

@@ -25,6 +25,9 @@ const COLUMNS: Columns<HookView> = {
 const HOOK = ["<hook>", "the hook's name or id"] as const;
 
 const EXAMPLES = `
+In FIELD=VALUE a dotted field nests, null removes a field, and a value that is
+not JSON is text. Quote text that looks like JSON: name='"42"'.
+
 Examples:
   hookyard hooks add name=guard event=PreToolUse matcher=Bash mode=shadow \\
     handler.type=http handler.url=https://policy.example.com/check

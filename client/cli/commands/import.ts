@@ -20,6 +20,12 @@ interface ImportOptions extends OutputOptions {
   dryRun?: boolean;
 }
 
+const EXAMPLES = `
+Examples:
+  hookyard import .claude/settings.json --source shop --project shop
+  hookyard import hooks/hooks.json --option mode=strict
+  echo '{"hooks":{}}' | hookyard import - --source shop    # removes the source`;
+
 export function register(program: Command): void {
   program
     .command("import")
@@ -33,6 +39,7 @@ export function register(program: Command): void {
     .option("--overwrite", "also undo what was changed in Hookyard since the last import")
     .option("--dry-run", "say what would change, and change nothing")
     .option(...JSON_OPTION)
+    .addHelpText("after", EXAMPLES)
     .action(importFile);
 }
 

@@ -30,6 +30,17 @@ const REFUSED_KEY = [
   "Put another admin key in its file, or delete the file to get a new tenant, and start again.",
 ];
 
+const HELP = `
+The data folder, which only its user can open, holds:
+  encryption-key  the key without which no tenant's configuration can be read
+  retired-keys    the keys before it, after --rotate-key
+  operator-token  creates tenants, unless HOOKYARD_OPERATOR_TOKEN gives one
+  admin-key       the first tenant's admin key
+  objects/        a SQLite database for each Durable Object
+
+NODE_EXTRA_CA_CERTS names a PEM file, for hooks whose certificates come from a
+private authority.`;
+
 export function register(program: Command): void {
   program
     .command("serve")
@@ -40,6 +51,7 @@ export function register(program: Command): void {
     .option("--allow-network <cidr>", "let hooks reach this private range (repeatable)", collect)
     .option("--behind-proxy", "keep newly saved URLs off loopback, even if the reverse proxy leaves no sign")
     .option("--rotate-key", "first replace the encryption key, and encrypt what is stored with the new one")
+    .addHelpText("after", HELP)
     .action(serve);
 }
 

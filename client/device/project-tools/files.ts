@@ -8,6 +8,7 @@ import type { Project } from "./project.ts";
 
 type Input<Tool extends keyof typeof PROJECT_TOOLS> = z.infer<(typeof PROJECT_TOOLS)[Tool]>;
 
+/** @limit Model hooks: One result of Read, Grep or Glob */
 const MAX_OUTPUT_CHARS = 50_000;
 const MAX_LINE_CHARS = 2000;
 

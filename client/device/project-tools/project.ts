@@ -3,6 +3,7 @@ import { open, readdir, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 
+/** @limit Model hooks: A file that those tools read */
 const MAX_FILE_BYTES = 10 * 1024 * 1024;
 
 /** A search goes into these only when it starts in one. */

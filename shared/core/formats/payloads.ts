@@ -6,7 +6,10 @@ import { isObject } from "../../util/json/raw.ts";
 import { MAX_PATH_CHARS } from "../match/glob.ts";
 import type { EventRow } from "./format.ts";
 
-/** The id goes into its object's name as JSON, and Cloudflare tells an object no name that is over 1,024 bytes. */
+/**
+ * The id goes into its object's name as JSON, and Cloudflare tells an object no name that is over 1,024 bytes.
+ * @limit Events: A session id of up to 256 characters, written as JSON
+ */
 const MAX_SESSION_ID_BYTES = 800;
 const SessionIdSchema = z
   .string()

@@ -7,7 +7,10 @@ import { parseRegex, type Term } from "./regex-syntax.ts";
 /** Says why a tenant's pattern cannot be used, and what to write instead. */
 export class PatternError extends Error {}
 
-/** A pattern's size once `{n}` is written out. Memory, and time per character of text, grow with it. */
+/**
+ * A pattern's size once `{n}` is written out. Memory, and time per character of text, grow with it.
+ * @limit Hooks: Terms in a regular expression, with each `{n}` written out
+ */
 const MAX_REGEX_TERMS = 2500;
 
 const LOOK_AHEAD = /^\(\?[=!]/;

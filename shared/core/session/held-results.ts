@@ -2,7 +2,10 @@ import type { HeldResult } from "../../protocol/session.ts";
 
 // What background hooks said after their event was answered, until the session's next turn or its waiter takes it.
 
-/** A session that takes no more turns must not grow without end. The oldest results go first. */
+/**
+ * A session that takes no more turns must not grow without end. The oldest results go first.
+ * @limit Hooks: Results of `async` commands that wait for a session's next prompt
+ */
 const MAX_HELD = 200;
 const SEPARATOR = "\n\n";
 

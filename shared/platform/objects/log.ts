@@ -13,7 +13,10 @@ import { type Erasable, type Namespace, objectName } from "./object.ts";
 /** The longest that a Worker holds a trace back to send it with others. */
 export const MAX_BATCH_DELAY_MS = 3000;
 
-/** An object holds 10 GB, and a full one refuses every write. Trimming has to start before that. */
+/**
+ * An object holds 10 GB, and a full one refuses every write. Trimming has to start before that.
+ * @limit Tenants: Traces, whatever the quota
+ */
 const MAX_LOG_BYTES = 9_000_000_000;
 
 export interface Retention {

@@ -10,7 +10,10 @@ import { awaitedApprovals } from "../hooks/approvals.ts";
 import { describeChanges } from "./diff.ts";
 import { restored } from "./restore.ts";
 
-/** As many as the history keeps. */
+/**
+ * As many as the history keeps.
+ * @limit Tenants: Versions of the configuration
+ */
 const MAX_VERSIONS = 1000;
 
 /** Newest first. */

@@ -1,6 +1,9 @@
 import type { SignInRecord } from "../../../shared/platform/objects/tenant.ts";
 
-/** A key that makes more than this loses its oldest. */
+/**
+ * A key that makes more than this loses its oldest.
+ * @limit Tenants: Sign-ins to the console for one key
+ */
 const MAX_PER_KEY = 100;
 
 /** The tickets and sign-ins that stand for a tenant's admin keys. Each removal returns the hashes that it ended. */

@@ -14,6 +14,7 @@ import { GapCount } from "./gap-count.ts";
 import { type SegmentFile, Segments } from "./segments.ts";
 import { Uploader, type UploadParts } from "./uploader.ts";
 
+/** @limit Devices: The spool; past that, events are judged and counted as a gap */
 export const MAX_SPOOL_BYTES = 1_000_000_000;
 /** With the time that a sync or an upload takes, this stays under a second. */
 const FLUSH_MS = 500;

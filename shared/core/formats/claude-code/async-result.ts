@@ -8,7 +8,10 @@ import { type Effect, valuesOf } from "../effects.ts";
 import type { BackgroundResults } from "../format.ts";
 import { MAX_TEXT_CHARS } from "./join.ts";
 
-/** Under the client's 10,000 for one hook's context, with room for a blocking hook's beside it. */
+/**
+ * Under the client's 10,000 for one hook's context, with room for a blocking hook's beside it.
+ * @limit Hooks: An `async` command's result, of which both ends are kept
+ */
 const MAX_HELD_CHARS = 8000;
 
 const Text = z.string().optional().catch(undefined);

@@ -27,13 +27,21 @@ export interface CodeEvent {
 }
 
 const MIB = 1024 * 1024;
-const BASE_LIMITS: Limits = { fuel: 10_000_000, memoryBytes: 16 * MIB };
+/** @limit Hooks: A code hook's fuel, in steps of the engine, plus 100 for each byte of the event */
+const BASE_FUEL = 10_000_000;
+/** @limit Hooks: A code hook's memory, plus five times the size of the event */
+const BASE_MEMORY_BYTES = 16 * MIB;
+const BASE_LIMITS: Limits = { fuel: BASE_FUEL, memoryBytes: BASE_MEMORY_BYTES };
+/** Enough to read and search the largest event. Text beyond Latin-1 takes two bytes a character, so a copy may not fit. */
 const LIMITS_PER_EVENT_BYTE: Limits = { fuel: 100, memoryBytes: 5 };
 const COMPILE_FUEL_PER_CHAR = 300;
 /** One write can save a thousand hooks. A top level that needs more than this is left to its first event. */
 const TRIAL_FUEL = 300_000;
 
-/** The trace shortens each, once it has masked the secrets in it. */
+/**
+ * The trace shortens each, once it has masked the secrets in it.
+ * @limit Hooks: Lines of a code hook's `console.log` that reach the trace
+ */
 const MAX_LOG_LINES = 20;
 const SILENT: Host = { nowMs: 0, ask: () => undefined };
 

@@ -7,6 +7,7 @@ import { HandlerError } from "../handler-error.ts";
 import { MAX_QUESTION_CHARS, MODEL_ROLE, type ModelCall, runModelHook, textOf } from "./model-call.ts";
 import { RULING_FORMAT, type Ruling, RulingSchema, readRuling } from "./ruling.ts";
 
+/** @limit Model hooks: An agent hook's turns */
 const MAX_TURNS = 50;
 
 const VERDICT_TOOL: Anthropic.Tool = {

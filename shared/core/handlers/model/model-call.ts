@@ -17,9 +17,15 @@ import { withSlot } from "./slots.ts";
 
 type ModelHookCall = HookCall<"prompt" | "agent">;
 
-/** More than a small model can read, and little enough that an event's twelve calls fit in one isolate. */
+/**
+ * More than a small model can read, and little enough that an event's twelve calls fit in one isolate.
+ * @limit Model hooks: The prompt and the event together, which are never cut to fit
+ */
 export const MAX_QUESTION_CHARS = 1_000_000;
-/** A verdict is short, but a model that thinks first spends these on that too. */
+/**
+ * A verdict is short, but a model that thinks first spends these on that too.
+ * @limit Model hooks: Tokens in a reply
+ */
 const MAX_REPLY_TOKENS = 16_000;
 const NOTABLE_WAIT_MS = 1000;
 

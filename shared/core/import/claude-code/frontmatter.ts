@@ -9,7 +9,10 @@ import { type Report, UnusableFile } from "./report.ts";
 
 // A device reads settings files only, and does not load this file or its library.
 
-/** The parser's search for repeated keys takes quadratic time. */
+/**
+ * The parser's search for repeated keys takes quadratic time.
+ * @limit Imports: A skill's or an agent's frontmatter
+ */
 const MAX_FRONTMATTER_CHARS = 65_536;
 const FENCE = /^---[ \t]*$/;
 const TOP_LEVEL_KEY = /^["']?([\w-]+)["']? *:/;

@@ -2,7 +2,10 @@ import { MAX_CONFIG_BYTES, MAX_JSON_DEPTH } from "../../../protocol/limits.ts";
 import { type Jsonc, JsoncError, readJsonc } from "../../../util/json/jsonc.ts";
 import { type Report, UnusableFile } from "./report.ts";
 
-/** Several times what a thousand hooks need. It also bounds how many findings a file can cause. */
+/**
+ * Several times what a thousand hooks need. It also bounds how many findings a file can cause.
+ * @limit Imports: JSON values in a file
+ */
 const MAX_VALUES = 50_000;
 
 /** The value that a file holds, with a warning for what is not standard JSON. Throws an `UnusableFile`. */

@@ -4,6 +4,7 @@ export const BUDGET_CHARS = 2_000_000;
 export const COMMAND_COST = 400;
 export const WORD_COST = 40;
 export const MAX_DEPTH = 100;
+/** @limit Hooks: Arguments of one command that a rule reads; past that, it asks */
 export const MAX_ARGUMENTS = 2000;
 
 /** Ends the reading of a line. Its message completes the sentence "The command ...". */

@@ -2,7 +2,10 @@ import { type Command, type CommandArgument, parse, type SyntaxNode, type Word }
 import { descend } from "../../../match/shell/syntax.ts";
 import { wrappedStarts } from "../../../match/shell/wrappers.ts";
 
-/** The client gives up at the same length, and the limit keeps a huge command from costing anything. */
+/**
+ * The client gives up at the same length, and the limit keeps a huge command from costing anything.
+ * @limit Hooks: The line that an `if` rule reads; past that, the hook runs
+ */
 const MAX_COMMAND_CHARS = 10_000;
 const MAX_WRAPPED_COMMANDS = 16;
 
