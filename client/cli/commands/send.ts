@@ -41,7 +41,7 @@ async function send(file: string, options: SendOptions): Promise<void> {
     { event: row.name, verdict, reason, answer, failedHooks, traceId },
     options,
     `Verdict:  ${verdict}`,
-    ...(reason ? [`Reason:   ${reason}`] : []),
+    ...(reason ? reason.split("\n").map((line, index) => (index === 0 ? "Reason:" : "").padEnd(10) + line) : []),
     ...(answer ? [`Answer:   ${reply.text}`] : []),
     ...(failedHooks > 0 ? [`Failed:   ${count(failedHooks, "hook")}. "hookyard traces ${traceId}" says why.`] : []),
     `Trace:    ${traceId}`,
