@@ -34,6 +34,7 @@ export const HEADER = {
   sender: "hookyard-sender",
   sequence: "hookyard-sequence",
   time: "hookyard-time",
+  batchEvents: "hookyard-batch-events",
   verdict: "hookyard-verdict",
   verdictReason: "hookyard-verdict-reason",
   verdictFailure: "hookyard-verdict-failure",

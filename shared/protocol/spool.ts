@@ -1,6 +1,8 @@
 // A device's spool is a series of segments. Each goes up whole, as it lies on the disk, and holds all that it refers to.
+import { isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { EventRefSchema, TraceIdSchema } from "./device-link.ts";
+import { JsonDocument } from "./document.ts";
 import { MAX_DEVICE_HOOKS, MAX_HOOKS } from "./limits.ts";
 import { DecisionSchema } from "./outcome.ts";
 import { splitHead } from "./packed-body.ts";
@@ -83,14 +85,23 @@ export interface Segment {
   damaged: number;
 }
 
+/** A power cut can leave zeros where the text should be. And in a batch, text that is not one object could pass for more. */
+function isEvent(payload: Buffer): boolean {
+  try {
+    JsonDocument.parse(payload.toString());
+    return isUtf8(payload);
+  } catch {
+    return false;
+  }
+}
+
 export function readSegment(bytes: Buffer): Segment {
   const segment: Segment = { records: [], damaged: bytes.indexOf(RECORD_START) === 0 ? 0 : 1 };
   for (let start = bytes.indexOf(RECORD_START), index = 0; start !== -1 && index < RECORDS_PER_SEGMENT; index++) {
     const next = bytes.indexOf(RECORD_START, start + 1);
     const { head, payload } = splitHead(bytes.subarray(start + 1, next === -1 ? undefined : next));
     const record = head === undefined ? undefined : SpoolRecordSchema.safeParse(head).data;
-    // A power cut can leave zeros where the text should be.
-    const isWhole = record?.type !== "deliveries" || (payload.length === record.payloadBytes && !payload.includes(0));
+    const isWhole = record?.type !== "deliveries" || (payload.length === record.payloadBytes && isEvent(payload));
 
     if (record && isWhole) segment.records.push({ index, record, payload });
     else if (next !== -1 || (head !== undefined && !record)) segment.damaged++;

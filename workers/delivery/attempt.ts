@@ -8,19 +8,19 @@ import { notStartedResult } from "../../shared/core/session/held-results.ts";
 import { callObject } from "../../shared/platform/call-object.ts";
 import { handlerPorts } from "../../shared/platform/handler-ports.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
-import type { PendingDelivery, Report } from "../../shared/platform/objects/outbox.ts";
+import type { Envelope, Report } from "../../shared/platform/objects/outbox.ts";
 import { sessionOf } from "../../shared/platform/objects/session.ts";
 import type { TenantView } from "../../shared/platform/tenancy/view.ts";
 import { type Attempt, RESPONSE_EXCERPT_CHARS } from "../../shared/protocol/delivery.ts";
-import { JsonDocument } from "../../shared/protocol/document.ts";
+import type { JsonDocument } from "../../shared/protocol/document.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
-import { timeOfId } from "../../shared/protocol/ids.ts";
 import { BACKGROUND_TIMEOUT_MS } from "../../shared/protocol/limits.ts";
 import { failed } from "../../shared/protocol/outcome.ts";
 import type { SessionRef } from "../../shared/protocol/session.ts";
 import type { Limiter } from "../../shared/util/limiter.ts";
 import { logFailure } from "../../shared/util/log.ts";
-import { afterFailure } from "./schedule.ts";
+import { type Attempted, requestFor } from "./request.ts";
+import { afterFailure, callsForSplit } from "./schedule.ts";
 
 const NOTICE_TIMEOUT_MS = 2000;
 const TOO_SLOW = failed("timeout", `No answer within the ${BACKGROUND_TIMEOUT_MS / 1000} s that an attempt may take.`);
@@ -34,13 +34,15 @@ export interface AttemptContext {
 }
 
 /** Makes one attempt, and says what should follow from it. */
-export async function attempt(delivery: PendingDelivery, attemptContext: AttemptContext): Promise<Report> {
+export async function attempt(deliveries: Attempted, attemptContext: AttemptContext): Promise<Report> {
   const { hook, tenant } = attemptContext;
+  const [{ envelope, retries }] = deliveries;
+  const count = deliveries.length;
   const startMs = Date.now();
-  const context = contextOf(delivery, attemptContext);
+  const { payload, delivery } = requestFor(deliveries, hook, tenant);
+  const context = contextOf(envelope, delivery, attemptContext);
   const deadlineAtMs = startMs + BACKGROUND_TIMEOUT_MS;
   const limits = { clock: context.clock, deadlineAtMs };
-  const payload = JsonDocument.stored(delivery.body);
   const called = await callHook(hook, payload, (call) => runHandler(call, context), limits);
   const result = called.kind === "failed" && called.cause === "deadline" ? TOO_SLOW : called;
 
@@ -50,13 +52,16 @@ export async function attempt(delivery: PendingDelivery, attemptContext: Attempt
     durationMs: nowMs - startMs,
     ...describe(result, payload, tenant),
   };
-  if (result.kind !== "failed" || made.outcome !== "failed") return { attempt: made };
-  if (result.notice && delivery.retries === 0) {
+  if (result.kind !== "failed" || made.outcome !== "failed") return { attempt: made, count };
+  if (result.notice && retries === 0) {
     await tellUser(result.notice, context.session, attemptContext).catch((error: unknown) =>
       logFailure("delivery.notice_lost", { tenantId: tenant.id, hookId: hook.id }, error),
     );
   }
-  return { attempt: made, ...afterFailure(result, hook, delivery.retries, { nowMs, random: Math.random() }) };
+  const next = afterFailure(result, hook, retries, { nowMs, random: Math.random() });
+  if (count > 1 && callsForSplit(result, retries))
+    return { attempt: made, count, splits: true, receiver: next.receiver };
+  return { attempt: made, count, ...next };
 }
 
 /** The event's answer has left, so the notice waits for the session's next prompt. */
@@ -66,18 +71,20 @@ async function tellUser(notice: string, session: SessionRef, { env, hook }: Atte
   await callObject(hold, { deadlineAtMs: Date.now() + NOTICE_TIMEOUT_MS });
 }
 
-/** The report on a delivery that has nowhere to go. */
-export function undeliverable(message: string): Report {
+/** The report on deliveries that have nowhere to go. */
+export function undeliverable(count: number, message: string): Report {
   return {
+    count,
     attempt: { at: new Date().toISOString(), durationMs: 0, outcome: "failed", cause: "not_configured", message },
   };
 }
 
 function contextOf(
-  { id, sequence, envelope }: PendingDelivery,
+  envelope: Envelope,
+  delivery: HandlerContext["delivery"],
   { tenant, env, ctx, connections }: AttemptContext,
 ): HandlerContext {
-  const { sender, sessionId, traceId, traceparent, tracestate, headers } = envelope;
+  const { sender, sessionId, traceId, traceparent, tracestate } = envelope;
   const session = { tenantId: tenant.id, sender, sessionId };
   return Object.assign(handlerPorts({ env, ctx, tenant, session }, connections), {
     config: tenant.config,
@@ -87,7 +94,7 @@ function contextOf(
     traceId,
     traceparent,
     tracestate,
-    delivery: { id, sequence, acceptedAtMs: envelope.uploadedAtMs ?? timeOfId(id), headers },
+    delivery,
   });
 }
 

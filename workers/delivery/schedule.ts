@@ -22,6 +22,8 @@ const DEFAULT_BUSY_MS = SECOND_MS;
 
 /** Trying again cannot help. */
 const FINAL_CAUSES: ReadonlySet<FailureCause> = new Set(["expired", "not_trusted", "not_started"]);
+/** These would be the answer whatever the request held. */
+const STATUSES_OF_ANY_BODY: ReadonlySet<number> = new Set([401, 404, 405, 407, 408, 410, 415, 429]);
 
 type Failed = Failure & HandlerResult;
 type Policy = Pick<Hook, "handler" | "ordered" | "retryScheduleMs">;
@@ -32,7 +34,7 @@ export function afterFailure(
   hook: Policy,
   retries: number,
   { nowMs, random }: { nowMs: number; random: number },
-): Omit<Report, "attempt"> {
+): Omit<Report, "attempt" | "count"> {
   if (FINAL_CAUSES.has(failure.cause)) return {};
   // Each session's commands go to its own device, so one that fails says nothing about the rest. They expire soon.
   if (hook.handler.type === "command") return { retryInMs: COMMAND_RETRY_MS, holdsSession: hook.ordered };
@@ -46,6 +48,15 @@ export function afterFailure(
     holdsSession: hook.ordered,
     receiver: hook.handler.type === "callback" ? undefined : receiverState(failure, askedMs, schedule),
   };
+}
+
+/**
+ * Whether a batch may have failed for its size or for one of its events. A firewall answers 403 for an event's text.
+ * A 500 is more often the receiver's own trouble, so it counts only when it comes again.
+ */
+export function callsForSplit({ httpStatus = 0 }: Failed, retries: number): boolean {
+  if (httpStatus === 500) return retries > 0;
+  return httpStatus >= 400 && httpStatus < 500 && !STATUSES_OF_ANY_BODY.has(httpStatus);
 }
 
 function receiverState(

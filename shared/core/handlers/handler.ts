@@ -58,8 +58,14 @@ export interface HandlerContext extends HandlerPorts, TraceContext {
   agent: AgentName;
   row: EventRow;
   traceId: string;
-  /** Set for a non-blocking hook. The id stays the same over every attempt. */
-  delivery?: { id: string; sequence: number; acceptedAtMs: number; headers?: Record<string, string> };
+  /** Set for a non-blocking hook. The id stays the same over every attempt. In a batch, all else is of its first event. */
+  delivery?: {
+    id: string;
+    isBatch?: boolean;
+    sequence: number;
+    acceptedAtMs: number;
+    headers?: Record<string, string>;
+  };
 }
 
 /** It reports trouble as a `Failure`, and stops its work when the call aborts. */

@@ -9,6 +9,7 @@ import type {
   Pause,
   RecoverInput,
 } from "../../protocol/delivery.ts";
+import { type Batching, batchingOf } from "../../protocol/feed.ts";
 import type { HandlerType } from "../../protocol/handler.ts";
 import type { DialectName, Hook } from "../../protocol/hook.ts";
 import type { SessionRef, SessionSelector } from "../../protocol/session.ts";
@@ -38,7 +39,7 @@ export interface HookRef {
   id: string;
   name: string;
   type: HandlerType;
-  event: string;
+  batching?: Batching | undefined;
   /** The whole hook, encrypted, if a device registered it: the device may be gone before the last attempt. */
   sealed?: string | undefined;
 }
@@ -83,21 +84,19 @@ export interface PendingDelivery {
   sequence: number;
   /** How many waits of the retry schedule it has used. */
   retries: number;
+  /** Set once a batch that held it was refused: the most deliveries that its next may hold. */
+  batchLimit: number | null;
   envelope: Envelope;
   body: Uint8Array;
-}
-
-/** A delivery that fills a batch by itself. */
-export interface LargeDelivery {
-  id: string;
-  bytes: number;
-  /** Its hook's last attempt found the receiver down. */
-  isFailing: boolean;
 }
 
 /** An attempt, and what should follow from it. */
 export interface Report {
   attempt: Attempt;
+  /** How many deliveries it was for. */
+  count: number;
+  /** The batch may have failed for one of its events, or for its size. It goes again at once, in halves. */
+  splits?: boolean;
   /** After a failure. None means that the delivery is dead. */
   retryInMs?: number | undefined;
   /** Whether the rest of the session waits for that retry. */
@@ -106,25 +105,39 @@ export interface Report {
   receiver?: { kind: "gone" } | { kind: "busy"; waitMs: number } | { kind: "down"; longestWaitMs: number } | undefined;
 }
 
-/** After this long with one batch of deliveries, a deliverer starts no more of them and reports back. */
-export const BATCH_MS = 2000;
-/** For how long an outbox may use a deliverer. The last attempt must end within its 30 s of background work. */
-export const DELIVERER_LEASE_MS = 4000;
+/** After this long with one claim, a deliverer starts no more of its attempts and settles it. */
+export const CLAIM_WORK_MS = 2000;
+/** For how long a deliverer claims. Its last attempt must end within its 30 s of background work. */
+export const DELIVERER_MS = 4000;
 
-/** What a deliverer got done. Deliveries past the last report, and past a slow attempt, were not attempted. */
-export interface BatchResult {
-  reports: Report[];
-  /** The next delivery's attempt is still going on. The rest are handed back, so that they do not wait behind it. */
-  hasSlowAttempt: boolean;
+/** A deliverer: an invocation of the delivery Worker, which makes the attempts of one hook for an outbox. */
+export interface Claimant {
+  id: string;
+  /** For how much longer it will claim. */
+  leftMs: number;
 }
 
-/** An invocation of the delivery Worker, which makes the attempts of one hook for an outbox. */
-export interface Deliverer {
-  /** Asked before a large delivery is read from disk. Deliverers of any tenant may share one isolate's memory. */
-  reserveMemory(delivery: LargeDelivery): Promise<boolean>;
-  /** Attempts deliveries one after another, up to the first failure. `disabled`: the hook is switched off for now. */
-  attemptBatch(deliveries: PendingDelivery[], sealedHook: string | undefined): Promise<BatchResult | "disabled">;
-  awaitSlowAttempt(deliveryId: string): Promise<Report>;
+/** Deliveries to attempt in order. No other claim has their sessions until this one is settled. */
+export interface Claim {
+  id: string;
+  deliveries: PendingDelivery[];
+  /**
+   * In their place, one delivery that is to be read only when there is memory for it.
+   * `isFailing`: the hook's last attempt found the receiver down.
+   */
+  large?: { bytes: number; isFailing: boolean } | undefined;
+  sealedHook: string | undefined;
+}
+
+/** What a deliverer got done. The claim's other deliveries are handed back. */
+export interface Settlement {
+  claimId: string;
+  /** For its first deliveries. */
+  reports: Report[];
+  /** This many more are in a slow attempt. The claim stays open for them alone, so that the rest need not wait. */
+  stillAttempting?: number;
+  /** Why nothing was attempted. */
+  obstacle?: "hook_off" | "no_memory" | "fault";
 }
 
 export type ResendResult = DeliverySummary | "missing" | "command" | "no_payload";
@@ -143,8 +156,11 @@ export interface OutboxApi extends Erasable {
   acceptSpooled(spool: string, submissions: SpooledSubmission[]): Promise<boolean>;
   hasDeliveries(deliveryIds: string[]): Promise<boolean[]>;
   reportGaps(reports: GapReport[]): Promise<void>;
-  /** Hands the deliverer the hook's deliveries as they become due. Returns when the lease is over. */
-  deliverThrough(hookId: string, deliverer: Deliverer, leaseMs: number): Promise<void>;
+  /** Waits until some of the hook's deliveries are due. No claims means that the deliverer should end. */
+  claim(hookId: string, claimant: Claimant): Promise<Claim[]>;
+  readClaim(hookId: string, claimId: string): Promise<PendingDelivery[]>;
+  /** Returns once the attempts are on disk. A claim that the outbox no longer knows is ignored, and so repeated. */
+  settle(hookId: string, settlement: Settlement): Promise<void>;
   recordResult(deliveryId: string, result: CommandResult): Promise<void>;
 
   /** Newest first. `cursor` is a delivery's id. */
@@ -183,8 +199,8 @@ export function shardCount(env: OutboxBinding): number {
   return env.OUTBOX_SHARDS ?? HOSTED_SHARDS;
 }
 
-export function hookRefOf({ id, name, handler, event }: Hook, sealed?: string): HookRef {
-  return { id, name, type: handler.type, event, sealed };
+export function hookRefOf(hook: Hook, sealed?: string): HookRef {
+  return { id: hook.id, name: hook.name, type: hook.handler.type, batching: batchingOf(hook), sealed };
 }
 
 /** Names an outbox. Unlike a stub, it can be used in a later request. */
@@ -199,7 +215,7 @@ export function outboxKey({ tenantId, shard }: OutboxRef): string {
 }
 
 export function outboxAt(env: OutboxBinding, tenantId: string, shard: number): OutboxApi {
-  // The RPC types turn a function parameter into a stub of their own, so the stub is used through the interface.
+  // The RPC types wrap each result, so the stub is used through the interface.
   return env.OUTBOX.getByName(objectName(tenantId, shard)) as unknown as OutboxApi;
 }
 

@@ -3,7 +3,7 @@ import { setAlarmAhead } from "../set-alarm.ts";
 /** While there is work, the alarm rings this often. That resumes delivery after a restart or a lost Queue message. */
 export const HEARTBEAT_MS = 2000;
 
-/** The outbox's one alarm. AttemptContext it is a write, so it is set only when it has to ring sooner. */
+/** The outbox's one alarm. Setting it is a write, so it is set only when it has to ring sooner. */
 export class Alarm {
   #atMs = Number.POSITIVE_INFINITY;
 

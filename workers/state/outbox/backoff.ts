@@ -1,13 +1,13 @@
-import { BATCH_MS, type Report } from "../../../shared/platform/objects/outbox.ts";
+import { CLAIM_WORK_MS, type Report } from "../../../shared/platform/objects/outbox.ts";
 import type { Pause } from "../../../shared/protocol/delivery.ts";
 
 /** Over all of a hook's lanes. On Cloudflare that is six a lane, which is what one deliverer has. */
 export const HOOK_CONNECTIONS = 24;
 
-const MAX_BATCH_DELIVERIES = 64;
-const LONG_BATCH_FACTOR = 5;
-/** A long batch then has some time to spare. */
-const SHORT_BATCH_MS = BATCH_MS / (LONG_BATCH_FACTOR + 1);
+const MAX_CLAIM_DELIVERIES = 64;
+const LONG_CLAIM_FACTOR = 5;
+/** A long claim then has some time to spare. */
+const SHORT_CLAIM_MS = CLAIM_WORK_MS / (LONG_CLAIM_FACTOR + 1);
 
 const FAILURES_BEFORE_BACKOFF = 5;
 /** By now the backoff has lasted some seconds, which a run of bad luck would not. */
@@ -89,15 +89,15 @@ function backedOff(backoff: ReceiverBackoff, longestWaitMs: number, nowMs: numbe
   return { ...backoff, failures, connections: 1, backoffUntilMs: nowMs + waitMs };
 }
 
-/** How many deliveries fit in a short batch, judging by the last. A slow receiver thus gets more connections. */
-export function shortBatchSize(attempted: number, offered: number, elapsedMs: number): number {
+/** How many deliveries fit in a short claim, judging by the last. A slow receiver thus gets more connections. */
+export function shortClaimSize(attempted: number, offered: number, elapsedMs: number): number {
   const fitting =
-    attempted < offered ? attempted / LONG_BATCH_FACTOR : (attempted * SHORT_BATCH_MS) / Math.max(elapsedMs, 1);
+    attempted < offered ? attempted / LONG_CLAIM_FACTOR : (attempted * SHORT_CLAIM_MS) / Math.max(elapsedMs, 1);
   return Math.max(Math.floor(fitting), 1);
 }
 
-/** With a backlog that keeps every connection busy anyway, longer batches delay nothing and save calls. */
-export function batchSize(shortSize: number, pendingPerConnection: number): number {
-  const size = Math.max(shortSize, Math.min(Math.ceil(pendingPerConnection), shortSize * LONG_BATCH_FACTOR));
-  return Math.min(size, MAX_BATCH_DELIVERIES);
+/** With a backlog that keeps every connection busy anyway, longer claims delay nothing and save calls. */
+export function claimSize(shortSize: number, pendingPerConnection: number): number {
+  const size = Math.max(shortSize, Math.min(Math.ceil(pendingPerConnection), shortSize * LONG_CLAIM_FACTOR));
+  return Math.min(size, MAX_CLAIM_DELIVERIES);
 }

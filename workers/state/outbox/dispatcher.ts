@@ -1,4 +1,3 @@
-import { ALERT_ROW } from "../../../shared/core/formats/events.ts";
 import type { SpooledSubmission } from "../../../shared/platform/objects/outbox.ts";
 import {
   type GapReport,
@@ -6,6 +5,7 @@ import {
   type MissedEvents,
   type Receipt,
   type Report,
+  type Settlement,
   type Submission,
   shardCount,
 } from "../../../shared/platform/objects/outbox.ts";
@@ -20,10 +20,10 @@ import type { StateEnv } from "../stored-object.ts";
 import { Alarm, HEARTBEAT_MS } from "./alarm.ts";
 import { nextAlertAtMs, noteAlert } from "./alerts.ts";
 import { backoffAfter, HOOK_CONNECTIONS, isHeldUp, isInOutage, waitsUntilMs } from "./backoff.ts";
-import { findDuplicate, hasDelivery, storeEvent } from "./events.ts";
+import { carriesAlert, findDuplicate, hasDelivery, storeEvent } from "./events.ts";
 import { Gaps } from "./gaps.ts";
 import { GroupCommit } from "./group-commit.ts";
-import type { Lane, LaneHost } from "./lane.ts";
+import type { Lane, LaneHost, OpenClaim } from "./lane.ts";
 import { Lanes } from "./lanes.ts";
 import {
   hastenRetries,
@@ -40,6 +40,8 @@ import { Siblings } from "./siblings.ts";
 import { CONTENT_TABLES } from "./wipe.ts";
 
 const SWEEP_SPACING_MS = 5000;
+/** For how long a lane rests when its deliverer could attempt nothing. A change to the hook ends the wait. */
+const OBSTACLE_WAITS_MS = { hook_off: 60_000, fault: 1500, no_memory: 0 };
 const AT_LIMIT = "Pending deliveries are at their limit.";
 
 type Store = (submission: Submission, hasRoom?: boolean) => Receipt;
@@ -162,18 +164,44 @@ export class Dispatcher implements LaneHost {
     this.env.DELIVERY_QUEUE.send(message).catch((error) => logFailure("queue.send_failed", message, error));
   }
 
-  settle(lane: Lane, attempted: readonly ReadyDelivery[], reports: readonly Report[]): Promise<void> {
-    return this.#commits.add(() => {
-      const nowMs = Date.now();
-      reports.forEach((report, index) => {
-        this.#record(lane, attempted[index] as ReadyDelivery, report, nowMs);
-      });
-    });
+  async settle(lane: Lane, settlement: Settlement): Promise<void> {
+    const claim = await this.#commits.add(() => this.#settle(lane, settlement, Date.now()));
+    // The others come first, or one lane could keep all the memory to itself.
+    if (claim?.releaseMemory) for (const other of this.lanes.loaded()) if (other !== lane) other.dispatch();
+    lane.dispatch();
+
+    const untilMs = waitsUntilMs(lane.backoff);
+    if (untilMs > Date.now()) this.alarm.ringSoon(untilMs);
   }
 
-  #record(lane: Lane, { row, id }: ReadyDelivery, report: Report, nowMs: number): void {
+  #settle(lane: Lane, settlement: Settlement, nowMs: number): OpenClaim | undefined {
+    const claim = lane.claims.get(settlement.claimId);
+    if (!claim) return undefined;
+
+    let recorded = 0;
+    for (const report of settlement.reports) {
+      this.#record(lane, claim.deliveries.slice(recorded, recorded + report.count), report, nowMs);
+      recorded += report.count;
+    }
+    const waitMs = settlement.obstacle && OBSTACLE_WAITS_MS[settlement.obstacle];
+    if (waitMs) this.lanes.setBackoff(lane, { ...lane.backoff, backoffUntilMs: nowMs + waitMs });
+    lane.release(claim, recorded, settlement);
+    return claim;
+  }
+
+  #record(lane: Lane, deliveries: readonly ReadyDelivery[], report: Report, nowMs: number): void {
     const { attempt, retryInMs, receiver } = report;
-    if (recordAttempt(this.sql, row, report, nowMs)) this.#alertAbout(lane, "delivery_dead", id, attempt);
+    const { id } = deliveries.at(-1) as ReadyDelivery;
+    if (
+      recordAttempt(
+        this.sql,
+        deliveries.map(({ row }) => row),
+        report,
+        nowMs,
+      )
+    ) {
+      for (const dead of deliveries) this.#alertAbout(lane, "delivery_dead", dead.id, attempt);
+    }
     if (retryInMs !== undefined) this.alarm.ringSoon(nowMs + retryInMs);
 
     const before = lane.backoff;
@@ -189,18 +217,10 @@ export class Dispatcher implements LaneHost {
     }
   }
 
-  moveOn(lane: Lane, freedMemory: boolean): void {
-    // The others come first, or one lane could keep all the memory to itself.
-    if (freedMemory) for (const other of this.lanes.loaded()) if (other !== lane) other.dispatch();
-    lane.dispatch();
-
-    const untilMs = waitsUntilMs(lane.backoff);
-    if (untilMs > Date.now()) this.alarm.ringSoon(untilMs);
-  }
-
   /** After a change that may have fixed it, each of these hooks (or every hook) gets one attempt at once. */
   endBackoff(hookIds?: string[]): void {
     for (const lane of this.lanes.stored().filter(({ hook }) => hookIds?.includes(hook.id) ?? true)) {
+      lane.flush();
       if (lane.backoff.backoffUntilMs > 0) this.lanes.setBackoff(lane, { ...lane.backoff, backoffUntilMs: 0 });
     }
     this.tick();
@@ -224,7 +244,7 @@ export class Dispatcher implements LaneHost {
     const nowMs = Date.now();
     const waits = lanesWithWork(this.sql)
       .flatMap((id) => this.lanes.find(id) ?? [])
-      .map(({ backoff }) => waitsUntilMs(backoff));
+      .map(({ restsUntilMs }) => restsUntilMs);
     // A sweep or an alert that is overdue is being seen to, or has failed. Neither calls for an alarm at once.
     const times = [...waits, nextAlertAtMs(this.sql), this.sweepAtMs].map((atMs) =>
       atMs > nowMs ? atMs : nowMs + HEARTBEAT_MS,
@@ -290,7 +310,8 @@ export class Dispatcher implements LaneHost {
   }
 
   #alertAbout(lane: Lane | undefined, kind: Alert["kind"], deliveryId: string, { message }: Attempt): void {
-    if (!lane || lane.hook.event === ALERT_ROW.name) return;
+    // An alert about an alert could go round for ever.
+    if (!lane || carriesAlert(this.sql, deliveryId)) return;
     this.#alert({ kind, count: 1, hookId: lane.hook.id, hookName: lane.hook.name, deliveryId, cause: message });
   }
 

@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { ALERT_ROW } from "../../../shared/core/formats/events.ts";
 import {
   type HookRef,
   type PendingDelivery,
@@ -6,6 +7,7 @@ import {
   type Submission,
   sessionHash,
 } from "../../../shared/platform/objects/outbox.ts";
+import type { ReadyDelivery } from "./queue.ts";
 import { ROWS_PER_EVENT } from "./schema.ts";
 
 /** A row holds at most 2 MB. */
@@ -65,17 +67,24 @@ export function findDuplicate(sql: SqlStorage, submission: Submission, nowMs: nu
   return first && { kind: "duplicate", traceId: first.trace_id };
 }
 
-/** The events of pending deliveries, in the order asked for. */
-export function readEvents(
-  sql: SqlStorage,
-  sequences: readonly number[],
-): Pick<PendingDelivery, "envelope" | "body">[] {
+/** These deliveries with their events. */
+export function readEvents(sql: SqlStorage, deliveries: readonly ReadyDelivery[]): PendingDelivery[] {
   const query = "SELECT sequence, envelope, body FROM json_each(?) CROSS JOIN events ON sequence = value";
-  const rows = sql.exec(query, JSON.stringify(sequences)).raw<[number, string, ArrayBuffer]>();
-  return Array.from(rows, ([sequence, envelope, start]) => ({
-    envelope: JSON.parse(envelope),
-    body: start.byteLength < PART_BYTES ? new Uint8Array(start) : withFurtherParts(sql, sequence, start),
-  }));
+  const sequences = JSON.stringify(deliveries.map(({ sequence }) => sequence));
+  return Array.from(
+    sql.exec(query, sequences).raw<[number, string, ArrayBuffer]>(),
+    ([sequence, envelope, start], index) => {
+      const { id, retries, batchLimit } = deliveries[index] as ReadyDelivery;
+      const body = start.byteLength < PART_BYTES ? new Uint8Array(start) : withFurtherParts(sql, sequence, start);
+      return { id, sequence, retries, batchLimit, envelope: JSON.parse(envelope), body };
+    },
+  );
+}
+
+/** Whether the delivery is of an alert. */
+export function carriesAlert(sql: SqlStorage, deliveryId: string): boolean {
+  const query = "SELECT 1 FROM deliveries CROSS JOIN events USING (sequence) WHERE id = ? AND envelope ->> 'event' = ?";
+  return sql.exec(query, deliveryId, ALERT_ROW.name).toArray().length > 0;
 }
 
 function withFurtherParts(sql: SqlStorage, sequence: number, start: ArrayBuffer): Uint8Array {

@@ -149,7 +149,8 @@ function holdOf({ status, queue_state, backoff: stored }: Row): Hold | undefined
 const RECENT_ATTEMPTS = `iif(length(attempt_lines) <= 50000, attempt_lines,
   substr(attempt_lines, length(attempt_lines) - 50000 + instr(substr(attempt_lines, -50000), char(10)) + 1))`;
 const START_OVER = `
-  status = 'pending', queue_state = 'ready', at_ms = ?, retries = 0, hastened = 0, attempt_lines = ${RECENT_ATTEMPTS}`;
+  status = 'pending', queue_state = 'ready', at_ms = ?, retries = 0, hastened = 0, batch_limit = NULL,
+  attempt_lines = ${RECENT_ATTEMPTS}`;
 
 /** A finished delivery starts its schedule again. One that waits for a retry gets it now. */
 export function resendDelivery(

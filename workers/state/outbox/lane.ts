@@ -1,24 +1,20 @@
-import { ByteBudget, type Reservation } from "../../../shared/platform/byte-budget.ts";
-import type { Deliverer, HookRef, PendingDelivery, Report } from "../../../shared/platform/objects/outbox.ts";
+import { ByteBudget, type Release, type Reservation } from "../../../shared/platform/byte-budget.ts";
+import type { Claim, Claimant, HookRef, PendingDelivery, Settlement } from "../../../shared/platform/objects/outbox.ts";
+import { timeOfId } from "../../../shared/protocol/ids.ts";
 import { MAX_BODY_BYTES } from "../../../shared/protocol/limits.ts";
-import { logFailure } from "../../../shared/util/log.ts";
-import { batchSize, type ReceiverBackoff, shortBatchSize, waitsUntilMs } from "./backoff.ts";
-import { DelivererLease } from "./deliverer-lease.ts";
+import { HEARTBEAT_MS } from "./alarm.ts";
+import { claimSize, type ReceiverBackoff, shortClaimSize, waitsUntilMs } from "./backoff.ts";
+import { DelivererSlot } from "./deliverer-slot.ts";
 import { readEvents } from "./events.ts";
 import { nextReady, pendingIn, type ReadyDelivery } from "./queue.ts";
 
-/** A batch holds this much, or else one large delivery. */
-const BATCH_BYTES = 256 * 1024;
+/** A claim, and so a batch, holds this much, or else one large delivery. */
+const CLAIM_BYTES = 256 * 1024;
+/** No deliverer lasts longer, so a claim of this age has lost its own. */
+const CLAIM_LIFE_MS = 30_000;
 const GATHER_MS = 20;
-/** The next deliverer is asked for this long before a lease ends, so that a busy lane always has one. */
-const HANDOVER_MS = 1000;
-/** The Queue may lose a message. */
-const WAKE_AGAIN_MS = 1500;
-const DISABLED_WAIT_MS = 60_000;
 const FULL_DELIVERER_WAIT_MS = 250;
 const OUTBOX_MEMORY_BYTES = 32 * 2 ** 20;
-/** No batch lasts longer. */
-const RESERVATION_MS = 30_000;
 
 /**
  * The large deliveries that this isolate's outboxes are handing over. It has 128 MB, and a call copies what it carries.
@@ -33,32 +29,32 @@ export interface LaneHost {
   shard: number;
   /** This outbox's share of a hook's connections. */
   connections: number;
-  lanes: { setBackoff(lane: Lane, backoff: ReceiverBackoff): void };
   /** Asks for a deliverer through the Queue. */
   wake(lane: Lane): void;
-  /** Resolves once the attempts are recorded and the lane's backoff is up to date. */
-  settle(lane: Lane, attempted: readonly ReadyDelivery[], reports: readonly Report[]): Promise<void>;
-  /** A batch has ended or failed, so there may be work to hand out. */
-  moveOn(lane: Lane, freedMemory: boolean): void;
+}
+
+/** Claims are known only in memory. Their deliveries stay ready on disk, so a restart repeats them. */
+export interface OpenClaim {
+  deliveries: ReadyDelivery[];
+  atMs: number;
+  /** Set for a large delivery. */
+  releaseMemory?: Release | undefined;
 }
 
 /**
- * One hook's deliveries in one outbox. It hands them to a deliverer in batches, one batch to a connection.
- * A session is in one batch at a time, which is what keeps it in order.
+ * One hook's deliveries in one outbox. A deliverer takes them in claims, one claim to a connection.
+ * A session is in one claim at a time, which is what keeps it in order.
  */
 export class Lane {
-  #lease: DelivererLease | undefined;
-  #wokenAtMs = 0;
-  #batchesOut = 0;
-  #largeBytesOut = 0;
-  #shortBatchSize = 1;
-  #lastSession = -1;
-  #lastSentAtMs = 0;
-  #lastBatchWasFull = false;
-  #gatherTimer: ReturnType<typeof setTimeout> | undefined;
-  #delivererIsFull = false;
+  readonly claims = new Map<string, OpenClaim>();
+  readonly #deliverer = new DelivererSlot(() => this.claims.size > 0);
+  #shortClaimSize = 1;
+  #last = { sessionHash: -1, atMs: 0, wasFull: false };
+  #gathersUntilMs = 0;
+  #flushedAtMs = 0;
+  #largeWaitsUntilMs = 0;
+  #timer: ReturnType<typeof setTimeout> | undefined;
   #closed = false;
-  readonly #busySessions = new Set<number>();
 
   constructor(
     readonly number: number,
@@ -67,173 +63,136 @@ export class Lane {
     private readonly host: LaneHost,
   ) {}
 
-  get isIdle(): boolean {
-    return this.#batchesOut === 0 && this.#lease === undefined;
+  /** Until when it has nothing to do, although deliveries are ready. */
+  get restsUntilMs(): number {
+    return Math.max(waitsUntilMs(this.backoff), this.claims.size > 0 ? 0 : this.#gathersUntilMs);
   }
 
-  /** Replaces the current deliverer. A deliverer's stubs work only until this returns, so it waits for its batches. */
-  async deliverThrough(deliverer: Deliverer, leaseMs: number): Promise<void> {
-    const lease = new DelivererLease(deliverer, leaseMs);
-    this.#lease?.end();
-    this.#lease = lease;
-    this.#wokenAtMs = 0;
-    this.dispatch();
+  /** What is here now no longer waits for its batch to fill. */
+  flush(): void {
+    this.#flushedAtMs = Date.now();
+  }
 
-    await lease.ended;
-    if (this.#lease === lease) this.#lease = undefined;
-    await Promise.all(lease.batches);
+  claim(claimant: Claimant): Promise<Claim[]> {
+    const claims = this.#deliverer.wait(claimant);
+    this.dispatch();
+    return claims;
+  }
+
+  read({ deliveries }: OpenClaim): PendingDelivery[] {
+    return readEvents(this.host.sql, deliveries);
+  }
+
+  /** Frees the sessions of a claim whose first deliveries have been recorded, all but those still being attempted. */
+  release(claim: OpenClaim, recorded: number, { claimId, stillAttempting = 0, obstacle }: Settlement): void {
+    const nowMs = Date.now();
+    this.#shortClaimSize = shortClaimSize(recorded, claim.deliveries.length, nowMs - claim.atMs);
+    // By now only the deliverer holds the body.
+    claim.releaseMemory?.();
+    claim.deliveries = claim.deliveries.slice(recorded, recorded + stillAttempting);
+    if (stillAttempting === 0) this.claims.delete(claimId);
+    if (obstacle === "no_memory") this.#largeWaitsUntilMs = nowMs + FULL_DELIVERER_WAIT_MS;
   }
 
   /** Its outbox was erased. */
   close(): void {
     this.#closed = true;
-    this.#lease?.end();
+    for (const { releaseMemory } of this.claims.values()) releaseMemory?.();
+    this.#deliverer.dismiss();
   }
 
-  /** Fills the free connections with whatever is due. */
+  /** Hands what is due to the deliverer that waits for it, or asks for one. */
   dispatch(): void {
     const nowMs = Date.now();
-    if (this.#closed || nowMs < waitsUntilMs(this.backoff) || !this.#hasConnection || this.#isGathering(nowMs)) return;
+    for (const [id, { atMs }] of this.claims) if (nowMs > atMs + CLAIM_LIFE_MS) this.claims.delete(id);
+    this.#gathersUntilMs = 0;
+    if (this.#closed || nowMs < waitsUntilMs(this.backoff) || this.#deliverer.isAboutToClaim(nowMs)) return;
 
-    const lease = this.#lease;
-    const timeLeftMs = lease ? lease.endsAtMs - nowMs : 0;
-    let batch = this.#nextBatch();
-    if (batch.length > 0 && timeLeftMs < HANDOVER_MS && nowMs - this.#wokenAtMs >= WAKE_AGAIN_MS) {
-      this.#wokenAtMs = nowMs;
-      this.host.wake(this);
-    }
-    if (!lease || timeLeftMs <= 0) return;
+    let due = this.#nextDue(nowMs);
+    if (due.length === 0) return;
+    if (this.#deliverer.callsForAnother(nowMs)) this.host.wake(this);
+    if (!this.#deliverer.isWaiting(nowMs)) return;
 
-    while (batch.length > 0) {
-      const done = this.#send(lease, batch).finally(() => lease.batches.delete(done));
-      lease.batches.add(done);
-      batch = this.#hasConnection && this.#lastBatchWasFull ? this.#nextBatch() : [];
-    }
+    const claims: Claim[] = [];
+    for (; due.length > 0; due = this.#last.wasFull ? this.#nextDue(nowMs) : []) claims.push(this.#open(due, nowMs));
+    this.#deliverer.hand(claims);
   }
 
-  get #hasConnection(): boolean {
-    return this.#batchesOut < Math.min(this.backoff.connections, this.host.connections);
+  /** The deliveries of the next claim, if one may go now. */
+  #nextDue(nowMs: number): ReadyDelivery[] {
+    const { sql, connections } = this.host;
+    const { batching } = this.hook;
+    if (this.claims.size >= Math.min(this.backoff.connections, connections)) return [];
+    // While a claim is out, a trickle of deliveries waits a moment to share the next. An idle lane never waits.
+    const isTrickle = this.claims.size > 0 && !this.#last.wasFull;
+    if (isTrickle && this.#waitsFor(this.#last.atMs + GATHER_MS, nowMs)) return [];
+
+    const size = batching?.maxEvents ?? claimSize(this.#shortClaimSize, pendingIn(sql, this.number) / connections);
+    const busy = new Set<number>();
+    for (const { deliveries } of this.claims.values()) for (const { sessionHash } of deliveries) busy.add(sessionHash);
+    const ready = nextReady(sql, this.number, this.#last.sessionHash, busy, size);
+    const due = withinBytes(ready);
+    const bytes = due[0]?.bytes;
+    if (bytes === undefined || (bytes > CLAIM_BYTES && !this.#hasMemoryFor(bytes, nowMs))) return [];
+
+    const isFull = due.length < ready.length || due.length === size || bytes > CLAIM_BYTES;
+    if (batching && !isFull) {
+      const sinceMs = waitingSinceMs(due);
+      if (sinceMs > this.#flushedAtMs && this.#waitsFor(sinceMs + batching.maxWaitMs, nowMs)) return [];
+    }
+    this.#last.wasFull = isFull;
+    return due;
   }
 
-  /** While a batch is out, a trickle of deliveries waits a moment to share the next. An idle lane never waits. */
-  #isGathering(nowMs: number): boolean {
-    const waitMs = this.#lastSentAtMs + GATHER_MS - nowMs;
-    if (this.#batchesOut === 0 || this.#lastBatchWasFull || waitMs <= 0) return false;
-
-    this.#gatherTimer ??= setTimeout(() => {
-      this.#gatherTimer = undefined;
-      this.dispatch();
-    }, waitMs);
+  /** Whether that time is still to come. A long wait is left to the alarm, since a timer keeps the object billed. */
+  #waitsFor(untilMs: number, nowMs: number): boolean {
+    if (untilMs <= nowMs) return false;
+    this.#gathersUntilMs = untilMs;
+    clearTimeout(this.#timer);
+    if (untilMs - nowMs <= HEARTBEAT_MS) this.#timer = setTimeout(() => this.dispatch(), untilMs - nowMs);
     return true;
   }
 
-  #nextBatch(): ReadyDelivery[] {
-    const { sql, connections } = this.host;
-    const size = batchSize(this.#shortBatchSize, pendingIn(sql, this.number) / connections);
-    const due = nextReady(sql, this.number, this.#lastSession, this.#busySessions, size);
-    const batch = withinBytes(due);
-    this.#lastBatchWasFull = batch.length < due.length || due.length === size;
-
-    const bytes = batch[0]?.bytes ?? 0;
-    return bytes > BATCH_BYTES && !this.#hasMemoryFor(bytes) ? [] : batch;
-  }
-
-  #hasMemoryFor(bytes: number): boolean {
-    if (this.#delivererIsFull || (this.#largeBytesOut > 0 && this.#largeBytesOut + bytes > MAX_BODY_BYTES))
+  #hasMemoryFor(bytes: number, nowMs: number): boolean {
+    const large = [...this.claims.values()].filter(({ releaseMemory }) => releaseMemory);
+    const bytesOut = large.reduce((total, { deliveries }) => total + (deliveries[0]?.bytes ?? 0), 0);
+    if (this.#waitsFor(this.#largeWaitsUntilMs, nowMs) || (bytesOut > 0 && bytesOut + bytes > MAX_BODY_BYTES)) {
       return false;
-    return memory.hasRoom(this.#reservationOf(bytes), Date.now());
+    }
+    return memory.hasRoom(this.#reservationOf(bytes, nowMs), nowMs);
   }
 
-  #reservationOf(bytes: number): Reservation {
-    return { owner: `${this.host.tenantId}/${this.host.shard}`, bytes, expiresAtMs: Date.now() + RESERVATION_MS };
+  #reservationOf(bytes: number, nowMs: number): Reservation {
+    return { owner: `${this.host.tenantId}/${this.host.shard}`, bytes, expiresAtMs: nowMs + CLAIM_LIFE_MS };
   }
 
-  async #send(lease: DelivererLease, batch: ReadyDelivery[]): Promise<void> {
-    const sessions = new Set(batch.map(({ sessionHash }) => sessionHash));
-    const large = batch.find(({ bytes }) => bytes > BATCH_BYTES);
-    const largeBytes = large?.bytes ?? 0;
-    const releaseMemory = large && memory.reserve(this.#reservationOf(largeBytes));
-    const releaseAllBut = (kept?: number): void => {
-      for (const sessionHash of sessions)
-        if (sessionHash !== kept && sessions.delete(sessionHash)) this.#busySessions.delete(sessionHash);
+  #open(deliveries: ReadyDelivery[], nowMs: number): Claim {
+    const id = crypto.randomUUID();
+    const { bytes, sessionHash } = deliveries.at(-1) as ReadyDelivery;
+    const large = bytes > CLAIM_BYTES ? { bytes, isFailing: this.backoff.failures > 0 } : undefined;
+    const claim = {
+      deliveries,
+      atMs: nowMs,
+      releaseMemory: large && memory.reserve(this.#reservationOf(bytes, nowMs)),
     };
-
-    for (const sessionHash of sessions) this.#busySessions.add(sessionHash);
-    this.#lastSession = batch.at(-1)?.sessionHash ?? -1;
-    this.#largeBytesOut += largeBytes;
-    this.#batchesOut++;
-    this.#lastSentAtMs = Date.now();
-    try {
-      if (large && !(await this.#reserveDelivererMemory(lease, large))) return;
-      const slow = await this.#attemptBatch(lease, batch);
-      if (slow) {
-        releaseAllBut(slow.sessionHash);
-        // By now only the deliverer holds the body.
-        releaseMemory?.();
-        if (!this.#closed) this.host.moveOn(this, largeBytes > 0);
-        await this.#settle([slow], [await lease.awaitSlowAttempt(slow.id)]);
-      }
-    } catch (error) {
-      // Whatever was not recorded is still ready, and goes to the next deliverer.
-      logFailure("delivery.interrupted", { tenantId: this.host.tenantId, hookId: this.hook.id }, error);
-      lease.end();
-      this.#wokenAtMs = Date.now();
-    } finally {
-      releaseAllBut();
-      releaseMemory?.();
-      this.#largeBytesOut -= largeBytes;
-      this.#batchesOut--;
-      if (!this.#closed) this.host.moveOn(this, largeBytes > 0);
-    }
-  }
-
-  async #reserveDelivererMemory(lease: DelivererLease, { id, bytes }: ReadyDelivery): Promise<boolean> {
-    if (await lease.reserveMemory({ id, bytes, isFailing: this.backoff.failures > 0 })) return true;
-
-    this.#delivererIsFull = true;
-    setTimeout(() => {
-      this.#delivererIsFull = false;
-      this.dispatch();
-    }, FULL_DELIVERER_WAIT_MS);
-    return false;
-  }
-
-  /** Returns the delivery whose attempt outlasted the batch, if one did. */
-  async #attemptBatch(lease: DelivererLease, batch: ReadyDelivery[]): Promise<ReadyDelivery | undefined> {
-    const startMs = Date.now();
-    const result = await lease.attemptBatch(this.#readDeliveries(batch), this.hook.sealed);
-    if (result === "disabled") {
-      const waiting = { ...this.backoff, backoffUntilMs: Date.now() + DISABLED_WAIT_MS };
-      if (!this.#closed) this.host.lanes.setBackoff(this, waiting);
-      return undefined;
-    }
-
-    const { reports, hasSlowAttempt } = result;
-    // A deliverer that attempts nothing has come to the end of its time or of its requests.
-    if (reports.length === 0 && !hasSlowAttempt) lease.end();
-    this.#shortBatchSize = shortBatchSize(reports.length, batch.length, Date.now() - startMs);
-    await this.#settle(batch, reports);
-    return hasSlowAttempt ? batch[reports.length] : undefined;
-  }
-
-  async #settle(attempted: ReadyDelivery[], reports: Report[]): Promise<void> {
-    if (reports.length > 0 && !this.#closed) await this.host.settle(this, attempted, reports);
-  }
-
-  #readDeliveries(batch: ReadyDelivery[]): PendingDelivery[] {
-    const sequences = batch.map(({ sequence }) => sequence);
-    const events = readEvents(this.host.sql, sequences);
-    return batch.map(
-      ({ id, sequence, retries }, index) => ({ id, sequence, retries, ...events[index] }) as PendingDelivery,
-    );
+    this.claims.set(id, claim);
+    this.#last = { ...this.#last, sessionHash, atMs: nowMs };
+    return { id, deliveries: large ? [] : this.read(claim), large, sealedHook: this.hook.sealed };
   }
 }
 
-/** The first delivery, and as many more as fit in a batch. */
-function withinBytes(due: ReadyDelivery[]): ReadyDelivery[] {
+/** The first delivery, and as many more as fit in a claim. */
+function withinBytes(ready: ReadyDelivery[]): ReadyDelivery[] {
   let total = 0;
-  return due.filter(({ bytes }, index) => {
+  return ready.filter(({ bytes }, index) => {
     total += bytes;
-    return index === 0 || total <= BATCH_BYTES;
+    return index === 0 || total <= CLAIM_BYTES;
   });
+}
+
+/** An event's wait starts on its device, unless that clock is ahead. One that has been in a request has had its wait. */
+function waitingSinceMs(deliveries: ReadyDelivery[]): number {
+  const since = ({ id, atMs, retries, batchLimit }: ReadyDelivery): number =>
+    retries > 0 || batchLimit !== null ? 0 : Math.min(timeOfId(id), atMs);
+  return Math.min(...deliveries.map(since));
 }

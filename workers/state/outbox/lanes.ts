@@ -49,11 +49,12 @@ export class Lanes {
   removeIfEmpty(lane: Lane): void {
     const { sql } = this.host;
     const query = "SELECT total(count) AS count FROM tallies WHERE lane = ?";
-    if (!lane.isIdle || sql.exec<{ count: number }>(query, lane.number).one().count > 0) return;
+    if (lane.claims.size > 0 || sql.exec<{ count: number }>(query, lane.number).one().count > 0) return;
 
     sql.exec("DELETE FROM tallies WHERE lane = ?", lane.number);
     sql.exec("DELETE FROM lanes WHERE lane = ?", lane.number);
     this.#loaded.delete(lane.hook.id);
+    lane.close();
   }
 
   #load(row: Row): Lane {
@@ -63,5 +64,11 @@ export class Lanes {
 }
 
 function isSameHook(a: HookRef, b: HookRef): boolean {
-  return a.name === b.name && a.type === b.type && a.event === b.event && a.sealed === b.sealed;
+  return (
+    a.name === b.name &&
+    a.type === b.type &&
+    a.sealed === b.sealed &&
+    a.batching?.maxEvents === b.batching?.maxEvents &&
+    a.batching?.maxWaitMs === b.batching?.maxWaitMs
+  );
 }

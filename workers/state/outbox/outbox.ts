@@ -1,11 +1,14 @@
 import { scrubbedExcerpt } from "../../../shared/core/privacy/scrub.ts";
 import type {
-  Deliverer,
+  Claim,
+  Claimant,
   GapReport,
   HookRef,
   OutboxApi,
+  PendingDelivery,
   Receipt,
   ResendResult,
+  Settlement,
   SpooledSubmission,
   Submission,
 } from "../../../shared/platform/objects/outbox.ts";
@@ -30,6 +33,7 @@ import { askedToWait, NO_BACKOFF } from "./backoff.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { hasDelivery } from "./events.ts";
 import { eraseSession, getDelivery, listDeliveries, recoverDeliveries, resendDelivery, summaryOf } from "./history.ts";
+import type { Lane } from "./lane.ts";
 import { pendingIn, readyAllRetries } from "./queue.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { EMPTY_BACKLOG, readBacklog } from "./tallies.ts";
@@ -52,6 +56,10 @@ export class Outbox extends StoredObject implements OutboxApi {
   /** For work that must not bring an erased outbox back. */
   readonly #sqlIfStored = (): SqlStorage | undefined => (this.isEmpty ? undefined : this.sql);
 
+  #laneOf(hookId: string): Lane | undefined {
+    return this.isEmpty ? undefined : this.#dispatcher.lanes.find(hookId);
+  }
+
   async accept(submissions: Submission[]): Promise<Receipt[]> {
     const hasRoom = await this.room.exists();
     return this.#dispatcher.accept(submissions, hasRoom);
@@ -71,8 +79,19 @@ export class Outbox extends StoredObject implements OutboxApi {
     await this.#dispatcher.reportGaps(reports);
   }
 
-  async deliverThrough(hookId: string, deliverer: Deliverer, leaseMs: number): Promise<void> {
-    if (!this.isEmpty) await this.#dispatcher.lanes.find(hookId)?.deliverThrough(deliverer, leaseMs);
+  async claim(hookId: string, claimant: Claimant): Promise<Claim[]> {
+    return this.#laneOf(hookId)?.claim(claimant) ?? [];
+  }
+
+  async readClaim(hookId: string, claimId: string): Promise<PendingDelivery[]> {
+    const lane = this.#laneOf(hookId);
+    const claim = lane?.claims.get(claimId);
+    return lane && claim ? lane.read(claim) : [];
+  }
+
+  async settle(hookId: string, settlement: Settlement): Promise<void> {
+    const lane = this.#laneOf(hookId);
+    if (lane) await this.#dispatcher.settle(lane, settlement);
   }
 
   async recordResult(deliveryId: string, result: CommandResult): Promise<void> {
@@ -119,9 +138,10 @@ export class Outbox extends StoredObject implements OutboxApi {
   }
 
   async retryNow(hookId: string): Promise<number> {
-    const lane = this.isEmpty ? undefined : this.#dispatcher.lanes.find(hookId);
+    const lane = this.#laneOf(hookId);
     if (!lane) return 0;
     readyAllRetries(this.sql, lane.number, Date.now());
+    lane.flush();
     this.#dispatcher.lanes.setBackoff(lane, { ...lane.backoff, backoffUntilMs: 0, askedUntilMs: 0 });
     this.#dispatcher.tick();
     return pendingIn(this.sql, lane.number);
@@ -134,7 +154,7 @@ export class Outbox extends StoredObject implements OutboxApi {
   }
 
   async resume(hookId: string): Promise<void> {
-    const lane = this.isEmpty ? undefined : this.#dispatcher.lanes.find(hookId);
+    const lane = this.#laneOf(hookId);
     if (!lane) return;
     this.#dispatcher.lanes.setBackoff(lane, NO_BACKOFF);
     this.#dispatcher.hasten(lane);

@@ -9,6 +9,8 @@ export type ReadyDelivery = {
   sequence: number;
   retries: number;
   bytes: number;
+  atMs: number;
+  batchLimit: number | null;
 };
 
 /**
@@ -24,21 +26,23 @@ export function nextReady(
 ): ReadyDelivery[] {
   // The rows come in the order of the ranges and then of the index. A limit that is bound would be planned each time.
   const query = `
-    SELECT row, deliveries.id, session_hash, sequence, retries, bytes
+    SELECT row, deliveries.id, session_hash, sequence, retries, bytes, at_ms, batch_limit
     FROM json_each(?) CROSS JOIN deliveries INDEXED BY pending
     WHERE lane = ? AND queue_state = 'ready' AND session_hash > value ->> 0 AND session_hash < value ->> 1
     LIMIT ${limit}`;
 
   const rows = sql
     .exec(query, JSON.stringify(freeRanges(after, busy)), lane)
-    .raw<[number, string, number, number, number, number]>();
-  return Array.from(rows, ([row, id, sessionHash, sequence, retries, bytes]) => ({
+    .raw<[number, string, number, number, number, number, number, number | null]>();
+  return Array.from(rows, ([row, id, sessionHash, sequence, retries, bytes, atMs, batchLimit]) => ({
     row,
     id,
     sessionHash,
     sequence,
     retries,
     bytes,
+    atMs,
+    batchLimit,
   }));
 }
 
@@ -50,17 +54,25 @@ function freeRanges(after: number, busy: ReadonlySet<number>): [number, number][
   return [...ranges.slice(first), ...ranges.slice(0, first)];
 }
 
-/** Records an attempt and moves the delivery on. Returns whether that left it dead. */
-export function recordAttempt(sql: SqlStorage, row: number, report: Report, nowMs: number): boolean {
+/** Records an attempt and moves its deliveries on. Returns whether that left them dead. */
+export function recordAttempt(
+  sql: SqlStorage,
+  rows: readonly number[],
+  report: Omit<Report, "count">,
+  nowMs: number,
+): boolean {
   const { attempt, retryInMs, receiver } = report;
   const line = `${JSON.stringify(attempt)}\n`;
   const update = (changes: string, ...values: SqlStorageValue[]): void => {
     const append = "attempt_count = attempt_count + 1, attempt_lines = attempt_lines || ?1";
-    sql.exec(`UPDATE OR FAIL deliveries SET ${append} ${changes} WHERE row = ?2`, line, row, ...values);
+    // The first failure of a batch may hold back the rest of its session, which then spends no retry.
+    const query = `UPDATE OR FAIL deliveries SET ${append} ${changes} WHERE row = ?2 AND queue_state IS NOT 'held'`;
+    for (const row of rows) sql.exec(query, line, row, ...values);
   };
 
-  // The hook is paused, and the delivery keeps its place at the head of its session.
+  // The hook is paused or the batch is split, and each delivery keeps its place at the head of its session.
   if (receiver?.kind === "gone") update("");
+  else if (report.splits) update(", batch_limit = ?3", Math.ceil(rows.length / 2));
   else if (retryInMs !== undefined) {
     const changes =
       ", status = 'pending', queue_state = ?3, at_ms = ?4, retries = retries + 1, hastened = hastened OR ?5";

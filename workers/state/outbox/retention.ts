@@ -150,7 +150,12 @@ export function expireOverdue(
       JSON.stringify(lanes),
     )
     .toArray();
-  for (const { row } of overdue) recordAttempt(sql, row, { attempt }, nowMs);
+  recordAttempt(
+    sql,
+    overdue.map(({ row }) => row),
+    { attempt },
+    nowMs,
+  );
   return overdue.map(({ id, hook_id }) => ({ id, hookId: hook_id, attempt }));
 }
 

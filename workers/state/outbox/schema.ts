@@ -124,7 +124,9 @@ const PLAIN_COLUMN_NAMES = `
   ALTER TABLE lanes RENAME COLUMN pace TO backoff;
 `;
 
-export const MIGRATIONS = [INITIAL, PLAIN_COLUMN_NAMES];
+const BATCH_LIMITS = "ALTER TABLE deliveries ADD COLUMN batch_limit INTEGER";
+
+export const MIGRATIONS = [INITIAL, PLAIN_COLUMN_NAMES, BATCH_LIMITS];
 
 /** What a delivery is charged beyond its body, so that tiny events cannot fill an object unseen. */
 export const ROW_BYTES = 500;

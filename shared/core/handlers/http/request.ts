@@ -32,7 +32,7 @@ export function requestHeaders(call: HttpRequest, context: HandlerContext, notes
 
 /** The headers that say what this request is, and its signature. */
 export function gatewayHeaders({ hook, payload }: HttpRequest, context: HandlerContext): Record<string, string> {
-  const { delivery, traceparent, tracestate } = context;
+  const { delivery } = context;
   const nowMs = context.clock.now();
   const { secret } = hook.handler;
   const previous = hook.previousSecret && nowMs < hook.previousSecret.expiresAtMs ? [hook.previousSecret.secret] : [];
@@ -40,18 +40,26 @@ export function gatewayHeaders({ hook, payload }: HttpRequest, context: HandlerC
   return {
     ...delivery?.headers,
     [HEADER.hook]: hook.id,
+    ...(!delivery?.isBatch && eventHeaders(context)),
+    ...(delivery && { "webhook-id": delivery.id }),
+    ...(secret &&
+      signatureHeaders(
+        { id: delivery?.id ?? crypto.randomUUID(), timestampSeconds: Math.floor(nowMs / 1000), body: payload.bytes },
+        [secret, ...previous],
+      )),
+  };
+}
+
+function eventHeaders(context: HandlerContext): Record<string, string> {
+  const { delivery, traceparent, tracestate } = context;
+  return {
     [HEADER.agent]: context.agent,
     [HEADER.event]: context.row.name,
     [HEADER.sender]: context.session.sender,
     [HEADER.traceId]: context.traceId,
     ...(traceparent && { traceparent }),
     ...(tracestate && { tracestate }),
-    ...(delivery && { [HEADER.sequence]: String(delivery.sequence), "webhook-id": delivery.id }),
-    ...(secret &&
-      signatureHeaders(
-        { id: delivery?.id ?? crypto.randomUUID(), timestampSeconds: Math.floor(nowMs / 1000), body: payload.bytes },
-        [secret, ...previous],
-      )),
+    ...(delivery && { [HEADER.sequence]: String(delivery.sequence) }),
   };
 }
 
