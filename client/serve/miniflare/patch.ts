@@ -5,18 +5,26 @@
 /** This folder relies on the internals of this version. */
 const VERSION = "4.20260426.0";
 
-const START = "this.#initPromise = this.#runtimeMutex.runWith(() => this.#assembleAndUpdateConfig())";
-const CONFIGURE = 'this.#removeExitHook(); this.config = this.#assembleConfig("127.0.0.1", 0, false)';
-
-/** The configuration's buffer is copied whenever it grows. Unless it doubles, that takes most of a start. */
-const GROW_A_LITTLE = "s.buffer = new ArrayBuffer(srcBuffer.byteLength + minSize);";
-const DOUBLE = "s.buffer = new ArrayBuffer(srcBuffer.byteLength * 2 + minSize);";
+/** Each statement, and what takes its place. */
+const CHANGES = [
+  [
+    "this.#initPromise = this.#runtimeMutex.runWith(() => this.#assembleAndUpdateConfig())",
+    'this.#removeExitHook(); this.config = this.#assembleConfig("127.0.0.1", 0, false)',
+  ],
+  // The configuration's buffer is copied whenever it grows. Unless it doubles, that takes most of a start.
+  [
+    "s.buffer = new ArrayBuffer(srcBuffer.byteLength + minSize);",
+    "s.buffer = new ArrayBuffer(srcBuffer.byteLength * 2 + minSize);",
+  ],
+  // The search for a cycle visits each byte of each WebAssembly module, which takes a third of a start.
+  ["wrappedBindingsToPopulate.length > 0 && _isCyclic(servicesArray)", "false"],
+] as const;
 
 export function patchMiniflare(version: string, source: string): string {
   if (version !== VERSION) {
     throw new Error(`client/serve/miniflare is written for Miniflare ${VERSION}. Check it against ${version}.`);
   }
-  return replaceOnce(replaceOnce(source, START, CONFIGURE), GROW_A_LITTLE, DOUBLE);
+  return CHANGES.reduce((patched, [statement, replacement]) => replaceOnce(patched, statement, replacement), source);
 }
 
 function replaceOnce(source: string, statement: string, replacement: string): string {
