@@ -56,9 +56,9 @@ export type SpoolRecord = z.infer<typeof SpoolRecordSchema>;
 export const SegmentQuerySchema = z.object({
   /** New each time that the device starts. */
   run: z.string().regex(/^[\w-]{1,64}$/),
-  /** Rises within a run. Segments are sent in order. */
+  /** Rises within a run. Segments are sent in order, and one that has been sent never changes, so it can be sent again. */
   segment: z.coerce.number().int().min(0).max(1e9),
-  /** The device's clock. */
+  /** The device's clock. If it is over 5 minutes from the gateway's, the events' times are corrected by the difference. */
   sentAtMs: z.coerce.number(),
   /** While an earlier segment's deliveries wait for room, which these must not overtake. */
   only: z.literal("traces").optional(),
