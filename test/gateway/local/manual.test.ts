@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
+import { createProgram } from "../../../client/cli/program.ts";
 import { ROOT } from "../../../scripts/wrangler-config.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { apiPage } from "../../support/reference/api.ts";
@@ -42,6 +43,22 @@ const anchorsOf = (page) =>
       .replaceAll(" ", "-"),
   );
 
+/** A page's shell blocks and code spans, with wrapped lines joined. */
+const codeIn = (page) =>
+  Array.from(read(page).matchAll(/^```(.*?)\n(.*?)^```$|`([^`]+)`/gms), ([, language, block, span]) =>
+    language?.startsWith("sh") ? block.replaceAll("\\\n", "") : (span ?? "").replaceAll("\n", " "),
+  );
+
+function isCommandOf(command, words) {
+  const child = command.commands.find((one) => one.name() === words[0]);
+  if (child) return isCommandOf(child, words.slice(1));
+  if (command.commands.length > 0 && /^[a-z]/.test(words[0] ?? "")) return false;
+
+  const list = command.commands.find((one) => one.name() === "list");
+  const known = ["--help", ...[command, command.parent, list].flatMap((one) => one?.options.map(({ long }) => long))];
+  return words.every((word) => !word.startsWith("--") || known.includes(word.split("=")[0]));
+}
+
 it.each(Object.entries(GENERATORS))("%s says what the source says", async (page, generate) => {
   await expect(await generate(await sharedGateway().tenant())).toMatchFileSnapshot(join(ROOT, page));
 });
@@ -53,4 +70,28 @@ it("has no link to a page or heading that does not exist", () => {
       .map(({ link }) => `${page} ${link}`),
   );
   expect(broken).toEqual([]);
+});
+
+it("names no command or option that does not exist", () => {
+  const program = createProgram();
+  const unknown = PAGES.flatMap((page) =>
+    codeIn(page)
+      .flatMap((text) =>
+        Array.from(text.matchAll(/(?:^|[ /])hookyard ([a-z].*?)(?: -- | [|&>#]|$)/gm), ([, line]) => line),
+      )
+      .filter((line) => !isCommandOf(program, line.replace(/"[^"]*"|'[^']*'/g, "TEXT").split(/\s+/)))
+      .map((line) => `${page}: hookyard ${line}`),
+  );
+  expect(unknown).toEqual([]);
+});
+
+it("names no route or source file that does not exist", () => {
+  const routes = read("docs/reference/api.md").replace(/\{\w+\}/g, "{}");
+  const exists = (text) => {
+    const [route] = /^(GET|PUT|POST|PATCH|DELETE) \/v1\/[^?\s]+/.exec(text) ?? [];
+    if (route) return route.includes("/v1/events/") || routes.includes(`\`${route.replace(/\{\w+\}/g, "{}")}\``);
+    return !/^(client|examples|shared|test|workers)\/[\w./-]+$/.test(text) || existsSync(join(ROOT, text));
+  };
+  const unknown = PAGES.flatMap((page) => codeIn(page).flatMap((text) => (exists(text) ? [] : `${page}: ${text}`)));
+  expect(unknown).toEqual([]);
 });
