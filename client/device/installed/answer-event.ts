@@ -85,7 +85,7 @@ async function judgeHere(
   const record = inForce && recorder(partial, judgement, inForce, device);
   if (!runShadows) record?.([]);
 
-  const headers = record ? { ...judgement.headers, [HEADER.traceId]: arrival.traceId } : judgement.headers;
+  const headers = record ? { [HEADER.traceId]: arrival.traceId, ...judgement.headers } : judgement.headers;
   if (exchange.hasLeft) await onUndelivered?.();
   else if (error) exchange.fail(error, headers);
   else exchange.json(200, judgement.body, headers);

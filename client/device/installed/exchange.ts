@@ -78,11 +78,11 @@ export class Exchange {
   }
 
   send(status: number, body: string | Uint8Array, headers: OutgoingHttpHeaders): void {
-    this.response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
+    this.response.writeHead(status, { "content-length": Buffer.byteLength(body), ...headers }).end(body);
   }
 
   json(status: number, body: string, headers: OutgoingHttpHeaders = {}): void {
-    this.send(status, body, body === "" ? headers : { ...headers, "content-type": "application/json" });
+    this.send(status, body, body === "" ? headers : { "content-type": "application/json", ...headers });
   }
 
   text(body: string): void {

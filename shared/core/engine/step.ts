@@ -71,11 +71,9 @@ export async function runStep(
     ...(result.notes ?? []),
     ...(step.run.notes ?? []),
   ];
-  const timing = { startMs: startedAtMs - context.receivedAtMs, durationMs };
-  return {
-    ...step,
-    run: { ...step.run, ...evidenceOf(result), ...timing, notes: notes.length > 0 ? notes : undefined },
-  };
+  const startMs = startedAtMs - context.receivedAtMs;
+  Object.assign(step.run, evidenceOf(result), { startMs, durationMs, notes: notes.length > 0 ? notes : undefined });
+  return step;
 }
 
 /** A hook that blocks has to judge the retry too, so that does not spend it. */

@@ -109,7 +109,7 @@ async function answer(
   const failures = runs.filter(({ outcome }) => outcome === "failed").length;
   if (failures > 0) headers[HEADER.failedHooks] = String(failures);
   const onUndelivered = held.length > 0 ? () => state.returnHeld() : undefined;
-  return { ...answerWith({ ...verdict, effects }, source, facts), headers, onUndelivered };
+  return { headers, onUndelivered, ...answerWith({ ...verdict, effects }, source, facts) };
 }
 
 function errorInPlaceOfAnswer(

@@ -113,13 +113,12 @@ function contentOf(
 function scrubbedRun(run: HookRun, scrub: Scrub, maxChars: number): HookRun {
   const cut = (text: string | undefined, limit: number): string | undefined =>
     text && scrubbedExcerpt(text, Math.min(limit, Math.max(maxChars, LINE_CHARS)), scrub);
-  return {
-    ...run,
+  return Object.assign({}, run, {
     message: cut(run.message, MESSAGE_CHARS),
     reply: cut(run.reply, TRACE_REPLY_CHARS),
     stderr: cut(run.stderr, TRACE_REPLY_CHARS),
     notes: run.notes?.slice(0, 30).map((note) => scrubbedExcerpt(note, 2 * LINE_CHARS, scrub)),
-  };
+  });
 }
 
 /** A stored trace as it would have been if its tenant had kept only metadata. */

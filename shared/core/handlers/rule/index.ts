@@ -54,7 +54,7 @@ function judgeCall({ hook: { handler, name }, payload, facts }: HookCall<"rule">
   const redacts = handler.decision === "redact";
   const output = redacts || row.blockOnlyAdvises ? redactedOutput(compiled, payload, row) : undefined;
   const verdict: Verdict = redacts ? { kind: "verdict", reason: handler.reason } : verdictOn(hit, handler, name);
-  return { ...verdict, output, notes: notesOn(hit) };
+  return { output, notes: notesOn(hit), ...verdict };
 }
 
 function ruleOf(handler: RuleHandler): Rule {
