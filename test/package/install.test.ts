@@ -1,8 +1,6 @@
-import { execFile } from "node:child_process";
 import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { promisify } from "node:util";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { dependencies, devDependencies } from "../../package.json";
 import { binOf } from "../../scripts/packages.ts";
@@ -12,29 +10,9 @@ import { reply, startReceiver } from "../support/receiver.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { call } from "../support/tenant.ts";
 
+import { consumerProject, run } from "./consumer.ts";
+
 const DENY = { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny" } };
-
-/** Fails to compile if an SDK's types are missing, incomplete or `any`. */
-const CONSUMER = `
-import * as agent from "hookyard/agent";
-import * as device from "hookyard/device";
-import type { Hook } from "hookyard/hook";
-// @ts-expect-error
-export const guard: Hook = (_, { commands }) => void commands[0].missing;
-// @ts-expect-error
-agent.missing;
-// @ts-expect-error
-device.missing;
-console.log(Object.keys(agent).length > 0 && Object.keys(device).length > 0);
-`;
-const TSCONFIG = { compilerOptions: { strict: true, module: "nodenext", lib: ["es2023"], types: ["node"] } };
-
-async function run(cwd: string, command: string, ...args: string[]) {
-  const { stdout } = await promisify(execFile)(command, args, { cwd }).catch((error) => {
-    throw new Error(error.message + error.stdout);
-  });
-  return stdout;
-}
 
 /** A repository of the working tree as it stands, with nothing built or installed. */
 async function freshRepository() {
@@ -60,7 +38,7 @@ const SOURCES = {
 };
 
 describe.each(Object.entries(SOURCES))("installed from %s", (_, sourceOf) => {
-  const project = scratchDir({ "package.json": { type: "module" }, "tsconfig.json": TSCONFIG, "main.ts": CONSUMER });
+  const project = consumerProject("hookyard");
   const installed = join(project, "node_modules/hookyard");
 
   beforeAll(async () => {

@@ -12,7 +12,7 @@ const MAX_PARTS = 3;
 const HOOK_TYPES: Plugin = {
   name: "hook-types",
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^hookyard\/hook$/ }, ({ path }) => ({ path, namespace: "types" }));
+    onResolve({ filter: /^hookyard(-client)?\/hook$/ }, ({ path }) => ({ path, namespace: "types" }));
     onLoad({ filter: /^/, namespace: "types" }, () => ({ contents: "export {}" }));
   },
 };

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { isObject } from "../../../shared/util/json/raw.ts";
+import { importOrAdvise } from "../../base/optional-import.ts";
 
 /** No JavaScript module starts with this, so a source that does is the name of a file. */
 const FILE_MARK = "@";
@@ -35,6 +36,9 @@ function namesFile(source: unknown): source is string {
 }
 
 async function bundled(source: string, folder: string): Promise<string> {
-  const { bundleHook } = await import("./bundle.ts");
+  const { bundleHook } = await importOrAdvise(
+    import("./bundle.ts"),
+    `A code hook is bundled with esbuild. Install "esbuild" beside "hookyard-client", or use the package "hookyard".`,
+  );
   return bundleHook(resolve(folder, source.slice(FILE_MARK.length)));
 }

@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
 import { Api, ApiError } from "../../base/api.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
+import { importOrAdvise } from "../../base/optional-import.ts";
 import { print, warn } from "../../base/output.ts";
 import { homePath, profilePath, readSavedProfile, saveProfile } from "../../base/profile.ts";
 import { quote } from "../../base/quote.ts";
@@ -24,6 +25,8 @@ const REPEATED_SIGNAL_MS = 500;
 
 /** Whoever started us through npm may not have the command on their PATH. */
 const HOOKYARD = process.env.npm_execpath ? "npx hookyard" : "hookyard";
+
+const NO_RUNTIME = `This package has no gateway. Install "hookyard" in place of "hookyard-client": it has every command.`;
 
 const REFUSED_KEY = [
   "That key was revoked, or its tenant deleted.",
@@ -58,7 +61,7 @@ export function register(program: Command): void {
 async function serve({ data = homePath("data"), ...options }: ServeOptions): Promise<void> {
   const interrupted = firstSignal();
 
-  const { startLocalGateway } = await import("../../serve/gateway.ts");
+  const { startLocalGateway } = await importOrAdvise(import("../../serve/gateway.ts"), NO_RUNTIME);
   const dataDir = resolve(data);
   const operatorToken = process.env.HOOKYARD_OPERATOR_TOKEN || undefined;
   const gateway = await startLocalGateway({ ...options, dataDir, operatorToken, log: warn });

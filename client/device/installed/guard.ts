@@ -27,11 +27,11 @@ export class Guard {
       new Rule({
         type: "rule",
         runs: [
-          "{hookyard,hookyard@*}",
+          "{hookyard,hookyard@*,hookyard-client,hookyard-client@*}",
           "{pkill,killall} *hookyard*",
           "{systemctl,launchctl} {stop,disable,unload,bootout} *hookyard*",
         ],
-        except: { runs: "{hookyard,hookyard@*} {--help,--version}" },
+        except: { runs: "{hookyard,hookyard@*,hookyard-client,hookyard-client@*} {--help,--version}" },
       }),
     ];
   }

@@ -295,10 +295,10 @@ const SETTINGS: PackRule[] = [
   {
     name: "hookyard-commands",
     runs: [
-      "hookyard {uninstall,except,pause,import,apply,rollback,login,join}",
-      "hookyard {hooks,packs,keys,device,tenants} {remove,delete,revoke,disable,set,edit,add,create,trust,untrust,approve}",
-      "hookyard settings set",
-      "{npm,pnpm,yarn} {uninstall,remove,rm} hookyard",
+      "{hookyard,hookyard-client} {uninstall,except,pause,import,apply,rollback,login,join}",
+      "{hookyard,hookyard-client} {hooks,packs,keys,device,tenants} {remove,delete,revoke,disable,set,edit,add,create,trust,untrust,approve}",
+      "{hookyard,hookyard-client} settings set",
+      "{npm,pnpm,yarn} {uninstall,remove,rm} {hookyard,hookyard-client}",
       "claude *disableAllHooks*",
       "{pkill,killall} *hookyard*",
       "{systemctl,launchctl} {stop,disable,unload,bootout} *hookyard*",
