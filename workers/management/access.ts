@@ -46,6 +46,9 @@ export function ifStillAuthorized<T>(request: Request, env: ManagementEnv, waiti
 
 export const admin = keyWith("admin");
 
+/** For what shows activity, hooks or devices, and changes none of them. */
+export const reader = keyWith("admin", "viewer");
+
 /** An ingest key and a device key of one name. The handler finds the caller in `c.var.device`. */
 export const bothKeys: Access<PublicEnv & { Variables: { device: JudgingDevice } }> = {
   security: [{ key: ["ingest"] }],

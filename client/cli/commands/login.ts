@@ -1,7 +1,10 @@
+import type { Scope } from "../../../shared/protocol/key.ts";
 import { Api } from "../../base/api.ts";
 import { print } from "../../base/output.ts";
 import { profilePath, saveProfile } from "../../base/profile.ts";
 import { askForKey } from "../prompt.ts";
+
+const NEXT_COMMANDS: Partial<Record<Scope, string>> = { device: "device", viewer: "console" };
 
 export async function login(address = process.env.HOOKYARD_URL): Promise<void> {
   if (!address) throw new Error('Name the gateway, as in "hookyard login https://hooks.example.com".');
@@ -11,6 +14,6 @@ export async function login(address = process.env.HOOKYARD_URL): Promise<void> {
   saveProfile({ url, key });
   print(
     `Logged in to ${url} with a key of the scope ${me.key.scope}, for the tenant "${me.tenant.name}".`,
-    `Saved in ${profilePath()}. Next: hookyard ${me.key.scope === "device" ? "device" : "install claude-code"}`,
+    `Saved in ${profilePath()}. Next: hookyard ${NEXT_COMMANDS[me.key.scope] ?? "install claude-code"}`,
   );
 }

@@ -6,7 +6,9 @@ import { type OutputOptions, print, printTable } from "../../base/output.ts";
 export async function list(options: OutputOptions): Promise<void> {
   const api = new Api();
   const { key } = await api.get("/v1/whoami");
-  const devices = key.scope === "admin" ? await api.list("/v1/devices") : [await api.get("/v1/device")];
+  const devices = ["admin", "viewer"].includes(key.scope)
+    ? await api.list("/v1/devices")
+    : [await api.get("/v1/device")];
 
   printTable(
     devices,

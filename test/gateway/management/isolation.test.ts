@@ -46,6 +46,7 @@ it("opens each route only to the scopes that it lists", async () => {
     admin: tenant.adminKey,
     ingest: await tenant.key("ingest", "laptop"),
     device: await tenant.key("device", "laptop"),
+    viewer: await tenant.key("viewer"),
     operator: OPERATOR_TOKEN,
   };
 
@@ -55,6 +56,13 @@ it("opens each route only to the scopes that it lists", async () => {
       expect([operation, scope, status]).toEqual([operation, scope, scope === "operator" ? 401 : 403]);
     }
   }
+});
+
+it("lets a viewer key change only its own sign-ins, and read no keys, secrets or credentials", () => {
+  const open = operations.filter(({ scopes }) => scopes.includes("viewer"));
+  const writes = open.filter(({ method }) => method !== "GET").map(({ method, path }) => `${method} ${path}`);
+  expect(writes.sort()).toEqual(["DELETE /v1/sign-ins/current", "POST /v1/sign-ins", "POST /v1/tickets"]);
+  expect(open.filter(({ path }) => /keys|secrets|model|mcp|invites/.test(path))).toEqual([]);
 });
 
 it("lets an ingest key manage nothing", () => {

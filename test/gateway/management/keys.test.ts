@@ -1,4 +1,5 @@
 import { describe, it } from "vitest";
+import { runCli } from "../../support/cli.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { until } from "../../support/wait.ts";
 
@@ -91,4 +92,36 @@ describe.concurrent("what a revoked admin key made", () => {
     expect(json.revoked).toEqual([stray.id]);
     expect(await statusOf(tenant, fresh)).toBe(200);
   });
+});
+
+it.concurrent("a viewer reads traces, deliveries and hooks, and its sign-in is no stronger", async ({ expect }) => {
+  const tenant = await gateway.tenant();
+  const hook = await tenant.hook({ handler: { type: "rule", runs: ["rm"] } });
+  const trace = await tenant.trace(await tenant.send("PreToolUse"));
+  const viewer = await make(tenant, {}, { scope: "viewer" });
+  const signIn = (await tenant.request("POST", "/v1/sign-ins", {}, viewer)).json;
+
+  for (const caller of [viewer, signIn]) {
+    const status = async (method, path, body?) => (await tenant.request(method, path, body, caller)).status;
+    for (const path of [`traces/${trace.id}`, "deliveries", `hooks/${hook.id}`, "devices"]) {
+      expect([path, await status("GET", `/v1/${path}`)]).toEqual([path, 200]);
+    }
+    expect(await status("PATCH", `/v1/hooks/${hook.id}`, { enabled: false })).toBe(403);
+    expect(await status("POST", "/v1/keys", { scope: "viewer" })).toBe(403);
+  }
+});
+
+it.concurrent("the CLI makes a key that expires, and says how to end what a revoked key made", async ({ expect }) => {
+  const tenant = await gateway.tenant();
+  const keys = (args, key = tenant.adminKey) =>
+    runCli(["keys", ...args], { env: { HOOKYARD_URL: tenant.url, HOOKYARD_KEY: key } });
+  const leaked = await make(tenant, {}, { scope: "admin", name: "leaked" });
+  const made = JSON.parse((await keys(["create", "viewer", "--expires", "30d", "--json"], leaked.key)).stdout);
+  expect(Math.round((Date.parse(made.expiresAt) - Date.now()) / 86_400_000)).toBe(30);
+  expect((await keys(["create", "viewer", "--expires", "soon"])).stderr).toContain("such as 12h");
+
+  expect((await keys(["revoke", "leaked"])).stderr).toContain(`hookyard keys revoke ${leaked.id} --with-made`);
+  expect((await keys(["list", "--made-by", leaked.id])).stdout).toContain(made.id);
+  await keys(["revoke", leaked.id, "--with-made"]);
+  expect(await statusOf(tenant, made)).toBe(401);
 });

@@ -12,7 +12,7 @@ import {
 } from "../../../shared/protocol/delivery.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { pageSchema } from "../../../shared/protocol/page.ts";
-import { admin } from "../access.ts";
+import { admin, reader } from "../access.ts";
 import {
   getDelivery,
   listDeliveries,
@@ -29,7 +29,7 @@ import { accepted, json, ok, route } from "../route.ts";
 
 export const deliveryRoutes = new OpenAPIHono()
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/deliveries",
       summary: "List deliveries, newest first",
@@ -49,7 +49,7 @@ export const deliveryRoutes = new OpenAPIHono()
     async (c) => c.json(await recoverDeliveries(c.var.call, c.req.valid("json"))),
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/deliveries/{id}",
       summary: "Show a delivery and its attempts",
@@ -69,7 +69,7 @@ export const deliveryRoutes = new OpenAPIHono()
       c.json(await resendDelivery(c.var.call, c.req.param("id"), c.req.valid("header")["idempotency-key"]), 202),
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/backlog",
       summary: "Count deliveries by hook, and show paused hooks and gaps in the feed",

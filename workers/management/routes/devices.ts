@@ -11,7 +11,7 @@ import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { Key } from "../../../shared/protocol/key.ts";
 import { PageQuerySchema, pageFrom, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
 import { logFailure } from "../../../shared/util/log.ts";
-import { admin, keyWith } from "../access.ts";
+import { admin, keyWith, reader } from "../access.ts";
 import { interruptFollowers } from "../activity.ts";
 import type { Call } from "../call.ts";
 import { approvalRequests, pendingOf, requestsAt } from "../hooks/approvals.ts";
@@ -19,7 +19,7 @@ import { NO_CONTENT, ok, route, WEBSOCKET } from "../route.ts";
 
 export const deviceRoutes = new OpenAPIHono()
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/devices",
       summary: "List devices",
@@ -39,7 +39,7 @@ export const deviceRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/devices/{name}",
       summary: "Describe a device",

@@ -17,7 +17,7 @@ import {
 } from "../../../shared/protocol/hook-input.ts";
 import { MAX_HOOKS } from "../../../shared/protocol/limits.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
-import { admin, keyWith } from "../access.ts";
+import { admin, keyWith, reader } from "../access.ts";
 import { editConfig, found } from "../edit.ts";
 import { awaitedApproval } from "../hooks/approvals.ts";
 import { newHook, patchedHook, reordered, withAdded } from "../hooks/changes.ts";
@@ -42,7 +42,7 @@ function eventView({ refusesHandlers, ...row }: EventRow): Omit<EventRow, "refus
 
 export const hookRoutes = new OpenAPIHono()
   .openapi(
-    route(keyWith("admin", "ingest", "device"), {
+    route(keyWith("admin", "viewer", "ingest", "device"), {
       method: "get",
       path: "/v1/events",
       summary: "List the events, and what a hook can do on each",
@@ -53,7 +53,7 @@ export const hookRoutes = new OpenAPIHono()
     (c) => c.json({ data: EVENTS.map(eventView) }),
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/hooks",
       summary: "List hooks in the order that they run",
@@ -113,7 +113,7 @@ export const hookRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(keyWith("admin", "ingest", "device"), {
+    route(keyWith("admin", "viewer", "ingest", "device"), {
       method: "get",
       path: "/v1/hooks/health",
       summary: "List the hooks that are switched on and lack something that they need",
@@ -133,7 +133,7 @@ export const hookRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/hooks/{id}",
       summary: "Read a hook",

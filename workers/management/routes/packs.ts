@@ -6,14 +6,14 @@ import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
 import { type PackResult, PackResultSchema, type PackView, PackViewSchema } from "../../../shared/protocol/pack.ts";
 import { PageQuerySchema, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
-import { admin } from "../access.ts";
+import { admin, reader } from "../access.ts";
 import type { Call } from "../call.ts";
 import { editConfig } from "../edit.ts";
 import { ok, route } from "../route.ts";
 
 export const packRoutes = new OpenAPIHono()
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/packs",
       summary: "List the packs of rules, and whether the tenant has each",

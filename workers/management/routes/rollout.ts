@@ -11,7 +11,7 @@ import {
   VersionDiffSchema,
   VersionSchema,
 } from "../../../shared/protocol/version.ts";
-import { admin } from "../access.ts";
+import { admin, reader } from "../access.ts";
 import { explainEvent } from "../rollout/explain.ts";
 import { metricsText, PROMETHEUS_TYPE } from "../rollout/prometheus.ts";
 import { shadowReports } from "../rollout/shadow.ts";
@@ -39,7 +39,7 @@ const ChangesQuerySchema = z.object({
 
 export const rolloutRoutes = new OpenAPIHono()
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/versions",
       summary: "List the versions of the configuration, newest first",
@@ -52,7 +52,7 @@ export const rolloutRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/versions/{version}",
       summary: "Read what a version changed",
@@ -62,7 +62,7 @@ export const rolloutRoutes = new OpenAPIHono()
     async (c) => c.json(await diffOfVersion(c.var.call, c.req.valid("param").version)),
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/changes",
       summary: "Read what has changed since a version, and who changed it",
@@ -98,7 +98,7 @@ export const rolloutRoutes = new OpenAPIHono()
     async (c) => c.json(await explainEvent(c.var.call, c.req.param(), c.req.valid("query"), c.req.raw)),
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/shadow",
       summary: "Show what the hooks in shadow mode would have blocked",
@@ -108,7 +108,7 @@ export const rolloutRoutes = new OpenAPIHono()
     async (c) => c.json({ data: await shadowReports(c.var.call, c.req.valid("query").range) }),
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/metrics",
       summary: "Read the tenant's metrics in Prometheus's text format",

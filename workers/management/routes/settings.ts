@@ -3,7 +3,7 @@ import * as z from "zod";
 import { urlPatternFault } from "../../../shared/core/network/url-patterns.ts";
 import { SettingsSchema } from "../../../shared/protocol/config.ts";
 import { parseInput } from "../../../shared/protocol/errors.ts";
-import { admin } from "../access.ts";
+import { admin, reader } from "../access.ts";
 import { editConfig } from "../edit.ts";
 import { mergePatch } from "../merge-patch.ts";
 import { json, ok, route } from "../route.ts";
@@ -18,7 +18,7 @@ const CheckedSettingsSchema = SettingsSchema.superRefine(({ allowedHttpHookUrls 
 
 export const settingsRoutes = new OpenAPIHono()
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/settings",
       summary: "Read the tenant's settings",

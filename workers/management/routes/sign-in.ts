@@ -4,7 +4,7 @@ import { type SignInRecord, tenantOf } from "../../../shared/platform/objects/te
 import { bearerOf, hashKey, lookupFor, newToken } from "../../../shared/platform/tenancy/keys.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { type SignIn, SignInInputSchema, SignInSchema, TicketSchema } from "../../../shared/protocol/key.ts";
-import { admin, anyone } from "../access.ts";
+import { anyone, reader } from "../access.ts";
 import { interruptFollowers } from "../activity.ts";
 import { created, json, NO_CONTENT, ok, route } from "../route.ts";
 
@@ -13,12 +13,12 @@ const SIGN_IN_MS = 12 * 60 * 60_000;
 const REMEMBERED_MS = 30 * 24 * 60 * 60_000;
 
 /**
- * A browser holds a sign-in: a key of its own that acts as an admin key, and can be ended without revoking that one.
+ * A browser holds a sign-in: a key of its own that acts as an admin's or a viewer's key, and can be ended without revoking that one.
  * A link stays in a browser's history and a terminal's scrollback, so it holds only a ticket, good for one sign-in.
  */
 export const signInRoutes = new OpenAPIHono()
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "post",
       path: "/v1/tickets",
       summary: "Make a ticket for a sign-in link, which works once within ten minutes",
@@ -35,7 +35,7 @@ export const signInRoutes = new OpenAPIHono()
     async (c) => c.json(await redeemTicket(c.env, bearerOf(c.req.raw)), 200, { "cache-control": "no-store" }),
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "post",
       path: "/v1/sign-ins",
       summary: "Make a sign-in, which acts as this key until it expires or is ended",
@@ -49,7 +49,7 @@ export const signInRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "delete",
       path: "/v1/sign-ins/current",
       summary: "End the sign-in that makes this call",

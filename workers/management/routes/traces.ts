@@ -10,7 +10,7 @@ import {
   TraceWaitSchema,
 } from "../../../shared/protocol/activity.ts";
 import { TraceSchema } from "../../../shared/protocol/trace.ts";
-import { admin, ifStillAuthorized } from "../access.ts";
+import { ifStillAuthorized, reader } from "../access.ts";
 import { followTraces, getTrace, listTraces } from "../activity.ts";
 import { TraceListSchema, withCurrentNames } from "../filters.ts";
 import { withHealth } from "../hooks/health.ts";
@@ -18,7 +18,7 @@ import { ok, route } from "../route.ts";
 
 export const traceRoutes = new OpenAPIHono()
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/traces",
       summary: "List traces, newest first",
@@ -32,7 +32,7 @@ export const traceRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/traces/live",
       summary: "Wait for the traces that are stored after a cursor",
@@ -45,7 +45,7 @@ export const traceRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/traces/{id}",
       summary: "Read why each hook did or did not act on an event",
@@ -59,7 +59,7 @@ export const traceRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/stats",
       summary: "Count events, blocks and failures over time and by hook",
@@ -72,7 +72,7 @@ export const traceRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(admin, {
+    route(reader, {
       method: "get",
       path: "/v1/seen",
       summary: "List the last event of each tool, sender, source and hook",

@@ -32,7 +32,7 @@ export function ExceptionButton({ trace }: { trace: Trace }): VNode | null {
     </Dialog>
   );
   return (
-    <DialogButton icon="check" dialog={dialog}>
+    <DialogButton forAdmins icon="check" dialog={dialog}>
       Make an exception
     </DialogButton>
   );

@@ -96,13 +96,13 @@ function Actions({ hookId, hookName, paused, isFailing, pending, hold }: HookBac
   return (
     <>
       {isFailing && pending > 0 && !paused && (
-        <Button label={`Retry now ${hookName}`} onClick={retry}>
+        <Button forAdmins label={`Retry now ${hookName}`} onClick={retry}>
           Retry now
         </Button>
       )}{" "}
       {/* A hook that a device registered can be paused only by its receiver. */}
       {(paused || hookId.startsWith("hook_")) && (
-        <Button label={`${verb} ${hookName}`} onClick={toggle}>
+        <Button forAdmins label={`${verb} ${hookName}`} onClick={toggle}>
           {verb}
         </Button>
       )}

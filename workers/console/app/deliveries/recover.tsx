@@ -11,7 +11,7 @@ import { outcomeOf } from "./status.tsx";
 
 export function RecoverButton({ hooks }: { hooks: HookBacklogView[] }): VNode {
   return (
-    <DialogButton icon="history" dialog={(close) => <RecoverDialog hooks={hooks} onClose={close} />}>
+    <DialogButton forAdmins icon="history" dialog={(close) => <RecoverDialog hooks={hooks} onClose={close} />}>
       Recover
     </DialogButton>
   );

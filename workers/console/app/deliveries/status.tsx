@@ -31,7 +31,7 @@ export function ResendButton({ id, type }: DeliverySummary): VNode | null {
   }
 
   return (
-    <Button icon="retry" onClick={resend}>
+    <Button forAdmins icon="retry" onClick={resend}>
       Resend
     </Button>
   );

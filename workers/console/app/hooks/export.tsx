@@ -15,7 +15,7 @@ export function ExportButton(): VNode {
     </Dialog>
   );
   return (
-    <DialogButton icon="download" dialog={dialog}>
+    <DialogButton forAdmins icon="download" dialog={dialog}>
       Export
     </DialogButton>
   );

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { rowOf } from "../../../../shared/core/formats/events.ts";
+import { useIsViewer } from "../lib/role.ts";
 import { changeQuery, pageUrl, useRoute } from "../lib/router.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
 import { Button } from "../ui/button.tsx";
@@ -21,6 +22,7 @@ const POLL_MS = 5000;
 export function HooksPage(): VNode {
   const { add, edit } = useRoute().query;
   const [showsProtocol, setShowsProtocol] = useState(false);
+  const isViewer = useIsViewer();
   const list = useList("/v1/hooks", { all: true, pollMs: POLL_MS });
   const { data: seen } = useResource("/v1/seen", { pollMs: POLL_MS });
   const { data: settings } = useResource("/v1/settings", { pollMs: POLL_MS });
@@ -28,7 +30,7 @@ export function HooksPage(): VNode {
   const { data: hooks, version } = list;
   const lastRuns = new Map(seen?.hooks.map((sighting) => [sighting.name, sighting]));
   const addButton = (
-    <Button look="primary" icon="plus" onClick={() => changeQuery({ add: FIRST_EVENT })}>
+    <Button forAdmins look="primary" icon="plus" onClick={() => changeQuery({ add: FIRST_EVENT })}>
       Add hook
     </Button>
   );
@@ -78,7 +80,7 @@ export function HooksPage(): VNode {
         }
       </Loaded>
 
-      {hooks && (add || edit) && (
+      {hooks && !isViewer && (add || edit) && (
         <HookDialog
           key={add ?? edit}
           subject={add ? { event: add } : hooks.find(({ id }) => id === edit)}

@@ -26,7 +26,7 @@ interface ImportDraft {
 
 export function ImportButton(): VNode {
   return (
-    <DialogButton icon="upload" dialog={(close) => <ImportDialog onClose={close} />}>
+    <DialogButton forAdmins icon="upload" dialog={(close) => <ImportDialog onClose={close} />}>
       Import
     </DialogButton>
   );

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { write } from "../lib/api.ts";
 import { counted } from "../lib/format.ts";
 import { done, type Outcome } from "../lib/outcome.ts";
+import { useIsViewer } from "../lib/role.ts";
 import { useResource } from "../lib/use-resource.ts";
 import { Button } from "../ui/button.tsx";
 import { Panel } from "../ui/layout.tsx";
@@ -12,7 +13,7 @@ const STARTER = "starter";
 export function StarterOffer(): VNode | null {
   const hooks = useResource("/v1/hooks", { query: { limit: 1 } }).data?.data;
   const pack = useResource("/v1/packs").data?.data.find(({ name }) => name === STARTER);
-  if (hooks?.length !== 0 || !pack) return null;
+  if (useIsViewer() || hooks?.length !== 0 || !pack) return null;
 
   async function add(): Promise<Outcome> {
     const { added } = await write("POST", "/v1/packs/:name", { param: { name: STARTER } });

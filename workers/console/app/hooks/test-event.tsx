@@ -50,7 +50,7 @@ export function TestEventButton({ label = "Send test event", ...starter }: Start
     </Dialog>
   );
   return (
-    <DialogButton icon="send" dialog={dialog}>
+    <DialogButton forAdmins icon="send" dialog={dialog}>
       {label}
     </DialogButton>
   );

@@ -46,6 +46,7 @@ export function Versions(): VNode {
           <Badge tone="accent">In force</Badge>
         ) : (
           <DialogButton
+            forAdmins
             label={`Roll back to version ${version}`}
             dialog={(close) => <RollbackDialog to={version} onClose={close} />}
           >

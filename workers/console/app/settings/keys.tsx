@@ -1,15 +1,20 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Key, KeyInput, NewKey, Scope } from "../../../../shared/protocol/key.ts";
+import { hasExpired } from "../../../../shared/protocol/key-format.ts";
 import { write } from "../lib/api.ts";
+import { counted } from "../lib/format.ts";
+import { done, idle, type Outcome } from "../lib/outcome.ts";
+import { changeQuery, pageUrl, useRoute } from "../lib/router.ts";
 import { textOf } from "../lib/typed.ts";
 import type { Draft } from "../lib/use-draft.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
 import { Badge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
 import { Command } from "../ui/code.tsx";
 import { ConfirmButton } from "../ui/dialog.tsx";
 import { EditButton } from "../ui/edit-button.tsx";
-import { Choice, TextField } from "../ui/fields.tsx";
+import { Choice, Options, SelectField, TextField } from "../ui/fields.tsx";
 import { Panel } from "../ui/layout.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
@@ -23,36 +28,66 @@ const SCOPE_HINTS: Record<Scope, string> = {
   admin: "Does everything, and signs in to this console.",
 };
 
-type KeyDraft = Required<Omit<KeyInput, "expiresAt">>;
+const DAY_MS = 86_400_000;
+const LIFETIMES = {
+  1: "In a day",
+  7: "In a week",
+  30: "In 30 days",
+  90: "In 90 days",
+  365: "In a year",
+  never: "Never",
+};
+
+type KeyDraft = Required<Omit<KeyInput, "expiresAt">> & { days: string };
 
 export function Keys(): VNode {
-  const list = useList("/v1/keys");
+  const { madeBy } = useRoute().query;
+  const list = useList("/v1/keys", { query: { createdBy: madeBy } });
   const ownId = useResource("/v1/whoami").data?.key.id;
   const [made, setMade] = useState<NewKey>();
 
   async function create(
-    { name, scope, device }: KeyDraft,
+    { name, scope, device, days }: KeyDraft,
     { idempotencyKey }: { idempotencyKey: string },
   ): Promise<void> {
-    const body: KeyInput = { name: textOf(name), scope, device: scope === "admin" ? undefined : textOf(device) };
+    const body: KeyInput = {
+      name: textOf(name),
+      scope,
+      device: namesDevice(scope) ? textOf(device) : undefined,
+      expiresAt: days === "never" ? undefined : new Date(Date.now() + Number(days) * DAY_MS).toISOString(),
+    };
     setMade(await write("POST", "/v1/keys", { json: body, headers: { "idempotency-key": idempotencyKey } }));
   }
 
+  const labelOf = (keyId: string): string => list.data?.find(({ id }) => id === keyId)?.name ?? keyId;
   const columns: Column<Key>[] = [
     {
       title: "Key",
       kind: "main",
-      cell: ({ id, name }) => (
-        <div class="row">
-          {name && <span class="strong">{name}</span>}
-          <code class="muted">{id}</code>
-          {id === ownId && <Badge tone="accent">Signed in</Badge>}
-        </div>
+      cell: ({ id, name, createdBy }) => (
+        <>
+          <div class="row">
+            {name && <span class="strong">{name}</span>}
+            <code class="muted">{id}</code>
+            {id === ownId && <Badge tone="accent">Signed in</Badge>}
+          </div>
+          {createdBy && (
+            <p class="hint">
+              Made by <a href={pageUrl("/settings/keys", { madeBy: createdBy })}>{labelOf(createdBy)}</a>
+            </p>
+          )}
+        </>
       ),
     },
     { title: "Scope", cell: ({ scope }) => <Badge>{SCOPE_NAMES[scope]}</Badge> },
     { title: "Device", cell: ({ device }) => device },
-    { title: "Created", cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
+    { title: "Created", kind: "extra", cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
+    {
+      title: "Last used",
+      labelled: true,
+      cell: ({ lastUsedAt }) => (lastUsedAt ? <RelativeTime at={lastUsedAt} /> : "Never"),
+    },
+    { title: "Expires", labelled: true, cell: (key) => <Expiry {...key} /> },
     {
       title: "Revoke",
       kind: "actions",
@@ -72,7 +107,7 @@ export function Keys(): VNode {
     <EditButton<KeyDraft>
       button={{ icon: "plus", children: "Create key" }}
       title="Create key"
-      initial={{ name: "", scope: "ingest", device: "" }}
+      initial={{ name: "", scope: "ingest", device: "", days: "never" }}
       fields={keyFields}
       onSave={create}
     />
@@ -86,11 +121,47 @@ export function Keys(): VNode {
           <Command text={made.key} what="the new key" />
         </Notice>
       )}
+      {madeBy && <MadeBy id={madeBy} />}
       <Panel title="Keys" about="Agents, devices and people each use a key of their own." actions={add} flush>
         <ListTable list={list} columns={columns} keyOf={({ id }) => id} />
       </Panel>
     </>
   );
+}
+
+function Expiry(key: Key): VNode {
+  if (hasExpired(key, Date.now())) return <Badge tone="warn">Expired</Badge>;
+  return key.expiresAt ? <RelativeTime at={key.expiresAt} /> : <>Never</>;
+}
+
+function MadeBy({ id }: { id: string }): VNode {
+  async function revokeAll(): Promise<Outcome> {
+    const { revoked } = await write("POST", "/v1/keys/:id/revoke-made", { param: { id } });
+    return revoked.length > 0 ? done(`Revoked ${counted(revoked.length, "key")}`) : idle("There was none to revoke.");
+  }
+
+  return (
+    <Notice>
+      <p>
+        These are the keys that <code>{id}</code> made, and those that they made in turn.
+      </p>
+      <div class="row">
+        <Button onClick={() => changeQuery({ madeBy: undefined })}>Show all keys</Button>
+        <ConfirmButton
+          verb="Revoke"
+          subject="all of them"
+          consequence="Whatever uses them is refused at once. Your own key stays, with what it made. This cannot be undone."
+          onConfirm={revokeAll}
+        >
+          Revoke all of them
+        </ConfirmButton>
+      </div>
+    </Notice>
+  );
+}
+
+function namesDevice(scope: Scope): boolean {
+  return scope === "ingest" || scope === "device";
 }
 
 function keyFields({ values: { scope }, bind }: Draft<KeyDraft>): VNode {
@@ -99,12 +170,12 @@ function keyFields({ values: { scope }, bind }: Draft<KeyDraft>): VNode {
       <TextField label="Name" path="name" hint="Shown beside each change that the key makes." {...bind("name")} />
       <Choice
         label="Scope"
-        options={["ingest", "device", "admin"]}
+        options={["ingest", "device", "viewer", "admin"]}
         names={SCOPE_NAMES}
         hint={SCOPE_HINTS[scope]}
         {...bind("scope")}
       />
-      {scope !== "admin" && (
+      {namesDevice(scope) && (
         <TextField
           label="Device"
           path="device"
@@ -113,6 +184,9 @@ function keyFields({ values: { scope }, bind }: Draft<KeyDraft>): VNode {
           {...bind("device")}
         />
       )}
+      <SelectField label="Expires" path="expiresAt" {...bind("days")}>
+        <Options labels={LIFETIMES} />
+      </SelectField>
     </>
   );
 }

@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { ActivityPage } from "../activity/activity-page.tsx";
 import { DeliveriesPage } from "../deliveries/deliveries-page.tsx";
 import { DevicesPage } from "../devices/devices-page.tsx";
 import { HooksPage } from "../hooks/hooks-page.tsx";
+import { isViewer } from "../lib/role.ts";
 import { pageUrl, useRoute } from "../lib/router.ts";
 import { credentials } from "../lib/sign-ins.ts";
 import { useStore } from "../lib/store.ts";
@@ -28,6 +29,9 @@ const AREAS: { path: string; label: string; icon: IconName; View(props: { detail
   { path: "settings", label: "Settings", icon: "settings", View: SettingsPage },
 ];
 
+/** A viewer has no access to it, so it waits until the key is known. */
+const ADMIN_AREA = "settings";
+
 export function App(): VNode {
   const { key, refusal } = useStore(credentials);
   return key ? <Console key={key} /> : <SignIn refusal={refusal} />;
@@ -35,10 +39,13 @@ export function App(): VNode {
 
 function Console(): VNode {
   const [path = "activity", detail] = useRoute().segments;
-  const { data: me } = useResource("/v1/whoami");
+  const { data: me, error } = useResource("/v1/whoami");
   const main = useRef<HTMLElement>(null);
-  const View = AREAS.find((area) => area.path === path)?.View ?? NotFound;
+  const viewsOnly = me?.key.scope === "viewer";
+  const areas = viewsOnly ? AREAS.filter((area) => area.path !== ADMIN_AREA) : AREAS;
+  const View = areas.find((area) => area.path === path)?.View ?? NotFound;
 
+  useLayoutEffect(() => isViewer.set(viewsOnly), [viewsOnly]);
   // As after a page load, the keyboard and screen readers start from the new content.
   useEffect(() => main.current?.focus({ preventScroll: true }), [path, detail]);
 
@@ -47,7 +54,7 @@ function Console(): VNode {
       <header class="sidebar">
         <Brand />
         <nav aria-label="Main">
-          {AREAS.map((area) => (
+          {areas.map((area) => (
             <a key={area.path} href={pageUrl(`/${area.path}`)} aria-current={area.path === path ? "page" : undefined}>
               <Icon name={area.icon} />
               {area.label}
@@ -57,13 +64,14 @@ function Console(): VNode {
         <div class="account">
           <span class="truncate" title={me?.tenant.id}>
             {me?.tenant.name}
+            {viewsOnly && " (viewer)"}
           </span>
           <ThemeButton />
           <Button look="quiet" icon="leave" label="Sign out" onClick={signOut} />
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <View detail={detail} />
+        {(path !== ADMIN_AREA || me || error) && <View detail={detail} />}
       </main>
       <Toasts />
     </div>

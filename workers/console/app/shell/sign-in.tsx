@@ -41,7 +41,9 @@ export function SignIn({ refusal }: { refusal?: string }): VNode {
   async function submit(): Promise<void> {
     const key = values.key.trim();
     const { scope } = (await request("GET", "/v1/whoami", { key })).data.key;
-    if (scope !== "admin") throw new Error(`That key's scope is ${scope}. The console needs an admin key.`);
+    if (scope !== "admin" && scope !== "viewer") {
+      throw new Error(`That key's scope is ${scope}. The console needs an admin key or a viewer key.`);
+    }
     const { remember } = values;
     keepSignIn({ key: (await request("POST", "/v1/sign-ins", { key, json: { remember } })).data.key, remember });
   }
@@ -61,7 +63,8 @@ export function SignIn({ refusal }: { refusal?: string }): VNode {
             hint={
               <>
                 On your own machine, <code>hookyard console</code> prints a link that signs you in. In a checkout, run{" "}
-                <code>npx hookyard console</code>. Otherwise, ask whoever runs the gateway.
+                <code>npx hookyard console</code>. Otherwise, ask whoever runs the gateway. A viewer key signs you in to
+                read only.
               </>
             }
             {...bind("key")}

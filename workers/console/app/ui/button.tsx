@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { done, type Outcome } from "../lib/outcome.ts";
+import { useIsViewer } from "../lib/role.ts";
 import { useAction } from "./action.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
@@ -11,15 +12,18 @@ interface ButtonProps {
   type?: "button" | "submit";
   busy?: boolean;
   expanded?: boolean;
+  /** A viewer is not shown it. */
+  forAdmins?: boolean;
   /** The button is busy until a returned promise settles. An `Outcome` or a rejection becomes a toast. */
   onClick?(): unknown;
   children?: ComponentChildren;
 }
 
-export function Button(props: ButtonProps): VNode {
+export function Button(props: ButtonProps): VNode | null {
   const { icon, label, look, type = "button", expanded, onClick, children } = props;
   const { isPending, run } = useAction();
   const busy = props.busy || isPending;
+  if (useIsViewer() && props.forAdmins) return null;
 
   // `disabled` would drop the keyboard's focus.
   return (

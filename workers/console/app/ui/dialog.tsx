@@ -105,5 +105,5 @@ export function ConfirmButton(props: ConfirmProps): VNode {
       </Form>
     </Dialog>
   );
-  return <DialogButton label={`${verb} ${subject}`} {...button} dialog={dialog} />;
+  return <DialogButton forAdmins label={`${verb} ${subject}`} {...button} dialog={dialog} />;
 }

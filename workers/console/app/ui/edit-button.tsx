@@ -18,7 +18,7 @@ interface Editing<T> {
 
 /** A button that opens a form in a dialog. */
 export function EditButton<T extends object>({ button, ...editing }: Editing<T> & { button: ButtonFace }): VNode {
-  return <DialogButton {...button} dialog={(close) => <EditDialog {...editing} onClose={close} />} />;
+  return <DialogButton forAdmins {...button} dialog={(close) => <EditDialog {...editing} onClose={close} />} />;
 }
 
 export function EditDialog<T extends object>(props: Editing<T> & { onClose(): void }): VNode {
