@@ -11,7 +11,7 @@ import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { Key } from "../../../shared/protocol/key.ts";
 import { PageQuerySchema, pageFrom, pageOf, pageSchema } from "../../../shared/protocol/page.ts";
 import { logFailure } from "../../../shared/util/log.ts";
-import { admin, keyWith, reader } from "../access.ts";
+import { keyWith, reader } from "../access.ts";
 import { interruptFollowers } from "../activity.ts";
 import type { Call } from "../call.ts";
 import { approvalRequests, pendingOf, requestsAt } from "../hooks/approvals.ts";
