@@ -34,11 +34,11 @@ export async function bundle(): Promise<string[]> {
   const metafiles = await Promise.all([
     bundleClient({ cli: "client/cli/main.ts", ...SDK_ENTRIES }, "chunks"),
     // Every session waits for the forwarder. Sharing chunks with the CLI would spread it over a dozen files.
-    bundleClient({ "hookyard-forwarder": "client/agents/claude-code/forwarder.ts" }, "chunks/forwarder"),
+    bundleClient({ "hookyard-forwarder": "client/agents/forwarder/main.ts" }, "chunks/forwarder"),
     // It stays in memory all day, so it loads nothing of the CLI.
     bundleClient({ "hookyard-device": "client/device/installed/main.ts" }, "chunks/device"),
     // `install` copies this one file, so it can share nothing.
-    bundleClient({ "hookyard-launcher": "client/agents/claude-code/launcher.ts" }, "chunks/launcher"),
+    bundleClient({ "hookyard-launcher": "client/agents/forwarder/launcher.ts" }, "chunks/launcher"),
     buildConsole().then(bundleWorkers),
     bundleLocal(),
   ]);

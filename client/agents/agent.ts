@@ -1,9 +1,12 @@
 import type { CodingAgent } from "../../shared/protocol/agent.ts";
-import type { Hook, HookDefinition } from "../../shared/protocol/hook.ts";
+import type { ForwardingPlan } from "../../shared/protocol/claude-code.ts";
+import type { HookDefinition } from "../../shared/protocol/hook.ts";
 import type { Connection, ConnectionRef } from "../base/connections.ts";
 import type { Sender } from "../base/device-control/set-up.ts";
+import type { ReadyDevice } from "../base/device-control/start.ts";
 import type { Profile } from "../base/profile.ts";
 import type { Finding } from "./findings.ts";
+import type { Wiring } from "./script/wiring.ts";
 
 /** A coding agent on this machine. The device and the commands know it only through this. */
 export interface Agent {
@@ -13,24 +16,15 @@ export interface Agent {
   program: string;
   /** Where it keeps the user's settings. It makes this folder when it first runs. */
   folder(): string;
-  /** Whether any of its forwarders call this connection's device. */
+  wiring: Wiring;
+  /** Whether any of its user's forwarders call this connection's device. */
   uses(connection: ConnectionRef): boolean;
-  /** Finds nothing for a session of another machine or another agent. */
-  findSession(sessionId: string): LocalSession | undefined;
-  /** The session as it stood for this event. It may wait briefly for the agent to announce it. */
-  sessionAt(sessionId: string, payload: string): Promise<LocalSession | undefined>;
-  /** Keeps the agent's forwarders in step with the hooks, from within the connection's device. */
-  follow(connection: Connection): Follower;
+  /** Whether those are also in a state in which the agent runs them. */
+  reaches(connection: ConnectionRef): boolean;
+  /** Brings those forwarders in step with the hooks. Returns whether it could. */
+  applyPlan(connection: Connection, plan: ForwardingPlan): boolean;
   /** Loaded on demand, since a device needs none of it. */
   setup(): Promise<Setup>;
-}
-
-/** Neither function throws. */
-export interface Follower {
-  /** Takes the hooks that are switched on. A device that only relays never learns them. */
-  changed(hooks: readonly Hook[]): void;
-  /** Called every few seconds. */
-  tick(): void;
 }
 
 /** What a session on this machine said about itself. Nothing in it comes from the gateway. */
@@ -50,13 +44,24 @@ export interface LocalSession {
 
 /** Connects the agent to a gateway, and checks the connection. It prints nothing. */
 export interface Setup {
-  install(options: InstallOptions, senderFor: SenderFor): Promise<{ lines: string[]; warnings: string[] }>;
-  /** Returns the files that it looked at, and those of them that held forwarders. */
-  uninstall(target: InstallTarget): { files: string[]; cleaned: string[] };
+  install(options: InstallOptions, linkFor: LinkFor): Promise<Installed>;
+  uninstall(target: InstallTarget): Uninstalled;
   /** Returns whether this machine has forwarders of its own. */
   setPaused(paused: boolean): boolean;
   /** For a session that starts in `root`, with these further settings files. */
-  examine(root: string, settings: readonly string[]): Examination;
+  examine(root: string, settings: readonly string[]): Promise<Examination>;
+}
+
+/** For the user. */
+export interface Installed {
+  lines: string[];
+  warnings: string[];
+}
+
+export interface Uninstalled {
+  /** The files that were looked at, and those of them that held forwarders. */
+  files: string[];
+  cleaned: string[];
 }
 
 export interface InstallTarget {
@@ -80,6 +85,27 @@ export interface KeyRequest {
 }
 
 export type SenderFor = (request: KeyRequest) => Promise<Sender>;
+
+export interface LinkRequest {
+  cloud?: boolean | undefined;
+  /** Where the agent's forwarders led before, which serves if the user is not logged in. */
+  last?: ConnectionRef | undefined;
+  /** Keys that only the agent's own records hold. */
+  keys?: KeyRequest["earlier"];
+}
+
+/** The way to a tenant. One command makes it once, for all its agents. */
+export interface Link {
+  sender: Sender;
+  /** None for forwarders that call the gateway. */
+  device?: ReadyDevice;
+  plan: ForwardingPlan;
+  /** The words that start a command forwarder. */
+  program: string[];
+}
+
+/** It makes keys and starts the device, so an agent asks only once it knows that it can write its files. */
+export type LinkFor = (request: LinkRequest) => Promise<Link>;
 
 /** What `doctor` learns of an agent without the gateway. */
 export interface Examination {

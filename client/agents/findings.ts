@@ -22,3 +22,12 @@ export function note(what: string, fix?: string): Finding {
 export function problem(what: string, fix: string): Finding {
   return { status: "problem", what, fix };
 }
+
+/** A hook that an agent runs itself. */
+export function nativeHook(event: string, file: string): Finding {
+  return note(`Native and untraced: a ${event} hook in ${file}.`);
+}
+
+export function problemLines(findings: readonly Finding[]): string[] {
+  return findings.filter(({ status }) => status === "problem").map(({ what, fix }) => `${what} ${fix}`);
+}

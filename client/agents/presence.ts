@@ -7,6 +7,7 @@ import { readFileIfPresent } from "../base/files.ts";
 import { findProgram } from "../base/find-program.ts";
 import type { Agent } from "./agent.ts";
 import { AGENTS } from "./index.ts";
+import { isManaged } from "./script/managed.ts";
 
 /** The last part of a path that is a version, as in `Caskroom/codex/0.177.4/codex` or `claude/versions/2.1.0`. */
 const VERSION_IN_PATH = /.*[\\/](\d+\.\d+\.\d+[\w.+-]*)(?:[\\/]|$)/;
@@ -24,7 +25,7 @@ export function agentsOnMachine(connection: ConnectionRef): AgentOnMachine[] {
   return AGENTS.filter(isPresent).map((agent) => ({
     name: agent.name,
     version: versionOf(agent),
-    connected: agent.uses(connection),
+    connected: agent.reaches(connection) || isManaged(agent.wiring, connection),
   }));
 }
 

@@ -1,9 +1,15 @@
+import { isDeepStrictEqual } from "node:util";
+import { planForwarding } from "../../shared/core/formats/claude-code/forwarding-plan.ts";
+import type { ForwardingPlan } from "../../shared/protocol/claude-code.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
 import { type Connection, connectionId, readConnection } from "../base/connections.ts";
 import { forgetConnection } from "../base/device-control/set-up.ts";
 import type { Agent } from "./agent.ts";
+import { fetchPlan } from "./plan.ts";
+import { hasRunningSession, sweepRecords } from "./sessions/records.ts";
 
 const TICK_MS = 5000;
+const TICKS_BETWEEN_SWEEPS = 6;
 
 /** What the upkeep needs of the device that it runs in. */
 export interface RunningIn {
@@ -12,27 +18,42 @@ export interface RunningIn {
 }
 
 export interface Upkeep {
-  /** Takes the hooks that are switched on for this machine. */
+  /** Takes the hooks that are switched on for this machine. A device that only relays never learns them. */
   changed(hooks: readonly Hook[]): void;
   stop(): void;
 }
 
-/** Runs in an installed device. It keeps the agents' forwarders in step, and ends a device that nobody needs. */
+/**
+ * Runs in an installed device. It rewrites the agents' forwarders as the hooks change, so that a new fail-closed hook
+ * closes its gate before the device can die. It also ends a device that nobody needs.
+ */
 export function keepUp(agents: readonly Agent[], connection: Connection, device: RunningIn): Upkeep {
-  const followers = agents.map((agent) => agent.follow(connection));
+  let plan: ForwardingPlan | undefined;
+  let isWritten = true;
+  let ticks = 0;
+
+  const adopt = (next: ForwardingPlan): void => {
+    if (isWritten && isDeepStrictEqual(next, plan)) return;
+    plan = next;
+    isWritten = !agents.map((agent) => agent.applyPlan(connection, next)).includes(false);
+  };
+
+  const tick = async (): Promise<void> => {
+    if (++ticks % TICKS_BETWEEN_SWEEPS === 0) sweepRecords();
+    // With only an ingest key the device holds no policy, and has to ask.
+    if (connection.deviceKey === undefined && hasRunningSession()) {
+      adopt(await fetchPlan({ url: connection.url, key: connection.ingestKey }));
+    } else if (plan && !isWritten) adopt(plan);
+  };
 
   const timer = setInterval(() => {
     const record = readConnection(connectionId(connection));
     const hasLeft = record?.leaving === true && device.isSpoolEmpty();
     if (hasLeft) forgetConnection(record);
     if (hasLeft || record?.token !== connection.token) device.stop();
-    else for (const follower of followers) follower.tick();
+    // Whatever fails is tried again at the next.
+    else tick().catch(() => {});
   }, TICK_MS).unref();
 
-  return {
-    changed(hooks) {
-      for (const follower of followers) follower.changed(hooks);
-    },
-    stop: () => clearInterval(timer),
-  };
+  return { changed: (hooks) => adopt(planForwarding(hooks)), stop: () => clearInterval(timer) };
 }

@@ -31,9 +31,11 @@ export type Connection = z.infer<typeof ConnectionSchema>;
 export type ConnectionRef = Pick<Connection, "url" | "tenantId">;
 
 /** What a connection's folder holds. The link to the gateway names its own files, for the policy and the spool. */
-const FILES = {
+export const CONNECTION_FILES = {
   record: "connection.json",
   socket: "device.sock",
+  /** A script that hands an event to the device, which it starts if need be. */
+  relay: "relay.sh",
   log: "device.log",
   sessions: "sessions",
   versions: "approved-versions.json",
@@ -48,13 +50,15 @@ export function connectionFolder(connection: ConnectionRef): string {
   return homePath(FOLDER, connectionId(connection));
 }
 
-export function connectionPath(connection: ConnectionRef, file: keyof typeof FILES): string {
-  return homePath(FOLDER, connectionId(connection), FILES[file]);
+export function connectionPath(connection: ConnectionRef, file: keyof typeof CONNECTION_FILES): string {
+  return homePath(FOLDER, connectionId(connection), CONNECTION_FILES[file]);
 }
 
 /** A damaged record counts as none, so that `install` can write it again. */
 export function readConnection(id: string): Connection | undefined {
-  return ConnectionSchema.safeParse(tryParseJson(readFileIfPresent(homePath(FOLDER, id, FILES.record)) ?? "")).data;
+  return ConnectionSchema.safeParse(
+    tryParseJson(readFileIfPresent(homePath(FOLDER, id, CONNECTION_FILES.record)) ?? ""),
+  ).data;
 }
 
 export function connections(): Connection[] {

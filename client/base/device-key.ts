@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { hostname, userInfo } from "node:os";
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import { Api } from "./api.ts";
 import { readFileIfPresent, writePrivateFile } from "./files.ts";
@@ -28,12 +29,19 @@ export async function ensureDeviceKey(api: Api, tenantId: string, name?: string)
   const saved = findSavedKey(api, tenantId, name);
   if (saved && (await new Api(saved).whoAmI())) return saved;
 
-  const device = name ?? saved?.name ?? newDeviceName();
+  const record = findRecord(api, tenantId, name);
+  const device = name ?? record?.name ?? newDeviceName();
   const { key } = await api.post("/v1/keys", { json: { scope: "device", device, name: `Device on ${hostname()}` } });
   const made = { url: api.profile.url, tenantId, name: device, key };
-  const others = savedKeys().filter((other) => other.key !== saved?.key);
-  writePrivateFile(keysPath(), `${JSON.stringify([...others, made], null, 2)}\n`);
+  saveKeys([...savedKeys().filter((other) => !isDeepStrictEqual(other, record)), made]);
   return made;
+}
+
+/** The device's name stays, so that the machine is the same one if it is connected again. */
+export function forgetSavedKey(key: string): void {
+  const keys = savedKeys();
+  if (keys.some((each) => each.key === key))
+    saveKeys(keys.map((each) => (each.key === key ? { ...each, key: "" } : each)));
 }
 
 /** The device that an admin key made for this machine. A key that names a device speaks for that one. */
@@ -49,7 +57,12 @@ function newDeviceName(): string {
   return `${stem.replace(/^\W+/, "").slice(0, 100) || "device"}-${randomBytes(2).toString("hex")}`;
 }
 
-export function findSavedKey({ profile }: Api, tenantId: string, name: string | undefined): DeviceKey | undefined {
+export function findSavedKey(api: Api, tenantId: string, name: string | undefined): DeviceKey | undefined {
+  const record = findRecord(api, tenantId, name);
+  return record?.key ? record : undefined;
+}
+
+function findRecord({ profile }: Api, tenantId: string, name: string | undefined): DeviceKey | undefined {
   return savedKeys().findLast(
     (saved) => saved.url === profile.url && saved.tenantId === tenantId && (name ?? saved.name) === saved.name,
   );
@@ -62,6 +75,10 @@ function savedKeys(): DeviceKey[] {
   } catch {
     throw new Error(`${keysPath()} is damaged. Delete it, and an admin key will make a new device key.`);
   }
+}
+
+function saveKeys(keys: DeviceKey[]): void {
+  writePrivateFile(keysPath(), `${JSON.stringify(keys, null, 2)}\n`);
 }
 
 function keysPath(): string {

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import * as fs from "node:fs";
 import { dirname, resolve } from "node:path";
 
@@ -111,6 +112,14 @@ export function readFileIfPresent(path: string): string | undefined {
     if (hasCode(error, "ENOENT")) return undefined;
     throw error;
   }
+}
+
+/** Refuses bytes that are not UTF-8, which would be lost in writing the file back. */
+export function readForEditing(path: string): string | undefined {
+  if (!fs.existsSync(path)) return undefined;
+  const bytes = fs.readFileSync(path);
+  if (!isUtf8(bytes)) throw new Error(`${path} is not UTF-8 text. Save it as UTF-8 first.`);
+  return bytes.toString();
 }
 
 /** Whether a system call failed with this code. */

@@ -37,6 +37,14 @@ export const ROUTES = {
   stop: "/v1/stop",
 } as const;
 
+/**
+ * The start of a command that posts its standard input to the socket whose path comes next. That needs no token, and no
+ * other user can take it over. With `-T` the event stays unread until curl has connected, so another program can send it.
+ */
+export const CURL_ON_SOCKET = "curl -q -fs --noproxy * -X POST -T - -H Expect: --unix-socket".split(" ");
+/** How that command ends before anything is read or sent: no usable curl, or nobody on the socket. */
+export const NOT_SENT = "2|6|7|126|127";
+
 export interface DeviceStatus {
   pid: number;
   /** The file that it runs, and when that was written. After an upgrade one of them differs. */
@@ -70,6 +78,11 @@ export async function portHolder(door: Door, timeoutMs = CALL_TIMEOUT_MS): Promi
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "ECONNREFUSED" ? "nobody" : "other";
   }
+}
+
+/** Node writes a header as Latin-1, and the device and the gateway read it as UTF-8. */
+export function asHeader(text = ""): string {
+  return /\p{Cc}/u.test(text) ? "" : Buffer.from(text).toString("latin1");
 }
 
 export interface DoorRequest {

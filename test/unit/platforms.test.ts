@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { optionsInLine } from "../../client/agents/claude-code/command-line.ts";
-import { additionsOf, isInstalled } from "../../client/agents/claude-code/forwarder-entries.ts";
+import { additionsOf } from "../../client/agents/claude-code/forwarder-entries.ts";
+import { isInstalled } from "../../client/agents/hooks-file.ts";
 import { findProgram } from "../../client/base/find-program.ts";
 import { launchOf } from "../../client/device/launch.ts";
 

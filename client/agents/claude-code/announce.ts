@@ -3,11 +3,14 @@ import { dirname, resolve } from "node:path";
 import { HEADER } from "../../../shared/protocol/headers.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { THIS_SYSTEM } from "../../base/find-program.ts";
+import { asHeader } from "../../base/front-door.ts";
+import { BOM, handlersIn, isInstalled, loadSettings } from "../hooks-file.ts";
+import { addDirectory, readRecord, type SessionRecord, sessionFile, writeRecord } from "../sessions/records.ts";
 import { optionsInLine, optionsInWords, type SettingsOptions } from "./command-line.ts";
-import { isInstalled } from "./forwarder-entries.ts";
 import { installedPlugins, pluginHooksFile } from "./plugins.ts";
-import { addDirectory, readRecord, type SessionRecord, sessionFile, writeRecord } from "./session-records.ts";
-import { digestOfEntry, handlersIn, isManaged, loadSettings, settingsFilesOf } from "./settings.ts";
+import { digestOfEntry, isManaged, settingsFilesOf } from "./settings.ts";
+
+export const ANNOUNCING_EVENTS = ["Setup", "SessionStart", "CwdChanged"];
 
 /** The fields that forwarders read. They come from the client itself, on standard input. */
 export interface Payload {
@@ -16,6 +19,12 @@ export interface Payload {
   cwd: string;
   new_cwd?: string;
   transcript_path?: string;
+}
+
+/** Nothing if the caller is Copilot or Cursor, which also run the commands in Claude Code's settings. */
+export function payloadIn(bytes: Buffer): Payload | undefined {
+  const payload = JSON.parse(bytes.toString().replace(BOM, ""));
+  return "timestamp" in payload || "cursor_version" in payload ? undefined : payload;
 }
 
 /** Tells this machine's devices about a session, or about its move to another directory. */
@@ -52,8 +61,6 @@ export async function announce(payload: Payload, env: Record<string, string>): P
 
 /** All that the gateway is told of a session, besides its events. */
 export function factHeaders(): Record<string, string> {
-  // Node writes a header as Latin-1, and the gateway reads it as UTF-8.
-  const asHeader = (text = ""): string => (/\p{Cc}/u.test(text) ? "" : Buffer.from(text).toString("latin1"));
   const { CLAUDE_PROJECT_DIR, CLAUDE_CODE_ENTRYPOINT, CLAUDE_CODE_SESSION_ATTENDED } = process.env;
   return {
     [HEADER.projectRoot]: asHeader(CLAUDE_PROJECT_DIR),

@@ -5,10 +5,11 @@ import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/eve
 import { homePath } from "../../base/profile.ts";
 import { quote } from "../../base/quote.ts";
 import type { Problem } from "../findings.ts";
-import { additionsOf, isInstalled } from "./forwarder-entries.ts";
+import { handlersIn, isInstalled, loadSettings } from "../hooks-file.ts";
+import { PAUSED } from "../plan.ts";
+import { additionsOf } from "./forwarder-entries.ts";
 import { type Installation, PAUSE_MARK } from "./installations.ts";
 import { isPrivateAddress } from "./private-address.ts";
-import { handlersIn, loadSettings } from "./settings.ts";
 import { conflictsOf } from "./settings-conflicts.ts";
 import { reasonsToSkip } from "./skipped-file.ts";
 
@@ -35,7 +36,7 @@ function forwarderProblems(installation: Installation): Problem[] {
   const { file, cloud, paused, program } = installation;
   const problems: Problem[] = [];
   const isPaused = cloud ? existsSync(homePath(PAUSE_MARK)) : paused;
-  if (isPaused) problems.push({ what: "Forwarding is paused.", fix: "Run: hookyard resume" });
+  if (isPaused) problems.push(PAUSED);
 
   const [first = "", ...words] = program;
   const trial = cloud ? undefined : spawnSync(first, [...words, "check"], { encoding: "utf8" });

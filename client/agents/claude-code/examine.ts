@@ -4,6 +4,8 @@ import type { ForwardingPlan } from "../../../shared/protocol/claude-code.ts";
 import { count } from "../../base/output.ts";
 import type { Examination, Route } from "../agent.ts";
 import { type Finding, note, ok, problem } from "../findings.ts";
+import { loadSettings } from "../hooks-file.ts";
+import { fetchPlan } from "../plan.ts";
 import { problemsOf, reinstall } from "./checks.ts";
 import { closedGates, forwardedEvents, holdsForwarders } from "./forwarder-entries.ts";
 import { readHookFile } from "./hook-files.ts";
@@ -15,11 +17,10 @@ import {
   installationIn,
   installations,
 } from "./installations.ts";
-import { fetchPlan } from "./refresh.ts";
-import { loadSettings, settingsFilesOf } from "./settings.ts";
+import { isManaged, settingsFilesOf } from "./settings.ts";
 import { obstaclesToDevice } from "./settings-conflicts.ts";
 
-export function examine(root: string, settings: readonly string[]): Examination {
+export async function examine(root: string, settings: readonly string[]): Promise<Examination> {
   const files = [...new Set([...settingsFilesOf(root), ...settings.map((file) => resolve(file))])];
 
   const all = installations();
@@ -30,9 +31,8 @@ export function examine(root: string, settings: readonly string[]): Examination 
   return {
     routes: examined.flatMap((installation) => routeOf(installation, files) ?? []),
     findings: [
-      ...(examined.length === 0 ? notInstalled(files) : []),
       ...examined.filter((each) => !ingestKeyOf(each)).map(withoutConnection),
-      examineEnvironment(),
+      ...(examined.length === 0 ? foreignForwarders(files) : [examineEnvironment()]),
       ...examinePlugins(files),
     ],
     nativeHooks: files.flatMap((file) =>
@@ -81,12 +81,9 @@ function examineInstallation(installation: Installation, files: string[], plan?:
   return findings;
 }
 
-function notInstalled(files: string[]): Finding[] {
-  const foreign = files.filter((file) => holdsForwarders({ file }));
-  return [
-    ...foreign.map((file) => note(`${file} holds forwarders that were written elsewhere.`)),
-    problem("No forwarders are installed on this machine.", "Run: hookyard install claude-code"),
-  ];
+function foreignForwarders(files: string[]): Finding[] {
+  const foreign = files.filter((file) => !isManaged(file) && holdsForwarders({ file }));
+  return foreign.map((file) => note(`${file} holds forwarders that were written elsewhere.`));
 }
 
 function examineEnvironment(): Finding {

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Api, ApiError } from "../../base/api.ts";
 import { ensureDevice } from "../../base/device-control/start.ts";
-import { announce, factHeaders, type Payload } from "./announce.ts";
-import { closedGates, eventPath, headersFor, PAUSED_NOTICE } from "./forwarder-entries.ts";
+import { fetchPlan, PAUSED_NOTICE } from "../plan.ts";
+import { sweepRecords } from "../sessions/records.ts";
+import { ANNOUNCING_EVENTS, announce, factHeaders, type Payload } from "./announce.ts";
+import { closedGates, eventPath, headersFor } from "./forwarder-entries.ts";
 import { callsDevice, connectionRefOf, type Installation } from "./installations.ts";
-import { applyPlan, fetchPlan, targetOf } from "./refresh.ts";
-import { sweepRecords } from "./session-records.ts";
+import { applyPlan, targetOf } from "./refresh.ts";
 import { conflictsOf } from "./settings-conflicts.ts";
 
-const ANNOUNCING_EVENTS = ["Setup", "SessionStart", "CwdChanged"];
 /** The client loads a changed file after about a second, and its ConfigChange hooks come on top of that. */
 const RELOAD_MS = 3000;
 

@@ -9,13 +9,13 @@ import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { HEADER } from "../../../shared/protocol/headers.ts";
 import { connectionPath } from "../../base/connections.ts";
 import { type System, THIS_SYSTEM } from "../../base/find-program.ts";
+import { CURL_ON_SOCKET, NOT_SENT } from "../../base/front-door.ts";
 import { homePath } from "../../base/profile.ts";
 import { quote } from "../../base/quote.ts";
+import { forwardersIn, type Handler, loadSettings } from "../hooks-file.ts";
+import { PAUSED_NOTICE } from "../plan.ts";
 import { findGitBash } from "./git-bash.ts";
 import { callsDevice, connectionRefOf, type Installation, PAUSE_MARK, waiterFilePrefix } from "./installations.ts";
-import { handlersIn, loadSettings } from "./settings.ts";
-
-export type Handler = Record<string, unknown>;
 
 /** What an installation adds to its settings file. */
 export interface Additions {
@@ -33,20 +33,12 @@ const COMMAND_EVENTS = ["Setup", "SessionStart", "CwdChanged", "ConfigChange"];
 /** Its forwarder is a command too, which starts the device if that is gone. */
 const PROMPT_EVENT = "UserPromptSubmit";
 const WAITER_TIMEOUT_SECONDS = 14 * 86_400;
-/** How curl and the shell end before anything is read or sent: no usable curl, or nobody on the socket. */
-const NOT_SENT = "2|6|7|126|127";
 
 export const LOCAL_VARIABLE_PREFIX = "HOOKYARD_LOCAL_";
-export const PAUSED_NOTICE = 'Hookyard is paused. Run "hookyard resume" to turn its hooks back on.';
-
-/** Whether `install` wrote this handler. One that somebody wrote by hand is theirs to keep. */
-export function isInstalled({ headers, command, args }: Handler): boolean {
-  return Object.hasOwn(Object(headers), HEADER.forwarders) || String([command, args]).includes(FORWARDER_MARK);
-}
 
 /** False once someone has taken them out by hand, who then does not want them back. */
 export function holdsForwarders({ file }: { file: string }): boolean {
-  return handlersIn(loadSettings(file)).some(({ handler }) => isInstalled(handler));
+  return forwardersIn(loadSettings(file)).length > 0;
 }
 
 export function additionsOf(installation: Installation, system: System = THIS_SYSTEM): Additions {
@@ -148,32 +140,16 @@ function programCommand(job: string, installation: Installation): string {
   return `exec ${programWords(job, installation).map(quote).join(" ")}`;
 }
 
-/**
- * curl starts in a fraction of Node's time. It uses the device's socket, which needs no token and which no other user
- * can take over. With `-T` it leaves the event unread until it has connected, so the program can still send it.
- */
+/** curl starts in a fraction of Node's time, which takes over only if the device is gone. */
 function promptCommand(forwarded: ForwardedEvent, installation: Installation): string {
   const socket = connectionPath(connectionRefOf(installation), "socket");
   const headers = Object.entries(headersFor(forwarded, installation)).flatMap(([name, value]) => [
     "-H",
     `${name}: ${value}`,
   ]);
-  const options = [
-    "-q",
-    "-fs",
-    "--noproxy",
-    "*",
-    "--unix-socket",
-    socket,
-    "-X",
-    "POST",
-    "-T",
-    "-",
-    "-H",
-    "Expect:",
-    ...headers,
-  ];
-  const request = ["curl", ...options, `http://localhost${eventPath(forwarded.event)}`].map(quote).join(" ");
+  const request = [...CURL_ON_SOCKET, socket, ...headers, `http://localhost${eventPath(forwarded.event)}`]
+    .map(quote)
+    .join(" ");
   const failure = "echo 'Hookyard could not judge this prompt. Run: hookyard doctor' >&2; exit 1";
   return `${request} 2>/dev/null; case $? in 0) ;; ${NOT_SENT}) ${programCommand(forwarded.event, installation)};; *) ${failure};; esac`;
 }

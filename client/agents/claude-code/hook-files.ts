@@ -4,7 +4,7 @@ import { readSettingsFile } from "../../../shared/core/import/claude-code/index.
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import type { HookFile, SettingsSource } from "../conventions.ts";
-import { parseSettings, readSettingsText } from "./settings.ts";
+import { parseSettings, readSettingsText } from "../hooks-file.ts";
 
 const EnvBlockSchema = z.record(z.string(), z.coerce.string()).catch({});
 const NO_HOOKS: HookFile = { hooks: [], policy: {}, env: {}, warnings: [], faults: [], usable: true };

@@ -1,22 +1,54 @@
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
+import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
+import { planForwarding } from "../../../shared/core/formats/claude-code/forwarding-plan.ts";
+import type { ConnectionRef } from "../../base/connections.ts";
 import type { Agent } from "../agent.ts";
-import { follow } from "./follow.ts";
+import { hooksOf, ownFile } from "../script/file-edit.ts";
+import type { Wiring } from "../script/wiring.ts";
+import { ANNOUNCING_EVENTS } from "./announce.ts";
 import { holdsForwarders } from "./forwarder-entries.ts";
 import { callsDevice, installationsOf } from "./installations.ts";
-import { findLocalSession, localSessionAt } from "./local-sessions.ts";
-import { userSettingsFile } from "./settings.ts";
+import { applyPlan } from "./refresh.ts";
+import { MANAGED_DIRECTORY, userSettingsFile } from "./settings.ts";
+
+/** The client would hold up its exit for as long as this event's hook may take. */
+const END_TIMEOUT_SECONDS = 5;
+
+/** Only for managed settings. A user's own forwarders are http hooks, which start no process. */
+const wiring: Wiring = {
+  name: "claude-code",
+  events: [...CLAUDE_CODE_EVENTS.values()]
+    .filter(({ name }) => planForwarding([]).events.some(({ event }) => event === name))
+    .map((row) => ({ name: row.name, row, isGate: row.failureBlocks === "gate" })),
+  announcements: ANNOUNCING_EVENTS,
+  projectVariable: "CLAUDE_PROJECT_DIR",
+
+  managedFolder: MANAGED_DIRECTORY,
+  managedEdits(entries) {
+    const groups = entries.map(({ name, command, timeoutSeconds, isGate }) => {
+      const timeout = name === "SessionEnd" ? END_TIMEOUT_SECONDS : timeoutSeconds;
+      return { event: name, handler: { type: "command", command, timeout, ...(isGate && { onFailure: "block" }) } };
+    });
+    return [ownFile(join(MANAGED_DIRECTORY, "managed-settings.d", "hookyard.json"), { hooks: hooksOf(groups) })];
+  },
+  managedLimit: "Claude Code ignores this folder where a server or MDM delivers its managed settings.",
+};
 
 export const claudeCode: Agent = {
   name: "claude-code",
   program: "claude",
   folder: () => dirname(userSettingsFile()),
-  uses: (connection) => installationsOf(connection).some((each) => callsDevice(each) && holdsForwarders(each)),
-  findSession: findLocalSession,
-  sessionAt: localSessionAt,
-  follow,
+  wiring,
+  uses,
+  reaches: uses,
+  applyPlan,
 
   async setup() {
     const [installer, { examine }] = await Promise.all([import("./install.ts"), import("./examine.ts")]);
     return { ...installer, examine };
   },
 };
+
+function uses(connection: ConnectionRef): boolean {
+  return installationsOf(connection).some((each) => callsDevice(each) && holdsForwarders(each));
+}

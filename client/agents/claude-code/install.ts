@@ -1,17 +1,16 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
-import { hostname } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { isLoopbackUrl } from "../../../shared/core/network/address.ts";
-import { type Sender, setUpDevice } from "../../base/device-control/set-up.ts";
-import type { ReadyDevice } from "../../base/device-control/start.ts";
+import type { Sender } from "../../base/device-control/set-up.ts";
 import { findProgram } from "../../base/find-program.ts";
-import { programsBeside } from "../../base/node-command.ts";
 import { count } from "../../base/output.ts";
-import type { InstallOptions, InstallTarget, SenderFor } from "../agent.ts";
+import type { Installed, InstallOptions, InstallTarget, LinkFor, Uninstalled } from "../agent.ts";
+import { outageLine } from "../plan.ts";
 import { problemsOf } from "./checks.ts";
 import { closedGates, forwardedEvents, holdsForwarders } from "./forwarder-entries.ts";
 import {
+  connectionRefOf,
   type Installation,
   ingestKeyOf,
   installationIn,
@@ -19,29 +18,26 @@ import {
   localInstallations,
   markPaused,
 } from "./installations.ts";
-import { installProgram } from "./program.ts";
-import { fetchPlan, targetOf } from "./refresh.ts";
-import { removeRecords } from "./session-records.ts";
-import { projectSettingsFile, settingsFilesOf, userSettingsFile } from "./settings.ts";
+import { targetOf } from "./refresh.ts";
+import { isManaged, projectSettingsFile, settingsFilesOf, userSettingsFile } from "./settings.ts";
 import { checkSettings, removeForwarders, writeForwarders } from "./settings-edit.ts";
 
-export async function install(
-  options: InstallOptions,
-  senderFor: SenderFor,
-): Promise<{ lines: string[]; warnings: string[] }> {
+export async function install(options: InstallOptions, linkFor: LinkFor): Promise<Installed> {
   const file = fileOf(options);
   const before = installationIn(file);
   const { cloud = false } = options;
+  if (isManaged(file)) {
+    throw new Error(`${file} is for every user, and these forwarders are for one. Use "hookyard install --managed".`);
+  }
   checkSettings(file);
   if (!cloud && isSharedWithProject(file)) {
     throw new Error(`${file} is meant to be committed, and would hold a token. Use settings.local.json, or --cloud.`);
   }
 
-  const sender = await senderFor({
-    label: cloud ? "Claude Code in the cloud" : `Claude Code on ${hostname()}`,
-    // Cloud sessions get a key of their own, which can be revoked without locking this machine out.
-    earlier: installations().flatMap((each) => (each.cloud === cloud && ingestKeyOf(each)) || []),
-    fallback: before && ingestKeyOf(before),
+  const { sender, device, plan, program } = await linkFor({
+    cloud,
+    last: before && connectionRefOf(before),
+    keys: installations().flatMap((each) => (each.cloud === cloud && ingestKeyOf(each)) || []),
   });
   const { url, key, tenant } = sender;
   const siblings = cloud
@@ -50,14 +46,12 @@ export async function install(
   // These forwarders may replace those of another file, and should not open what those close.
   const failClosed = options.failClosed ?? before?.failClosed ?? siblings.some((each) => each.failClosed);
 
-  const command = process.argv[1] as string;
-  const device = cloud ? undefined : await setUpDevice(sender, programsBeside(command));
   const shared = {
     gatewayUrl: url,
     tenantId: tenant.id,
     ...(device ? targetOf(device.connection) : { url, key }),
-    plan: await fetchPlan(sender),
-    program: cloud ? [] : installProgram(command),
+    plan,
+    program,
     paused: false,
   };
   const installation = { ...shared, file, cloud, failClosed };
@@ -71,9 +65,7 @@ export async function install(
     changed
       ? `Wrote forwarders for ${count(forwardedEvents(installation).length, "event")} to ${file}.`
       : `${file} is up to date.`,
-    `Events go to the tenant "${tenant.name}" at ${url}. Its hooks see them, and can allow, block and rewrite tool calls.`,
-    ...(device ? [judgeLine(device)] : []),
-    outageLine(installation),
+    outageLine("Claude Code", closedGates(installation), cloud ? "the gateway is down" : "an event cannot be judged"),
     ...(cloud ? cloudAdvice(sender) : changed ? ["Restart the Claude Code sessions that are open."] : []),
   ];
   const problems = problemsOf(installation, settingsFilesOf(process.cwd(), { extra: file }));
@@ -83,12 +75,11 @@ export async function install(
   return { lines, warnings };
 }
 
-export function uninstall(options: InstallTarget): { files: string[]; cleaned: string[] } {
+export function uninstall(options: InstallTarget): Uninstalled {
   const isNamed = options.settings !== undefined || options.cloud;
   const files = new Set([fileOf(options), ...(isNamed ? [] : localInstallations().map(({ file }) => file))]);
 
   const cleaned = [...files].filter(removeForwarders);
-  if (localInstallations().length === 0) removeRecords();
   return { files: [...files], cleaned };
 }
 
@@ -120,20 +111,6 @@ function gitWouldTake(file: string): boolean {
   const git = findProgram("git", { cwd: process.cwd(), env: process.env });
   // Outside a repository the status is 128.
   return git !== undefined && spawnSync(git, ["check-ignore", "--quiet", path], { cwd: dirname(path) }).status === 1;
-}
-
-function judgeLine({ connection: { name, deviceKey }, status }: ReadyDevice): string {
-  if (deviceKey === undefined) return "With no device key, this machine's device only relays events to the gateway.";
-  return status.judge === "device"
-    ? `This machine judges them itself, as the device ${name}, with or without the gateway.`
-    : `This machine relays them, as the device ${name}, because the tenant's "judge" is "gateway".`;
-}
-
-function outageLine(installation: Installation): string {
-  const gates = closedGates(installation);
-  const cause = installation.cloud ? "the gateway is down" : "an event cannot be judged";
-  if (gates.length === 0) return `No hook fails closed, so Claude Code carries on if ${cause}.`;
-  return `If ${cause}, ${gates.join(", ")} will be blocked, until you run "hookyard pause".`;
 }
 
 function cloudAdvice({ url, key, device }: Sender): string[] {

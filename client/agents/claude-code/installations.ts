@@ -1,21 +1,13 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import * as z from "zod/mini";
-import type { ForwardingPlan } from "../../../shared/protocol/claude-code.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { tryParseJson } from "../../../shared/util/text.ts";
 import { type Connection, type ConnectionRef, connectionId, readConnection } from "../../base/connections.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { homePath, type Profile } from "../../base/profile.ts";
+import { StoredPlanSchema } from "../plan.ts";
 
 const FOLDER = "claude-code";
-
-/** The protocol's own schema would load all of zod into the forwarder, which every session waits for. */
-const StoredPlanSchema: z.ZodMiniType<ForwardingPlan> = z.looseObject({
-  digest: z.string(),
-  events: z.array(z.looseObject({ event: z.string(), timeoutSeconds: z.number(), closed: z.boolean() })),
-  wakes: z.boolean(),
-  unreachable: z.array(z.looseObject({ name: z.string(), event: z.string() })),
-});
 
 /** One settings file that holds forwarders, and all that it takes to write them again with the gateway down. */
 const InstallationSchema = z.object({

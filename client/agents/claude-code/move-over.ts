@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { Api } from "../../base/api.ts";
 import { setUpDevice } from "../../base/device-control/set-up.ts";
+import { installProgram } from "../forwarder/program.ts";
+import { fetchPlan } from "../plan.ts";
 import { callsDevice, connectionRefOf, type Installation, installationsOf } from "./installations.ts";
-import { installProgram } from "./program.ts";
-import { fetchPlan, targetOf, updateAll } from "./refresh.ts";
+import { targetOf, updateAll } from "./refresh.ts";
 import { obstaclesToDevice } from "./settings-conflicts.ts";
 
 /**
@@ -24,7 +25,10 @@ export async function moveOver(
 
   const changes = {
     plan,
-    ...(device && { ...targetOf(device.connection), program: installProgram(join(programs, "cli.js")) }),
+    ...(device && {
+      ...targetOf(device.connection),
+      program: installProgram(join(programs, "cli.js"), device.connection),
+    }),
   };
   updateAll(
     installationsOf(connectionRefOf(installation)).filter((each) => !callsDevice(each)),

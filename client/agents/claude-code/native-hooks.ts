@@ -6,13 +6,13 @@ import { isAsync, usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import { Lru } from "../../../shared/util/lru.ts";
 import { stampOf } from "../../base/file-watch.ts";
-import { isInstalled } from "./forwarder-entries.ts";
+import { handlersIn, isInstalled, loadSettings, type Settings } from "../hooks-file.ts";
+import type { SessionRecord } from "../sessions/records.ts";
 import { identityOf, readHookFile } from "./hook-files.ts";
 import { deliveredPolicies } from "./managed-policy.ts";
 import { enabledPluginIds, hasPlainManifest, pluginHooksFile, pluginName } from "./plugins.ts";
 import { isPrivateAddress } from "./private-address.ts";
-import type { SessionRecord } from "./session-records.ts";
-import { digestOfEntry, handlersIn, isManaged, loadSettings, managedFiles, type Settings } from "./settings.ts";
+import { digestOfEntry, isManaged, managedFiles } from "./settings.ts";
 import { clientCalls } from "./settings-conflicts.ts";
 import { hasOnlyCheckedSettings, reasonsToSkip } from "./skipped-file.ts";
 

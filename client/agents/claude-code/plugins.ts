@@ -1,5 +1,6 @@
 import { dirname, join, resolve } from "node:path";
-import { loadSettings, type Settings, userSettingsFile } from "./settings.ts";
+import { loadSettings, type Settings } from "../hooks-file.ts";
+import { userSettingsFile } from "./settings.ts";
 
 /** A plugin that a session has loaded. One that was named on the command line has no id. */
 export interface LoadedPlugin {

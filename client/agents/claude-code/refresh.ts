@@ -1,18 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ForwardingPlan } from "../../../shared/protocol/claude-code.ts";
-import { Api } from "../../base/api.ts";
 import type { Connection } from "../../base/connections.ts";
 import { doorUrl } from "../../base/front-door.ts";
 import type { Profile } from "../../base/profile.ts";
 import { holdsForwarders } from "./forwarder-entries.ts";
 import { callsDevice, type Installation, installationsOf } from "./installations.ts";
 import { writeForwarders } from "./settings-edit.ts";
-
-const PLAN_TIMEOUT_MS = 5000;
-
-export function fetchPlan(gateway: Profile): Promise<ForwardingPlan> {
-  return new Api(gateway).get("/v1/claude-code/forwarders", { timeoutMs: PLAN_TIMEOUT_MS });
-}
 
 /** Where the forwarders of a connection send their events, and with what. */
 export function targetOf(connection: Connection): Profile {

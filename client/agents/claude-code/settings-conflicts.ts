@@ -1,8 +1,9 @@
 import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
 import type { Problem } from "../findings.ts";
-import { additionsOf, eventPath, isInstalled } from "./forwarder-entries.ts";
+import { handlersIn, isInstalled, loadSettings, type Settings } from "../hooks-file.ts";
+import { additionsOf, eventPath } from "./forwarder-entries.ts";
 import { callsDevice, type Installation } from "./installations.ts";
-import { handlersIn, isManaged, loadSettings, type Settings } from "./settings.ts";
+import { isManaged } from "./settings.ts";
 
 type Loaded = { file: string; settings: Settings };
 

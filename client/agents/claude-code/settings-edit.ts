@@ -1,14 +1,20 @@
-import { isUtf8 } from "node:buffer";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { JSONPath } from "jsonc-parser";
 import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { isObject } from "../../../shared/util/json/raw.ts";
-import { checkWritable, removeUserFile, writeUserFile } from "../../base/files.ts";
+import { checkWritable, readForEditing, removeUserFile, writeUserFile } from "../../base/files.ts";
 import { insertAt, nodeAt, removeAt } from "../../base/json-edit.ts";
-import { type Additions, additionsOf, eventPath, isInstalled, LOCAL_VARIABLE_PREFIX } from "./forwarder-entries.ts";
+import {
+  checkHooksShape,
+  editing,
+  forwardersIn,
+  parseSettings,
+  removeWithEmptyParents,
+  type Settings,
+} from "../hooks-file.ts";
+import { type Additions, additionsOf, eventPath, LOCAL_VARIABLE_PREFIX } from "./forwarder-entries.ts";
 import { forgetInstallation, type Installation, installationIn, saveInstallation } from "./installations.ts";
-import { BOM, handlersIn, parseSettings, type Settings } from "./settings.ts";
 
 const PRIVATE_MODE = 0o600;
 const SHARED_MODE = 0o644;
@@ -56,14 +62,6 @@ export function checkSettings(file: string): void {
   checkShape(parseSettings(readForEditing(file) ?? "", file), file);
 }
 
-/** Bytes that are not UTF-8 would be lost in writing the file back. */
-function readForEditing(file: string): string | undefined {
-  if (!existsSync(file)) return undefined;
-  const bytes = readFileSync(file);
-  if (!isUtf8(bytes)) throw new Error(`${file} is not UTF-8 text. Save it as UTF-8 first.`);
-  return bytes.toString();
-}
-
 /** `earlier` is for when another process, told of the same change, has written the record and not yet the file. */
 function withoutForwarders(
   file: string,
@@ -105,7 +103,7 @@ function entriesOf(additions: Additions, settings: Settings, { url }: Installati
 /** Takes our entries out of a file that has been edited since we wrote it. */
 function strip(json: string, file: string): string {
   const settings = parseSettings(json, file);
-  const handlers = handlersIn(settings).filter(({ handler }) => isInstalled(handler));
+  const handlers = forwardersIn(settings);
   if (handlers.length === 0) return json;
 
   const variables = Object.keys(Object(settings.env)).filter((name) => name.startsWith(LOCAL_VARIABLE_PREFIX));
@@ -121,25 +119,8 @@ function strip(json: string, file: string): string {
   return ours >= 0 && wasAdded ? removeAt(text, ["allowedHttpHookUrls", ours]) : text;
 }
 
-function removeWithEmptyParents(text: string, path: JSONPath): string {
-  const parentPath = path.slice(0, -1);
-  const isOnlyChild = parentPath.length > 0 && nodeAt(text, parentPath)?.children?.length === 1;
-  if (!isOnlyChild) return removeAt(text, path);
-
-  // A group without handlers goes too, even if it has a matcher.
-  const isHandler = parentPath.length > 1 && parentPath.at(-1) === "hooks";
-  return removeWithEmptyParents(text, isHandler ? parentPath.slice(0, -1) : parentPath);
-}
-
-function checkShape({ hooks = {}, env = {} }: Settings, file: string): void {
-  if (!isObject(env)) throw new Error(`In ${file}, "env" must be an object. Mend it first.`);
-  if (!isObject(hooks)) throw new Error(`In ${file}, "hooks" must be an object. Mend it first.`);
-
-  const event = Object.keys(hooks).find((name) => /^[A-Z]/.test(name) && !Array.isArray(hooks[name]));
-  if (event) throw new Error(`In ${file}, "hooks.${event}" must be a list. Mend it first.`);
-}
-
-/** Keeps a byte order mark out of the parser's way. */
-function editing(text: string, edit: (json: string) => string): string {
-  return text.startsWith(BOM) ? BOM + edit(text.slice(1)) : edit(text);
+function checkShape(settings: Settings, file: string): void {
+  if (settings.env !== undefined && !isObject(settings.env))
+    throw new Error(`In ${file}, "env" must be an object. Mend it first.`);
+  checkHooksShape(settings, file);
 }

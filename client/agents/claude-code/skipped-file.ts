@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { describeFinding } from "../../../shared/protocol/errors.ts";
 import type { Problem } from "../findings.ts";
+import { readSettingsText, type Settings } from "../hooks-file.ts";
 import { readHookFile } from "./hook-files.ts";
-import { readSettingsText, type Settings } from "./settings.ts";
 
 const object = z.looseObject({});
 const list = z.array(z.unknown());

@@ -3,8 +3,8 @@ import { basename, dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readFileIfPresent } from "../../base/files.ts";
 import { callDevice, portHolder, ROUTES } from "../../base/front-door.ts";
+import { isAlive } from "../sessions/records.ts";
 import { connectionOf, type Installation, installationIn, waiterFilePrefix } from "./installations.ts";
-import { isAlive } from "./session-records.ts";
 
 const CHECK_EVERY_MS = 1000;
 const RETRY_MS = 1000;

@@ -10,7 +10,7 @@ import {
   readConnection,
   saveConnection,
 } from "../connections.ts";
-import { findSavedKey } from "../device-key.ts";
+import { findSavedKey, forgetSavedKey } from "../device-key.ts";
 import { callDevice, type DeviceStatus, portHolder, ROUTES } from "../front-door.ts";
 import { forgetProfile, type Profile, readSavedProfile } from "../profile.ts";
 import { stopRestarting } from "../supervisor.ts";
@@ -59,20 +59,25 @@ export async function awaitLink({ connection, status }: ReadyDevice): Promise<Re
   return { connection, status: (await awaitStatus(connection, isSettled)) ?? status };
 }
 
-/** Returns false if the spool still holds events. The device then goes on sending them, and ends by itself. */
-export async function tearDownDevice(ref: Connection, programs: string): Promise<boolean> {
+/**
+ * Returns whether the spool was empty. If not, the device goes on sending its events and ends by itself, unless they
+ * are to be discarded.
+ */
+export async function tearDownDevice(ref: Connection, programs: string, discard = false): Promise<boolean> {
   saveConnection({ ...ref, leaving: true });
-  const { connection } = await ensureDevice(ref, programs);
+  const { connection } = await ensureDevice(ref, programs).catch(() => ({ connection: ref }));
   const isStuck = ({ link }: DeviceStatus): boolean => link !== "connected" && link !== "connecting";
-  const status = await awaitStatus(connection, (each) => isSpoolEmpty(each) || isStuck(each));
-  if (!status || !isSpoolEmpty(status)) return false;
+  const isRunning = (await portHolder(connection)) === "device";
+  const status = isRunning && (await awaitStatus(connection, (each) => isSpoolEmpty(each) || isStuck(each)));
 
-  await removeDevice(connection);
-  return true;
+  const isEmpty = status ? isSpoolEmpty(status) : false;
+  if (isEmpty || discard) await removeDevice(connection);
+  return isEmpty;
 }
 
 /** Deletes the connection's keys, policy, spool and publishers. Its supervisor's script goes too, which ends that. */
-export function forgetConnection({ ingestKey, ...ref }: Connection): void {
+export function forgetConnection({ ingestKey, deviceKey, ...ref }: Connection): void {
+  if (deviceKey) forgetSavedKey(deviceKey);
   rmSync(connectionFolder(ref), { recursive: true, force: true, maxRetries: 3 });
   if (!connections().some(({ tenantId }) => tenantId === ref.tenantId)) forgetPublishers(ref.tenantId);
   const saved = readSavedProfile();

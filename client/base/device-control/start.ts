@@ -35,7 +35,7 @@ const DOUBTS = { beforeKilling: 2, beforeMoving: 3 };
 
 /** The device outlives the session or command that starts it, and must not keep that one's keys or project. */
 const INHERITED =
-  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|\w+_CONFIG_DIR|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|(LOCAL)?APPDATA|TE?MP)$/i;
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|\w+_CONFIG_DIR|(CODEX|GEMINI_CLI|COPILOT)_HOME|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|(LOCAL)?APPDATA|TE?MP)$/i;
 
 export interface ReadyDevice {
   /** Its port and token are new if another program had taken the port. */

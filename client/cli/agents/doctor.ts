@@ -1,10 +1,16 @@
+import { AGENT_TITLES } from "../../../shared/protocol/agent.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import type { WhoAmI } from "../../../shared/protocol/key.ts";
-import type { Examination, Route } from "../../agents/agent.ts";
+import type { Agent, Examination, Route } from "../../agents/agent.ts";
+import { examineCursor } from "../../agents/cursor.ts";
 import { type Finding, note, ok, problem } from "../../agents/findings.ts";
 import { AGENTS } from "../../agents/index.ts";
+import { isPresent } from "../../agents/presence.ts";
+import { isManaged } from "../../agents/script/managed.ts";
+import { examineManaged } from "../../agents/script/managed-setup.ts";
 import { Api, ApiError } from "../../base/api.ts";
+import { connections } from "../../base/connections.ts";
 import { count, type OutputOptions, printResult } from "../../base/output.ts";
 import { currentProfile, type Profile } from "../../base/profile.ts";
 import { wouldGainFromWarm } from "../../device/programs.ts";
@@ -17,13 +23,26 @@ const GATEWAY_TIMEOUT_MS = 5000;
 export async function doctor({ settings = [], ...output }: OutputOptions & { settings?: string[] }): Promise<void> {
   const root = process.cwd();
   const agents = await Promise.all(AGENTS.map(async (agent) => (await agent.setup()).examine(root, settings)));
+  const unconnected = AGENTS.filter(({ wiring }, index) => agents[index]?.routes.length === 0 && !isManaged(wiring));
   const routes = agents.flatMap((agent) => agent.routes);
 
   const findings = routes.length === 0 ? await examineLogin() : [];
-  for (const route of routes) findings.push(...(await examineRoute(route, root)));
+  for (const { profile } of new Map(routes.map((route) => [route.profile.key, route])).values()) {
+    findings.push(
+      ...(await examineRoutes(
+        routes.filter((route) => route.profile.key === profile.key),
+        root,
+      )),
+    );
+  }
+  findings.push(
+    ...examineUnconnected(unconnected),
+    ...AGENTS.flatMap(({ wiring }) => examineManaged(wiring, connections())),
+  );
   const exposed = routes.length > 0 && (await savedAdminKey());
   if (exposed) findings.push(note(exposed.what, exposed.fix));
   for (const agent of agents) findings.push(...agent.findings, ...agent.nativeHooks.map(describeNativeHook));
+  findings.push(...examineCursor());
 
   // Two installations for one tenant share their gateway and device.
   const distinct = [...new Map(findings.map((finding) => [finding.what, finding])).values()];
@@ -33,12 +52,24 @@ export async function doctor({ settings = [], ...output }: OutputOptions & { set
   if (problems > 0) process.exitCode = 1;
 }
 
-async function examineRoute({ profile, connection, keyFix, examine }: Route, root: string): Promise<Finding[]> {
+function examineUnconnected(agents: readonly Agent[]): Finding[] {
+  if (agents.length === AGENTS.length)
+    return [problem("No forwarders are installed on this machine.", "Run: hookyard install")];
+  return agents
+    .filter(isPresent)
+    .map(({ name }) =>
+      problem(`${AGENT_TITLES[name]} is on this machine, and is not connected.`, `Run: hookyard install ${name}`),
+    );
+}
+
+/** For routes that share a key, and so their gateway and device. */
+async function examineRoutes(routes: Route[], root: string): Promise<Finding[]> {
+  const { profile, connection, keyFix } = routes[0] as Route;
   const { findings, me } = await examineGateway(profile, keyFix);
   return [
     ...findings,
     ...(connection ? await examineInstalledDevice(connection, keyFix) : []),
-    ...(await examine(me !== undefined)),
+    ...(await Promise.all(routes.map(({ examine }) => examine(me !== undefined)))).flat(),
     ...(me ? [...(await examineHooks(profile)), ...(await examineDevice(profile, me, root))] : []),
   ];
 }

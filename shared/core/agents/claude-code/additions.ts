@@ -3,7 +3,7 @@ import { HEADER } from "../../../protocol/headers.ts";
 import type { Hook } from "../../../protocol/hook.ts";
 import type { Notice } from "../../../protocol/outcome.ts";
 import { cached } from "../../../util/cached.ts";
-import { digestWithoutGates, KEPT_UP_TO_DATE, STALE_NOTICE } from "../../formats/claude-code/forwarder.ts";
+import { digestWithoutGates, KEPT_UP_TO_DATE, MANAGED, STALE_NOTICE } from "../../formats/claude-code/forwarder.ts";
 import { planForwarding } from "../../formats/claude-code/forwarding-plan.ts";
 import type { Effect } from "../../formats/effects.ts";
 import type { Additions, AnswerContext } from "../agent.ts";
@@ -19,7 +19,7 @@ export function additions(context: AnswerContext): Additions {
 
 function staleForwarders({ event, headers, hooks }: AnswerContext): Notice[] {
   const installed = CHECKPOINTS.includes(event.name) && headers.get(HEADER.forwarders);
-  if (!installed || installed === KEPT_UP_TO_DATE) return [];
+  if (!installed || installed === KEPT_UP_TO_DATE || installed === MANAGED) return [];
 
   const digest = cached(digests, hooks, () => planForwarding(hooks).digest);
   if (installed === digest || installed === digestWithoutGates(digest)) return [];

@@ -19,6 +19,9 @@ export const STALE_NOTICE =
 /** What a device's forwarders send in place of a plan's digest, since the device rewrites them. */
 export const KEPT_UP_TO_DATE = "local";
 
+/** What the forwarders of `install --managed` send there, since they serve any hooks. */
+export const MANAGED = "managed";
+
 /** The part of a plan's digest that leaves out which gates are closed, for forwarders that close them all. */
 export function digestWithoutGates(digest: string): string {
   return digest.replace(/\..*/, "");

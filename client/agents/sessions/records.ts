@@ -18,6 +18,8 @@ const SessionRecordSchema = z.object({
   projectRoot: z.string(),
   /** Every directory that the session has stood in, the latest last. */
   directories: z.array(z.string()),
+  /** False if the agent does not tell of its moves. Its hooks then run where it started. */
+  announcesMoves: z.optional(z.boolean()),
   /** What the client gave its own hooks when the session started. */
   env: z.record(z.string(), z.string()),
   /** Where the client looks for the exports of hooks. */

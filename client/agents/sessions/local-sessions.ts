@@ -6,9 +6,9 @@ import { promisify } from "node:util";
 import { Lru } from "../../../shared/util/lru.ts";
 import { ownProgram } from "../../base/find-program.ts";
 import type { LocalSession } from "../agent.ts";
-import { localInstallations } from "./installations.ts";
-import { nativeFileOf, pluginUrls } from "./native-hooks.ts";
-import { readRecord, type SessionRecord, sessionFile } from "./session-records.ts";
+import { localInstallations } from "../claude-code/installations.ts";
+import { nativeFileOf, pluginUrls } from "../claude-code/native-hooks.ts";
+import { readRecord, type SessionRecord, sessionFile } from "./records.ts";
 
 /** The client sends some events without waiting for the forwarder that announces the session, or a `cd`. */
 const ANNOUNCEMENT_WAIT_MS = 2000;
@@ -33,7 +33,7 @@ interface CachedSession {
 const sessions = new Lru<string, CachedSession>(1000);
 
 /** Finds nothing for a remote session. */
-export function findLocalSession(sessionId: string): LocalSession | undefined {
+export function findSession(sessionId: string): LocalSession | undefined {
   const known = load(sessionId);
   if (!known) return undefined;
 
@@ -44,7 +44,8 @@ export function findLocalSession(sessionId: string): LocalSession | undefined {
     env: record.env,
     nativeFileOf: (hook, pluginRoot) => nativeFileOf(hook, record, pluginRoot),
     pluginUrls: () => pluginUrls(record),
-    readTranscript: async (input) => (await import("./transcript.ts")).readTranscript(record.transcriptPath, input),
+    readTranscript: async (input) =>
+      (await import("../claude-code/transcript.ts")).readTranscript(record.transcriptPath, input),
 
     // Each hook has a file of its own, as in the client, so that one's `>` cannot undo another's.
     envFileFor(event, hookId) {
@@ -60,7 +61,7 @@ export function findLocalSession(sessionId: string): LocalSession | undefined {
  * The session as it stood for this event. The event's `cwd` can only pick among the directories that this machine knows
  * the session to have entered. Any other leaves it in the latest of those.
  */
-export async function localSessionAt(sessionId: string, payload: string): Promise<LocalSession | undefined> {
+export async function sessionAt(sessionId: string, payload: string): Promise<LocalSession | undefined> {
   if (!load(sessionId) && AT_START.test(payload) && localInstallations().length > 0) {
     await announced(() => load(sessionId) !== undefined);
   }
@@ -70,7 +71,7 @@ export async function localSessionAt(sessionId: string, payload: string): Promis
   const cwd: string | undefined = quoted && JSON.parse(quoted);
   const isConfirmed = known && cwd && (await confirm(sessionId, known, cwd));
 
-  const session = findLocalSession(sessionId);
+  const session = findSession(sessionId);
   return session && isConfirmed ? { ...session, cwd } : session;
 }
 
@@ -101,6 +102,7 @@ async function confirm(
   directory: string,
 ): Promise<boolean> {
   if (record.directories.includes(directory)) return true;
+  if (record.announcesMoves === false) return false;
 
   const verdict = checkedDirectories.get(directory) ?? investigate(sessionId, record.projectRoot, directory);
   checkedDirectories.set(directory, verdict);

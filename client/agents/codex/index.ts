@@ -1,0 +1,40 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { CODEX_EVENTS } from "../../../shared/core/agents/codex/events.ts";
+import { scriptAgent } from "../script/agent.ts";
+import { type FileEdit, sharedHooksFile } from "../script/file-edit.ts";
+import type { Entry } from "../script/wiring.ts";
+import { hooksFile, MANAGED_FOLDER, REQUIREMENTS_FILE } from "./files.ts";
+import { pinHooksOn } from "./requirements.ts";
+import { trust } from "./trust.ts";
+
+/** Codex warns at each start of a longer timeout on these. */
+const BRIEF = { events: ["SessionEnd", "Interrupt"], timeoutSeconds: 3 };
+
+export const codex = scriptAgent({
+  name: "codex",
+  program: "codex",
+  events: CODEX_EVENTS,
+  announcements: ["SessionStart"],
+
+  folder: () => resolve(process.env.CODEX_HOME || join(homedir(), ".codex")),
+  edits: (folder, entries) => [forwardersIn(folder, entries)],
+  approval: trust,
+  checks: () => import("./checks.ts"),
+
+  managedFolder: MANAGED_FOLDER,
+  managedEdits: (entries) => [pinHooksOn(REQUIREMENTS_FILE), forwardersIn(MANAGED_FOLDER, entries)],
+});
+
+function forwardersIn(folder: string, entries: Entry[]): FileEdit {
+  const groups = entries.map(({ name, matcher, command, timeoutSeconds, isGate }) => {
+    const timeout = BRIEF.events.includes(name) ? BRIEF.timeoutSeconds : timeoutSeconds;
+    // The script answers for its own failures. This is for when it is killed.
+    return {
+      event: name,
+      matcher,
+      handler: { type: "command", command, timeout, ...(isGate && { onFailure: "block" }) },
+    };
+  });
+  return sharedHooksFile(hooksFile(folder), groups);
+}

@@ -1,0 +1,55 @@
+import { realpathSync } from "node:fs";
+import { messageOf } from "../../../shared/protocol/errors.ts";
+import { readFileIfPresent } from "../../base/files.ts";
+import { forwardersIn, isInstalled, loadSettings } from "../hooks-file.ts";
+import type { Approval } from "../script/wiring.ts";
+import type { ListedHook } from "./app-server.ts";
+import { configFile, hooksFile } from "./files.ts";
+
+export const HOW_TO_TRUST = 'Run "hookyard install codex --yes", or approve them under /hooks in Codex.';
+
+/** One hook's table in config.toml, as Codex writes it. Its group is the hook's key, as a TOML string. */
+const STATE_TABLE = /^(?:\r?\n)?\[hooks\.state\.(".*")\]\r?\n(?:\w+ = .*(?:\r?\n|$))*/gm;
+
+/** `codex exec` skips a hook that its user has not trusted, and says nothing. */
+export const trust: Approval = {
+  file: configFile,
+
+  isGiven(folder) {
+    const text = readFileIfPresent(configFile(folder)) ?? "";
+    return keysOf(folder).every((key) => text.includes(key));
+  },
+
+  async give(folder, consent) {
+    const { askCodex } = await import("./app-server.ts");
+    await askCodex(folder, async (codex) => {
+      const untrusted = (await codex.listHooks(folder)).hooks.filter(isOwnForwarder).filter(isUntrusted);
+      if (untrusted.length === 0) return;
+      const question = `Codex runs only the hooks that you trust. Trust Hookyard's forwarders, in ${configFile(folder)}?`;
+      if (!(await consent(question))) throw new Error("They need your consent.");
+      await codex.trust(untrusted);
+    }).catch((cause) => {
+      throw new Error(`Codex skips the forwarders until they are trusted. ${messageOf(cause)} ${HOW_TO_TRUST}`);
+    });
+  },
+
+  withdraw(text, folder) {
+    const keys = keysOf(folder);
+    return text.replace(STATE_TABLE, (table, key) => (keys.includes(key) ? "" : table));
+  },
+};
+
+export function isOwnForwarder({ command, isManaged }: ListedHook): boolean {
+  return !isManaged && isInstalled({ command });
+}
+
+export function isUntrusted({ trustStatus }: ListedHook): boolean {
+  return trustStatus === "untrusted" || trustStatus === "modified";
+}
+
+function keysOf(folder: string): string[] {
+  return forwardersIn(loadSettings(hooksFile(folder))).map(({ path: [, event, group, , index] }) => {
+    const snakeCase = event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
+    return JSON.stringify(`${hooksFile(realpathSync(folder))}:${snakeCase}:${group}:${index}`);
+  });
+}

@@ -1,0 +1,37 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { gitRootOf } from "../../base/git-root.ts";
+import { type Finding, nativeHook, problem } from "../findings.ts";
+import { isInstalled, loadSettings } from "../hooks-file.ts";
+
+/** Copilot reads a trusted project's Claude Code settings as well as its own. */
+const PROJECT_FOLDERS = [".claude", join(".github", "copilot")];
+
+export async function examine(directory: string, folder: string): Promise<Finding[]> {
+  const root = gitRootOf(directory) ?? directory;
+  const settingsFiles = [
+    join(folder, "settings.json"),
+    ...PROJECT_FOLDERS.flatMap((name) =>
+      ["settings.json", "settings.local.json"].map((file) => join(root, name, file)),
+    ),
+  ];
+  const hookFiles = [join(folder, "hooks"), join(root, ".github", "hooks")].flatMap(jsonFilesIn);
+
+  return [
+    ...settingsFiles
+      .filter((file) => loadSettings(file).disableAllHooks === true)
+      .map((file) =>
+        problem(`${file} sets disableAllHooks, so Copilot CLI runs only managed forwarders.`, "Remove it."),
+      ),
+    ...hookFiles.flatMap((file) =>
+      Object.entries(Object(loadSettings(file).hooks))
+        .filter(([, handlers]) => [handlers].flat().some((handler) => !isInstalled({ command: Object(handler).bash })))
+        .map(([event]) => nativeHook(event, file)),
+    ),
+  ];
+}
+
+function jsonFilesIn(folder: string): string[] {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.filter((name) => name.endsWith(".json")).map((name) => join(folder, name));
+}

@@ -1,0 +1,32 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { COPILOT_EVENTS } from "../../../shared/core/agents/copilot/events.ts";
+import { scriptAgent } from "../script/agent.ts";
+import { type FileEdit, ownFile } from "../script/file-edit.ts";
+import type { Entry } from "../script/wiring.ts";
+
+const MANAGED_FOLDER = "/etc/github-copilot";
+
+export const copilot = scriptAgent({
+  name: "copilot",
+  program: "copilot",
+  events: COPILOT_EVENTS,
+  announcements: ["SessionStart", "SubagentStart"],
+  projectVariable: "COPILOT_PROJECT_DIR",
+
+  folder: () => resolve(process.env.COPILOT_HOME || join(homedir(), ".copilot")),
+  edits: (folder, entries) => [forwardersIn(join(folder, "hooks"), entries)],
+  checks: () => import("./checks.ts"),
+
+  managedFolder: MANAGED_FOLDER,
+  managedEdits: (entries) => [forwardersIn(join(MANAGED_FOLDER, "policy.d"), entries)],
+});
+
+/** In Copilot's own syntax, since in a policy file Claude Code's denies every call. */
+function forwardersIn(folder: string, entries: Entry[]): FileEdit {
+  const hooks = entries.map(({ name, command, timeoutSeconds }) => [
+    name,
+    [{ type: "command", bash: command, timeoutSec: timeoutSeconds }],
+  ]);
+  return ownFile(join(folder, "hookyard.json"), { version: 1, hooks: Object.fromEntries(hooks) });
+}
