@@ -15,6 +15,8 @@ import { deviceEnvironment } from "./start.ts";
 // starts it at login, and again whenever it finds none. The policy and the spool then move with no session open.
 
 const MANAGERS: Partial<Record<NodeJS.Platform, ServiceManager>> = { linux: systemd, darwin: launchd };
+/** The manual calls the service of a gateway `hookyard`, and one machine may have both. */
+const NAME = "hookyard-device";
 const WATCH_SECONDS = 10;
 const CALL_TIMEOUT_MS = 20_000;
 const FALLBACK = "The device starts with each session instead.";
@@ -66,7 +68,7 @@ function scriptPath(): string {
 /** Each of a user's Hookyard homes has its own. */
 function serviceName(): string {
   const home = resolve(homePath());
-  return home === join(homedir(), ".hookyard") ? "hookyard" : `hookyard-${digestOf(home).slice(0, 8)}`;
+  return home === join(homedir(), ".hookyard") ? NAME : `${NAME}-${digestOf(home).slice(0, 8)}`;
 }
 
 /** Returns why the last call failed, if it did. */

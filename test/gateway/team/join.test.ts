@@ -104,12 +104,12 @@ describe.concurrent.runIf(process.platform === "linux")("the service", () => {
     const home = join(scratchDir(), "a user's home");
     mkdirSync(join(home, ".claude"), { recursive: true });
     const options = { home, env: { ...manager.env, NO_PROXY: "kept.example" } };
-    const unit = join(home, ".config/systemd/user/hookyard.service");
+    const unit = join(home, ".config/systemd/user/hookyard-device.service");
 
     const joined = await runCli(["join", tenant.url, token, "--yes"], options);
     onTestFinished(() => devicesIn(home).forEach((device) => void device.stop()));
     expect(joined).toMatchObject({ code: 0, stderr: "" });
-    expect(manager.calls()).toEqual(["--user enable --now hookyard.service"]);
+    expect(manager.calls()).toEqual(["--user enable --now hookyard-device.service"]);
 
     await deviceIn(home).killWithSupervisor();
     const [, script] = /^ExecStart=\/bin\/sh "(.*)"$/m.exec(readFileSync(unit, "utf8"));
@@ -120,7 +120,7 @@ describe.concurrent.runIf(process.platform === "linux")("the service", () => {
     expect(readFileSync(`/proc/${deviceIn(home).pid}/environ`, "utf8")).toContain("NO_PROXY=kept.example");
 
     expect((await runCli(["uninstall"], options)).stdout).toContain(`Removed the service ${unit}.`);
-    expect(manager.calls().at(-1)).toBe("--user disable --now hookyard.service");
+    expect(manager.calls().at(-1)).toBe("--user disable --now hookyard-device.service");
     expect([unit, script, join(home, ".hookyard/published", tenant.id)].filter(existsSync)).toEqual([]);
   });
 
