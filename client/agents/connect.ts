@@ -41,7 +41,7 @@ export async function connectAgents(senderFor: SenderFor, options: ConnectOption
       result.warnings.push(...warnings);
     } catch (error) {
       await linking;
-      if (options.agents?.length === 1) throw error;
+      if (agents.length === 1) throw error;
       result.failed.push(agent.name);
       result.warnings.push(`${AGENT_TITLES[agent.name]} is not connected. ${messageOf(error)}`);
     }
