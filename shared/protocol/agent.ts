@@ -1,14 +1,14 @@
 import * as z from "zod";
 
 /** The clients that can send events. Each has an adapter in `core/agents`. */
-export const AgentNameSchema = z.enum(["claude-code", "agentheya"]);
+export const AgentNameSchema = z.enum(["claude-code", "codex", "gemini", "copilot", "agentheya"]);
 export type AgentName = z.infer<typeof AgentNameSchema>;
 
 /** The agents that a hook in Claude Code's format serves. */
-export const CodingAgentSchema = z.enum(["claude-code", "codex", "gemini", "copilot"]);
+export const CodingAgentSchema = AgentNameSchema.exclude(["agentheya"]);
 export type CodingAgent = z.infer<typeof CodingAgentSchema>;
 
-export const AGENT_TITLES: Readonly<Record<AgentName | CodingAgent, string>> = {
+export const AGENT_TITLES: Readonly<Record<AgentName, string>> = {
   "claude-code": "Claude Code",
   codex: "Codex",
   gemini: "Gemini CLI",

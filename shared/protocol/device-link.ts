@@ -38,7 +38,7 @@ export function policyTag(policy: Pick<DevicePolicy, "tenantId" | "device" | "re
 /** The event that a request or a spooled delivery belongs to. Its sender is the name in the keys. */
 export const EventRefSchema = z.object({
   agent: AgentNameSchema,
-  /** As the agent names it in a URL. */
+  /** As the hooks that judge it name it. */
   event: z.string().max(200),
   sessionId: z.string(),
   traceId: TraceIdSchema,

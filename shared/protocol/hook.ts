@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { CodingAgentSchema } from "./agent.ts";
 import { FeedFieldsSchema } from "./feed.ts";
 import { HandlerSchema } from "./handler.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "./limits.ts";
@@ -72,6 +73,12 @@ export const HookDefinitionSchema = z.strictObject({
       "A glob that the session's whole project root must match, such as `~/code/**`. A bare name matches in any " +
         "folder. While the root is unknown, the hook runs.",
     ),
+  agents: z
+    .array(CodingAgentSchema)
+    .min(1)
+    .max(CodingAgentSchema.options.length)
+    .optional()
+    .describe("The coding agents whose events it runs on. By default, all of them."),
   subagent: z.string().min(1).max(200).optional().describe("Run only inside the subagent of this name."),
   retryScheduleMs: z
     .array(

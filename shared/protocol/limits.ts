@@ -11,6 +11,13 @@ export const MAX_JSON_DEPTH = 200;
  * @limit Events: JSON values in one
  */
 export const MAX_JSON_VALUES = 500_000;
+/** @limit Events: Files in one patch */
+export const MAX_CALL_PARTS = 500;
+/**
+ * As in Claude Code.
+ * @limit Events: Blocks in a row on `Stop`
+ */
+export const MAX_STOP_BLOCKS = 8;
 
 /** @limit Tenants: Hooks */
 export const MAX_HOOKS = 1000;

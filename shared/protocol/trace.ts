@@ -69,6 +69,8 @@ export type TraceSummary = z.infer<typeof TraceSummarySchema>;
 export const TraceSchema = TraceSummarySchema.extend({
   configVersion: z.int(),
   payload: z.string().optional().describe("The event's text, kept as text so that numbers and key order survive."),
+  nativeEvent: z.string().optional().describe("The agent's own name for the event, if it was translated."),
+  nativePayload: z.string().optional().describe("What the agent sent, if hooks got a translation."),
   payloadBytes: z.int(),
   payloadTruncated: z.boolean().optional(),
   facts: z

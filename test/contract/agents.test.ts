@@ -7,8 +7,10 @@ import { AgentNameSchema } from "../../shared/protocol/agent.ts";
 import { DECISIONS } from "../../shared/protocol/outcome.ts";
 import { deny } from "../support/answers.ts";
 import { tenantWithHooks } from "../support/hooks.ts";
-import { bash } from "../support/payloads.ts";
+import { bash, nativePayload } from "../support/payloads.ts";
 import { reply } from "../support/receiver.ts";
+
+const SHELL_CALL = { session_id: "s1", tool_input: { command: "make deploy" } };
 
 /** For each agent: its gate before a tool, a hook's denial there, and how its client reads an answer. */
 const CLIENTS = {
@@ -18,6 +20,27 @@ const CLIENTS = {
     denial: deny(),
     isStopped: (answer) => answer?.hookSpecificOutput?.permissionDecision === "deny",
     isAllowed: (answer) => answer?.hookSpecificOutput?.permissionDecision === "allow",
+  },
+  codex: {
+    gate: "PreToolUse",
+    call: nativePayload("codex", "PreToolUse.Bash", SHELL_CALL),
+    denial: deny(),
+    isStopped: (answer) => answer?.hookSpecificOutput?.permissionDecision === "deny",
+    isAllowed: (answer) => answer?.hookSpecificOutput?.permissionDecision === "allow",
+  },
+  gemini: {
+    gate: "BeforeTool",
+    call: nativePayload("gemini", "BeforeTool.run_shell_command", SHELL_CALL),
+    denial: deny(),
+    isStopped: (answer) => answer?.decision === "deny",
+    isAllowed: (answer) => answer?.decision === "allow",
+  },
+  copilot: {
+    gate: "PreToolUse",
+    call: nativePayload("copilot", "PreToolUse.Bash", SHELL_CALL),
+    denial: deny(),
+    isStopped: (answer) => answer?.permissionDecision === "deny",
+    isAllowed: (answer) => answer?.permissionDecision === "allow",
   },
   agentheya: {
     gate: "pre_tool_call",
@@ -71,7 +94,7 @@ describe.concurrent.for(Object.keys(CLIENTS))("%s", (agent) => {
 
   it("has each of its events judged and traced", async ({ expect }) => {
     const { tenant } = await tenantWithHooks();
-    for (const { name, row } of AGENTS[agent].events.values()) {
+    for (const [name, { row }] of AGENTS[agent].events) {
       const sent = await tenant.request("POST", `/v1/events/${agent}/${name}`, {});
       expect([name, sent.status]).toEqual([name, 200]);
       if (row.name === event) expect(await tenant.trace(sent)).toMatchObject({ agent, verdict: "none" });

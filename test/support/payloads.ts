@@ -21,3 +21,12 @@ export function payload(name: string, changes: object = {}) {
 export function bash(command: string, changes: object = {}) {
   return payload("PreToolUse", { tool_input: { command }, ...changes });
 }
+
+/** The payloads recorded from another agent, with names such as `BeforeTool.replace`. */
+export function nativePayloadNames(agent: string) {
+  return readdirSync(new URL(agent, FOLDER)).map((file) => file.slice(0, -".json".length));
+}
+
+export function nativePayload(agent: string, name: string, changes: object = {}) {
+  return payload(`${agent}/${name}`, changes);
+}

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { eventInUrl } from "../../shared/core/agents/index.ts";
 import type { Family } from "../../shared/core/formats/format.ts";
-import { acceptPayload, deadlinesOf, type Judgement } from "../../shared/core/pipeline/event.ts";
+import { acceptEvent, deadlinesOf, isIgnored, type Judgement } from "../../shared/core/pipeline/event.ts";
 import { judge } from "../../shared/core/pipeline/judge.ts";
 import { missesFeed, refuse, requestFault } from "../../shared/core/pipeline/refuse.ts";
 import { noteMissedEvent } from "../../shared/platform/delivery/gaps.ts";
@@ -69,7 +69,11 @@ async function respond(partial: PartialRequest): Promise<Response> {
   let judgement: Judgement;
   try {
     const event = await receive(partial);
-    judgement = await judge(event, judgePorts(event));
+    if (!event) {
+      partial.memory?.release();
+      return new Response(null);
+    }
+    judgement = await judge(event, judgePorts);
   } catch (thrown) {
     const error = GatewayError.from(thrown);
     const start = await discardBody(partial.request, partial.deadlineAtMs);
@@ -81,8 +85,8 @@ async function respond(partial: PartialRequest): Promise<Response> {
   return toResponse(judgement, partial, traceEvent(partial, judgement));
 }
 
-/** Notes each thing on `partial` as soon as it is known, so that a refusal can use it. */
-async function receive(partial: PartialRequest): Promise<IncomingEvent> {
+/** Notes each thing on `partial` as soon as it is known, so that a refusal can use it. Nothing for an ignored event. */
+async function receive(partial: PartialRequest): Promise<IncomingEvent | undefined> {
   const { env, request, source, deadlineAtMs } = partial;
 
   const caller = await loadCaller(request, partial);
@@ -92,15 +96,17 @@ async function receive(partial: PartialRequest): Promise<IncomingEvent> {
 
   const device = await loadDevice(tenant.id, key.device, partial);
   const deviceHooks = await loadDeviceHooks(tenant.id, device, partial);
-  const plan = tenant.planFor(source.row, deviceHooks);
-  partial.plan = plan;
+  partial.plan = tenant.planFor(source.row, deviceHooks);
   admitEvent(env, tenant);
 
   partial.memory = new EventMemory(tenant.id, deadlineAtMs);
   partial.payload = await readEvent(request, { deadlineAtMs, reserve: partial.memory.reserve });
-  const payload = acceptPayload(partial.payload, source, partial.receivedAtMs);
-  const session = { tenantId: tenant.id, sender: senderOf(key), sessionId: payload.string("session_id") ?? "" };
-  return Object.assign(partial, { tenant, policy: tenant, key, deviceHooks, plan, payload, session, caller: request });
+  if (isIgnored(partial.payload, source)) return undefined;
+  const event = acceptEvent(partial, partial.payload, tenant, deviceHooks, {
+    tenantId: tenant.id,
+    sender: senderOf(key),
+  });
+  return Object.assign(event, { tenant, key, caller: request });
 }
 
 /** A device packs the events that it relays. */

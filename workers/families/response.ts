@@ -11,7 +11,7 @@ const SEND_TIMEOUT_MS = 5000;
 export function toResponse(judgement: Judgement, event: EventRequest, isTraced: boolean): Response {
   const { error, body, onUndelivered } = judgement;
   const headers = { ...judgement.headers };
-  if (isTraced) headers[HEADER.traceId] = event.traceId;
+  if (isTraced) headers[HEADER.traceId] = judgement.traceId ?? event.traceId;
   if (error) return error.toResponse(headers);
 
   if (body !== "") headers["content-type"] = "application/json";

@@ -14,6 +14,7 @@ const RUN_OVERHEAD_BYTES = 100;
 export function traceEvent(partial: PartialRequest, judgement: Judgement): boolean {
   const { env, ctx, tenant, key } = partial;
   if (!tenant || !key) return false;
+  for (const part of judgement.laterParts ?? []) traceEvent({ ...partial, ...part.event }, part.judgement);
 
   const event = { ...partial, policy: tenant, plan: partial.plan ?? tenant.planFor(partial.source.row) };
   const durationMs = Date.now() - partial.receivedAtMs;
@@ -33,8 +34,8 @@ export function traceEvent(partial: PartialRequest, judgement: Judgement): boole
 }
 
 /** Roughly the memory that an event and its judgement take. */
-function bytesHeld({ payload }: PartialRequest, { body, rewritten, runs }: Judgement): number {
-  let bytes = TRACE_OVERHEAD_BYTES + body.length + (payload?.text.length ?? 0);
+function bytesHeld({ payload }: PartialRequest, { body, rewritten, native, runs }: Judgement): number {
+  let bytes = TRACE_OVERHEAD_BYTES + body.length + (payload?.text.length ?? 0) + (native?.text.length ?? 0);
   if (rewritten && rewritten !== payload) bytes += rewritten.text.length;
   for (const { reply = "", stderr = "" } of runs) bytes += RUN_OVERHEAD_BYTES + reply.length + stderr.length;
   return bytes;

@@ -37,7 +37,7 @@ export async function raiseAlert(env: Env, tenantId: string, alert: Alert, ctx: 
 
   const nowMs = Date.now();
   const plan = tenant.planFor(ALERT_ROW);
-  const payload = acceptPayload(JsonDocument.parse(JSON.stringify(payloadOf(alert))), SOURCE, nowMs);
+  const { payload } = acceptPayload(JsonDocument.parse(JSON.stringify(payloadOf(alert))), SOURCE, nowMs);
   const selection = plan.select(undefined);
   if (selection.deliveries.length === 0) return;
 

@@ -29,8 +29,8 @@ const SENT_ON: readonly string[] = [
 const PASSED_BACK = /^(hookyard-.*|content-type|retry-after)$/;
 
 export function refOf({ source, session, traceId, headers }: LinkEvent): EventRef {
-  const { agent, name: event } = source;
-  return { agent, event, sessionId: session.sessionId, traceId, ...readTraceContext(headers) };
+  const { agent, row } = source;
+  return { agent, event: row.name, sessionId: session.sessionId, traceId, ...readTraceContext(headers) };
 }
 
 export class Requests {
@@ -101,7 +101,7 @@ export class Requests {
     };
     try {
       const body = joinHead(asked, payload.bytes);
-      return readAnswer(schema, await this.#post(`${path}/${asked.agent}/${asked.event}`, body, signal));
+      return readAnswer(schema, await this.#post(`${path}/${event.source.row.dialect}/${asked.event}`, body, signal));
     } catch (error) {
       const refused = error instanceof Refusal;
       return refused

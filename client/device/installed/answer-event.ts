@@ -2,8 +2,10 @@ import { AGENTS, eventInUrl } from "../../../shared/core/agents/index.ts";
 import {
   type AcceptedEvent,
   type Arrival,
+  acceptEvent,
   acceptPayload,
   deadlinesOf,
+  isIgnored,
   type Judgement,
   type PartialEvent,
 } from "../../../shared/core/pipeline/event.ts";
@@ -72,43 +74,53 @@ async function judgeHere(
   try {
     if (!inForce) throw outage ?? device.lackOfPolicy();
     const event = receive(partial, body, inForce, exchange);
-    const ports = judgePorts(event, inForce, device);
-    if (outage) ports.invoke = async () => failed("unreachable", outage.message);
-    judgement = await judge(event, ports);
+    if (!event) return exchange.json(200, "");
+    judgement = await judge(event, (part) => {
+      const ports = judgePorts(part, inForce, device);
+      if (outage) ports.invoke = async () => failed("unreachable", outage.message);
+      return ports;
+    });
   } catch (thrown) {
     const error = GatewayError.from(thrown);
     if (!inForce || missesFeed(partial)) device.link.spool.noteGap(error.message);
     judgement = refuse(error, partial, partial.payload?.text ?? ("start" in body ? body.start.toString() : ""));
   }
 
-  const { error, runShadows, onUndelivered } = judgement;
-  const record = inForce && recorder(partial, judgement, inForce, device);
-  if (!runShadows) record?.([]);
+  const { error, onUndelivered, traceId = arrival.traceId } = judgement;
+  const parts = inForce ? [{ event: partial, judgement }, ...(judgement.laterParts ?? [])] : [];
+  const shadowed = parts.flatMap((part) => {
+    const record = recorder(part.event, part.judgement, inForce as PolicyInForce, device);
+    const { runShadows } = part.judgement;
+    if (runShadows) return async () => record(await runShadows());
+    record([]);
+    return [];
+  });
 
-  const headers = record ? { [HEADER.traceId]: arrival.traceId, ...judgement.headers } : judgement.headers;
+  const headers = inForce ? { [HEADER.traceId]: traceId, ...judgement.headers } : judgement.headers;
   if (exchange.hasLeft) await onUndelivered?.();
   else if (error) exchange.fail(error, headers);
   else exchange.json(200, judgement.body, headers);
-  if (runShadows) record?.(await runShadows());
+  for (const runAndRecord of shadowed) await runAndRecord();
 }
 
-/** Notes each thing on `partial` as soon as it is known, so that a refusal can use it. */
+/** Notes each thing on `partial` as soon as it is known, so that a refusal can use it. Nothing for an ignored event. */
 function receive(
   partial: PartialEvent,
   body: Body | GatewayError,
   { policy, sent }: PolicyInForce,
   exchange: Exchange,
-): AcceptedEvent {
-  const { source, receivedAtMs } = partial;
-  const deviceHooks = sent.ownerHooks;
-  const plan = policy.planFor(source.row, deviceHooks);
-  partial.plan = plan;
+): AcceptedEvent | undefined {
+  const { source } = partial;
+  partial.plan = policy.planFor(source.row, sent.ownerHooks);
   if (body instanceof GatewayError) throw body;
 
   partial.payload = parseDocument(body.bytes, exchange, "The event");
-  const payload = acceptPayload(partial.payload, source, receivedAtMs);
-  const session = { tenantId: sent.tenantId, sender: sent.device, sessionId: payload.string("session_id") ?? "" };
-  return Object.assign(partial, { policy, deviceHooks, plan, payload, session, caller: exchange });
+  if (isIgnored(partial.payload, source)) return undefined;
+  partial.caller = exchange;
+  return acceptEvent(partial, partial.payload, policy, sent.ownerHooks, {
+    tenantId: sent.tenantId,
+    sender: sent.device,
+  });
 }
 
 /** Returns the function that spools the event's trace, with its shadow hooks' runs. */
@@ -131,8 +143,11 @@ function recorder(
 function isGuardedCall({ source, headers, receivedAtMs }: Arrival, bytes: Buffer, { guard }: InstalledDevice): boolean {
   if (!guard.watches(source.row)) return false;
   try {
-    const payload = acceptPayload(parseDocument(bytes, { headers }, "The event"), source, receivedAtMs);
-    return guard.isReachedBy(payload, source.row, { ...AGENTS[source.agent].factsIn(headers), realPath });
+    const native = parseDocument(bytes, { headers }, "The event");
+    const { payload, translation } = acceptPayload(native, source, receivedAtMs, { headers, hooks: [] });
+    const facts = { ...AGENTS[source.agent].factsIn(headers, native), realPath };
+    const payloads = translation?.parts.flatMap((part) => [part.payload, ...part.alternatives]) ?? [payload];
+    return payloads.some((each) => guard.isReachedBy(each, source.row, facts));
   } catch {
     return false;
   }

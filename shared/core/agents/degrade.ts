@@ -1,5 +1,5 @@
 import type { Decision } from "../../protocol/outcome.ts";
-import { EFFECTS, isRewrite, isStop } from "../formats/effects.ts";
+import { EFFECTS, isRewrite, isStop, valuesOf } from "../formats/effects.ts";
 import type { Verdict } from "../formats/format.ts";
 import type { Capabilities } from "./agent.ts";
 
@@ -35,6 +35,7 @@ export function degrade(verdict: Verdict, { decisions, effects: obeyed, because 
     lost.push(`\`${vital.name}\` was sent as \`block\`: ${why}`);
     decision = "block";
     reasons = [
+      ...valuesOf(verdict.effects, "stopReason"),
       `A hook ${isStop(vital) ? "ended the turn" : "rewrote this"}, which this agent would ignore, so it is blocked.`,
     ];
   }
@@ -44,5 +45,5 @@ export function degrade(verdict: Verdict, { decisions, effects: obeyed, because 
     const { voidOnBlock, needsAllow } = EFFECTS[name];
     return obeyed.includes(name) && !(voidOnBlock && decision === "block") && !(needsAllow && decision !== "allow");
   });
-  return { verdict: { ...verdict, decision, reasons, effects }, lost };
+  return { verdict: { ...verdict, decision, reasons, effects, ...(vital && { isSubstitute: true }) }, lost };
 }

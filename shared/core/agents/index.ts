@@ -2,19 +2,40 @@ import type { AgentName } from "../../protocol/agent.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
 import { unknownEventMessage } from "../formats/events.ts";
-import type { Verdict } from "../formats/format.ts";
+import type { EventRow, Verdict } from "../formats/format.ts";
 import type { Agent, AgentEvent, Answer } from "./agent.ts";
 import { agentheya } from "./agentheya/index.ts";
 import { claudeCode } from "./claude-code/index.ts";
+import { codex } from "./codex/index.ts";
+import { copilot } from "./copilot/index.ts";
 import { degrade } from "./degrade.ts";
+import { gemini } from "./gemini/index.ts";
 
-export const AGENTS: Readonly<Record<AgentName, Agent>> = { "claude-code": claudeCode, agentheya };
+export const AGENTS: Readonly<Record<AgentName, Agent>> = {
+  "claude-code": claudeCode,
+  codex,
+  gemini,
+  copilot,
+  agentheya,
+};
 
 /** Throws for an unknown agent or event. */
 export function agentEvent(agent: string, name: string): AgentEvent {
   const event = Object.hasOwn(AGENTS, agent) ? AGENTS[agent as AgentName].events.get(name) : undefined;
-  if (!event) throw new GatewayError("unknown_event", unknownEventMessage(name, agent));
+  if (!event) throw new GatewayError("unknown_event", whyUnknown(agent, name));
   return event;
+}
+
+function whyUnknown(agent: string, name: string): string {
+  const { events, toFormat } = Object.hasOwn(AGENTS, agent) ? AGENTS[agent as AgentName] : { events: new Map() };
+  if (!toFormat) return unknownEventMessage(name, agent);
+  const names = new Set(Array.from(events.values(), (event) => event.name));
+  return `Unknown ${agent} event ${JSON.stringify(name)}. Use one of: ${[...names].join(", ")}.`;
+}
+
+/** An event of the format that an agent's hooks are written in, whatever the agent calls it. Throws for an unknown one. */
+export function formatEvent(agent: AgentName, name: string): EventRow {
+  return agentEvent(AGENTS[agent].dialect, name).row;
 }
 
 /** The event that a URL posts to, if it has the form `/v1/events/{agent}/{event}`. Throws for an unknown one. */

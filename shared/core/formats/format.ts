@@ -78,6 +78,8 @@ export interface Reading extends Opinion {
 /** The opinions of a chain, merged. Reasons and effects are in configured order. */
 export interface Verdict extends Omit<Opinion, "reason"> {
   reasons: string[];
+  /** Its block stands in for a stop or a rewrite, and so is more than advice. */
+  isSubstitute?: boolean;
 }
 
 /** `unsure` runs the hook too, and says why it might not have matched. */

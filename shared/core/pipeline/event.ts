@@ -4,7 +4,7 @@ import { HEADER } from "../../protocol/headers.ts";
 import type { StoredHook } from "../../protocol/hook.ts";
 import type { SessionFacts, SessionRef } from "../../protocol/session.ts";
 import type { HookRun, Roster, TraceVerdict } from "../../protocol/trace.ts";
-import type { AgentEvent } from "../agents/agent.ts";
+import type { AgentEvent, Translation, TranslationContext } from "../agents/agent.ts";
 import { AGENTS } from "../agents/index.ts";
 import type { Plan } from "../engine/plan.ts";
 import { FORMATS } from "../formats/index.ts";
@@ -34,6 +34,8 @@ export interface AcceptedEvent extends Arrival {
   session: SessionRef;
   /** What hooks get. */
   payload: JsonDocument;
+  /** Set if the agent sent something else. */
+  translation?: Translation | undefined;
   /** Its signal aborts when nobody waits for the answer any longer. */
   caller?: { readonly signal: AbortSignal } | undefined;
 }
@@ -61,6 +63,17 @@ export interface Judgement {
   onUndelivered?: (() => Promise<void>) | undefined;
   /** Starts the shadow hooks. The trace waits for them; the answer does not. */
   runShadows?: (() => Promise<HookRun[]>) | undefined;
+  /** What the agent sent, if hooks got something else. */
+  native?: JsonDocument;
+  /** For a call of several parts, each of which has a trace. This judgement is the first part's. */
+  laterParts?: JudgedPart[];
+  /** The trace that explains the answer, if that may be another part's. */
+  traceId?: string;
+}
+
+export interface JudgedPart {
+  event: AcceptedEvent;
+  judgement: Judgement;
 }
 
 // We stop waiting before the agent does, so that the tenant's failure policy settles a slow hook.
@@ -75,8 +88,35 @@ export function deadlinesOf({ row }: AgentEvent, headers: Arrival["headers"], re
   return { deadlineAtMs, answerByMs: deadlineAtMs + marginMs / 2 };
 }
 
+/** Whether this is no event for hooks. It gets an empty answer, and leaves no trace. */
+export function isIgnored(native: JsonDocument, source: AgentEvent): boolean {
+  return AGENTS[source.agent].ignores?.(native, source) ?? false;
+}
+
 /** Turns what an agent sent into what hooks get. Throws a `GatewayError` if it cannot be judged. */
-export function acceptPayload(native: JsonDocument, source: AgentEvent, nowMs: number): JsonDocument {
-  const { row } = source;
-  return FORMATS[row.dialect].accept(AGENTS[source.agent].toFormat(native, source), row, nowMs);
+export function acceptPayload(
+  native: JsonDocument,
+  sent: AgentEvent,
+  nowMs: number,
+  context: TranslationContext = { headers: { get: () => null }, hooks: [] },
+): Pick<AcceptedEvent, "source" | "payload" | "translation"> {
+  const translation = AGENTS[sent.agent].toFormat?.(native, sent, context);
+  const source = translation?.source ?? sent;
+  const payload = FORMATS[source.row.dialect].accept(translation?.parts[0].payload ?? native, source.row, nowMs);
+  return { source, payload, translation };
+}
+
+/** Completes an event whose sender is known, from what the agent sent. */
+export function acceptEvent<Event extends Arrival>(
+  event: Event,
+  native: JsonDocument,
+  policy: Policy,
+  deviceHooks: readonly StoredHook[],
+  sender: Omit<SessionRef, "sessionId">,
+): Event & AcceptedEvent {
+  const context = { headers: event.headers, hooks: policy.activeHooks(deviceHooks) };
+  const accepted = acceptPayload(native, event.source, event.receivedAtMs, context);
+  const plan = policy.planFor(accepted.source.row, deviceHooks);
+  const session = { ...sender, sessionId: accepted.payload.string("session_id") ?? "" };
+  return Object.assign(event, accepted, { policy, deviceHooks, plan, session });
 }

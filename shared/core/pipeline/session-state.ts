@@ -1,6 +1,7 @@
 import type { Notice } from "../../protocol/outcome.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
 import { logFailure } from "../../util/log.ts";
+import type { AgentEvent } from "../agents/agent.ts";
 import { AGENTS } from "../agents/index.ts";
 import type { OnceStore } from "../engine/step.ts";
 import type { Effect } from "../formats/effects.ts";
@@ -62,15 +63,29 @@ export class SessionState {
   /** The notices that the session's user has not had yet. */
   async untold(notices: readonly Notice[]): Promise<Effect[]> {
     const { source, session } = this.#event;
+    const name = notices.length > 0 ? carrierOfNotices(source) : undefined;
     // An answer that cannot carry a notice must not use up its one telling.
-    if (notices.length === 0 || !source.row.effects.includes("systemMessage")) return [];
+    if (!name) return [];
 
     const keyOf = ({ key, text }: Notice): string => key ?? text;
     const keys = notices.map(keyOf);
     const fresh = session.sessionId === "" ? keys : await this.#ask((store) => store.tell(keys), keys);
     return notices
       .filter((notice) => notice.repeats || fresh.includes(keyOf(notice)))
-      .map(({ text }) => ({ name: "systemMessage", value: text }));
+      .map(({ text }) => ({
+        name,
+        value: name === "systemMessage" ? text : `Tell the user this from Hookyard: ${text}`,
+      }));
+  }
+
+  /** How often in a row hooks have kept the agent, or the subagent of this id, from stopping, if that is known. */
+  stopBlocks(agentId: string): Promise<number | undefined> {
+    return this.#ask((store) => store.stopBlocks(agentId), undefined);
+  }
+
+  /** False if the count could not be stored. */
+  setStopBlocks(agentId: string, count: number): Promise<boolean> {
+    return this.#ask((store) => store.setStopBlocks(agentId, count).then(() => true), false);
   }
 
   /** Whether background hooks may have said something that this answer should carry. */
@@ -101,7 +116,8 @@ export class SessionState {
   }
 
   #statedFacts(): SessionFacts {
-    return AGENTS[this.#event.source.agent].factsIn(this.#event.headers);
+    const { source, headers, translation } = this.#event;
+    return AGENTS[source.agent].factsIn(headers, translation?.native);
   }
 
   async #ask<Result>(
@@ -123,4 +139,12 @@ export class SessionState {
     const { session, traceId } = this.#event;
     logFailure("session.unavailable", { tenantId: session.tenantId, traceId }, error);
   };
+}
+
+/** Where a client shows its user no message, the model is asked to, unless that would keep it from stopping. */
+function carrierOfNotices(source: AgentEvent): "systemMessage" | "additionalContext" | undefined {
+  const { effects } = AGENTS[source.agent].obeys(source, {});
+  if (!source.row.effects.includes("systemMessage")) return undefined;
+  if (effects.includes("systemMessage")) return "systemMessage";
+  return effects.includes("additionalContext") && !source.canLoop ? "additionalContext" : undefined;
 }

@@ -8,7 +8,7 @@ import type { AcceptedEvent, Judgement } from "./event.ts";
 
 /** An event that was refused may have no payload and no session. */
 export type TracedEvent = Pick<AcceptedEvent, "source" | "traceId" | "receivedAtMs" | "policy" | "plan"> &
-  Partial<Pick<AcceptedEvent, "headers" | "session" | "payload">>;
+  Partial<Pick<AcceptedEvent, "headers" | "session" | "payload" | "translation">>;
 
 /** What only the judge knows. */
 export interface TraceDetails {
@@ -49,6 +49,7 @@ export function traceRecord(event: TracedEvent, judgement: Judgement, details: T
     status: judgement.verdict === "block" ? BLOCKED_STATUS : (judgement.error?.status ?? 200),
     durationMs,
     configVersion,
+    nativeEvent: event.translation && source.name,
     payloadBytes: payload?.bytes.byteLength ?? Number(event.headers?.get("content-length")),
     notes: judgement.notes.slice(0, 50),
     rosterDigest: (judgement.roster ?? plan.roster).digest,
@@ -65,7 +66,7 @@ export function maskedTrace(trace: TraceRecord, scrub: Scrub, keepsContent: bool
     text && scrubbedExcerpt(text, maxChars, scrub);
   // The device may have cut a payload in the middle of a secret. An ellipsis has `scrub` look for that.
   const masked = (json: string, isCut: boolean): string => scrub(isCut ? `${json}…` : json, TRACE_PAYLOAD_CHARS);
-  const { payload, payloadTruncated = false, rewrittenPayload: rewritten } = kept;
+  const { payload, payloadTruncated = false, rewrittenPayload: rewritten, nativePayload: native } = kept;
   const runChars = Math.floor(ALL_RUNS_CHARS / (4 * Math.max(1, kept.runs.length)));
   return {
     ...kept,
@@ -75,6 +76,7 @@ export function maskedTrace(trace: TraceRecord, scrub: Scrub, keepsContent: bool
     reason: cut(kept.reason, MESSAGE_CHARS),
     payload: payload && masked(payload, payloadTruncated),
     rewrittenPayload: rewritten && masked(rewritten, tryParseJson(rewritten) === undefined),
+    nativePayload: native && masked(native, tryParseJson(native) === undefined),
     answer: cut(kept.answer, TRACE_PAYLOAD_CHARS),
     notes: kept.notes.slice(0, 50).map((note) => scrubbedExcerpt(note, MESSAGE_CHARS, scrub)),
     runs: kept.runs.map((run) => scrubbedRun(run, scrub, runChars)),
@@ -82,8 +84,8 @@ export function maskedTrace(trace: TraceRecord, scrub: Scrub, keepsContent: bool
 }
 
 /** For backtests. If no hook wanted the facts, they are what the request said, without what its session announced. */
-function factsOf({ source, headers }: TracedEvent, { facts }: Judgement): TraceRecord["facts"] {
-  return facts?.projectRoot ? facts : headers && AGENTS[source.agent].factsIn(headers);
+function factsOf({ source, headers, translation }: TracedEvent, { facts }: Judgement): TraceRecord["facts"] {
+  return facts?.projectRoot ? facts : headers && AGENTS[source.agent].factsIn(headers, translation?.native);
 }
 
 function scrubbedFacts({ projectRoot, home }: TraceRecord["facts"] = {}, scrub: Scrub): TraceRecord["facts"] {
@@ -98,12 +100,13 @@ function contentOf(
   scrub: Scrub,
   scrubReply: Scrub,
 ): Partial<TraceRecord> {
-  const { reason, rewritten, body } = judgement;
+  const { reason, rewritten, native, body } = judgement;
   const excerpt = payload && plan.format.excerpt(payload);
   return {
     excerpt: excerpt && scrubbedExcerpt(excerpt, LINE_CHARS, scrub),
     reason: reason && scrubbedExcerpt(reason, MESSAGE_CHARS, scrubReply),
     payload: payload && scrub(payload.text, TRACE_PAYLOAD_CHARS),
+    nativePayload: native && scrub(native.text, TRACE_PAYLOAD_CHARS),
     payloadTruncated: (payload && payload.text.length > TRACE_PAYLOAD_CHARS) || undefined,
     rewrittenPayload: rewritten && rewritten !== payload ? scrubReply(rewritten.text, TRACE_PAYLOAD_CHARS) : undefined,
     answer: scrubbedExcerpt(body, TRACE_PAYLOAD_CHARS, scrubReply),
@@ -126,6 +129,7 @@ export function withoutContent(record: TraceRecord): TraceRecord {
   const { excerpt: _e, reason, payload: _p, payloadTruncated: _t, rewrittenPayload: _r, answer: _a, ...rest } = record;
   return {
     ...rest,
+    nativePayload: undefined,
     facts: undefined,
     reason: rest.verdict === "error" ? reason : undefined,
     runs: rest.runs.map(metadataOf),

@@ -47,7 +47,13 @@ export function packTrace(record: TraceRecord): PackedTrace {
   const withoutReplies = pack({ ...record, notes, runs });
   if (charsOf(withoutReplies) <= MAX_TRACE_CHARS) return withoutReplies;
 
-  const texts = { payload: undefined, rewrittenPayload: undefined, answer: undefined, payloadTruncated: true };
+  const texts = {
+    payload: undefined,
+    nativePayload: undefined,
+    rewrittenPayload: undefined,
+    answer: undefined,
+    payloadTruncated: true,
+  };
   return pack({ ...record, ...texts, notes, runs });
 }
 
@@ -113,6 +119,8 @@ function pack(record: TraceRecord): PackedTrace {
   const {
     configVersion,
     payload,
+    nativeEvent,
+    nativePayload,
     payloadBytes,
     payloadTruncated,
     facts,
@@ -126,6 +134,8 @@ function pack(record: TraceRecord): PackedTrace {
   const body: TraceBody = {
     configVersion,
     payload,
+    nativeEvent,
+    nativePayload,
     payloadBytes,
     payloadTruncated,
     facts,

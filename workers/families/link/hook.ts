@@ -1,4 +1,4 @@
-import { agentEvent } from "../../../shared/core/agents/index.ts";
+import { formatEvent } from "../../../shared/core/agents/index.ts";
 import { callHook, type HandlerResult } from "../../../shared/core/engine/call.ts";
 import type { HandlerContext } from "../../../shared/core/handlers/handler.ts";
 import { requestHeaders } from "../../../shared/core/handlers/http/request.ts";
@@ -83,7 +83,8 @@ async function admit(link: LinkRequest, body: Buffer): Promise<Admitted | Skip> 
   const { env, tenant, name } = link;
   const { head, payload: bytes } = splitHead(body);
   const asked = parseInput(HookRequestSchema, head);
-  const { agent, row } = agentEvent(asked.agent, asked.event);
+  const { agent } = asked;
+  const row = formatEvent(agent, asked.event);
 
   const plan = tenant.planFor(row, await loadDeviceHooks(tenant.id, await loadDevice(tenant.id, name, link), link));
   const compiled = plan.active.find(({ hook }) => hook.id === asked.hookId && hook.mode !== "non-blocking");

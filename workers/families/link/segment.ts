@@ -105,7 +105,7 @@ async function storeDeliveries(upload: Upload, segment: Segment): Promise<boolea
     if (record.type !== "deliveries") continue;
     const { agent, sessionId, verdict } = record;
     const traceId = upload.trueId(record.traceId);
-    const row = AGENTS[agent].events.get(record.event)?.row;
+    const row = AGENTS[AGENTS[agent].dialect].events.get(record.event)?.row;
     // A feed that has been deleted meanwhile loses these as it lost its pending deliveries.
     const hooks = [...new Set(record.hookIds)].flatMap((id) => {
       const feed = feeds.get(id);

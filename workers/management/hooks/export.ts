@@ -66,6 +66,7 @@ function obstacleTo(hook: StoredHook): string | undefined {
   const row = CLAUDE_CODE_EVENTS.get(rowOf(hook).name);
   if (!row) return "It is on a conversation event";
   if (hook.enabled === false) return "It is switched off";
+  if (hook.agents) return `It runs only for ${hook.agents.join(", ")}`;
   if (hook.subagent !== undefined) return `It runs only inside the agent "${hook.subagent}"`;
   if (hook.handler.type === "http" && row.clientSkipsHttp) return `It is an http hook on ${row.name}`;
 

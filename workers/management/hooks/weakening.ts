@@ -1,4 +1,5 @@
 import { resolveHook } from "../../../shared/core/policy/hooks.ts";
+import { CodingAgentSchema } from "../../../shared/protocol/agent.ts";
 import type { HookPolicy } from "../../../shared/protocol/config.ts";
 import type { Finding } from "../../../shared/protocol/errors.ts";
 import type { StoredHook } from "../../../shared/protocol/hook.ts";
@@ -22,6 +23,11 @@ export function* weakenings(earlier: StoredHook, later: StoredHook): Iterable<st
     const was = before[filter] === undefined ? "it had none" : `it was "${before[filter]}"`;
     yield `its ${filter} is "${after[filter]}", where ${was}`;
   }
+
+  const dropped = (before.agents ?? CodingAgentSchema.options).filter(
+    (agent) => after.agents?.includes(agent) === false,
+  );
+  if (dropped.length > 0) yield `it no longer runs for ${dropped.join(", ")}`;
 
   if (before.handler.type !== "http" || after.handler.type !== "http") return;
   if (before.handler.secret && !after.handler.secret) yield "its requests are no longer signed";

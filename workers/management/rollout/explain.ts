@@ -20,7 +20,7 @@ export async function explainEvent(
   const deviceHooks = await readDeviceHooks(env, tenant.id, device);
   const plan = tenant.planFor(source.row, deviceHooks);
   const sent = await ifStillAuthorized(request, env, readDocument(request, "The event"));
-  const payload = acceptPayload(sent, source, Date.now());
+  const { payload } = acceptPayload(sent, source, Date.now());
 
   const explanation = explain(plan, payload, facts);
   if (device && deviceHooks.length === 0) explanation.notes.push(`The device "${device}" has registered no hooks.`);

@@ -29,6 +29,7 @@ export class Session extends StoredObject implements SessionApi {
      ${HELD_SCHEMA}
      ${SLOTS_SCHEMA}`,
     HELD_ANSWERS_SCHEMA,
+    "CREATE TABLE stop_blocks (agent_id TEXT PRIMARY KEY, count INTEGER NOT NULL);",
   ];
 
   readonly #once = new OnceQueues();
@@ -68,6 +69,17 @@ export class Session extends StoredObject implements SessionApi {
 
   async releaseSlot(claim: SlotClaim): Promise<void> {
     this.#slots.release(claim);
+  }
+
+  async stopBlocks(agentId: string): Promise<number> {
+    if (this.isEmpty) return 0;
+    const [row] = this.#store.exec<{ count: number }>("SELECT count FROM stop_blocks WHERE agent_id = ?", agentId);
+    return row?.count ?? 0;
+  }
+
+  async setStopBlocks(agentId: string, count: number): Promise<void> {
+    if (count === 0) this.#store.exec("DELETE FROM stop_blocks WHERE agent_id = ?", agentId);
+    else this.#store.exec("INSERT OR REPLACE INTO stop_blocks VALUES (?, ?)", agentId, count);
   }
 
   async tell(keys: string[]): Promise<string[]> {

@@ -11,8 +11,8 @@ const responseGuards = new WeakMap<readonly Hook[], Hook[]>();
 /** Any conversation agent: the SDK, or a program that speaks the conversation format itself. */
 export const agentheya: Agent = {
   name: "agentheya",
+  dialect: "agentheya",
   events: eventsOfFormat("agentheya", CONVERSATION_EVENTS),
-  toFormat: (native) => native,
   obeys: ({ row }) => row,
 
   // A hook's `reason` is for the trace alone, and is never sent.

@@ -4,11 +4,9 @@ import { type ClaudeCodeRow, TOP_LEVEL_EFFECTS } from "../../formats/claude-code
 import { joinWithinCap, MAX_TEXT_CHARS } from "../../formats/claude-code/join.ts";
 import { EFFECTS, type Effect, type EffectName, mergeEffects, valuesOf } from "../../formats/effects.ts";
 import type { Verdict } from "../../formats/format.ts";
-import type { Answer } from "../agent.ts";
+import { type Answer, NO_REASON } from "../agent.ts";
 
 type Fields = Record<string, unknown>;
-
-const NO_REASON = "A hook blocked this and gave no reason.";
 
 export function answer(verdict: Verdict, row: ClaudeCodeRow): Answer {
   const { decision } = verdict;

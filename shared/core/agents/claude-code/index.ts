@@ -3,14 +3,16 @@ import { factsIn } from "../../formats/claude-code/forwarder.ts";
 import { type Agent, eventsOfFormat } from "../agent.ts";
 import { additions } from "./additions.ts";
 import { answer } from "./answer.ts";
+import { isFromAnotherClient } from "./other-clients.ts";
 
 /** The events whose forwarders are commands, and so know the project root. */
 const ANNOUNCEMENTS = ["Setup", "SessionStart", "CwdChanged"];
 
 export const claudeCode: Agent = {
   name: "claude-code",
+  dialect: "claude-code",
   events: eventsOfFormat("claude-code", CLAUDE_CODE_EVENTS),
-  toFormat: (native) => native,
+  ignores: isFromAnotherClient,
 
   obeys({ row }, { headless }) {
     if (headless) return row;

@@ -12,9 +12,12 @@ export interface NativeEvent extends Capabilities {
   isGate: boolean;
   /** The matcher that its forwarder needs, in the client's own syntax. */
   matcher?: string | undefined;
+  /** Another name that the client knows it by. */
+  alias?: string | undefined;
+  canLoop?: boolean | undefined;
 }
 
-interface Spec extends Partial<Capabilities>, Pick<NativeEvent, "matcher"> {
+interface Spec extends Partial<Capabilities>, Pick<NativeEvent, "matcher" | "alias" | "canLoop"> {
   as: ClaudeCodeEvent;
   failureAs?: ClaudeCodeEvent;
 }

@@ -36,7 +36,9 @@ function filesOf(tool: string, input: Record<string, unknown>): FileUse[] {
   const [member, ...accesses] = FILE_TOOLS.get(tool) ?? [];
   if (member === undefined) return filesOfUnknownTool(tool, input);
   const path = input[member];
-  return typeof path === "string" ? accesses.map((access) => ({ path, access })) : [];
+  if (typeof path !== "string") return [];
+  // Claude Code has no tool that deletes, so a file that another agent's patch deletes comes as a write with this mark.
+  return [...accesses, ...(input.deleted === true ? (["delete"] as const) : [])].map((access) => ({ path, access }));
 }
 
 function contentOf(event: JsonDocument["value"]): unknown {

@@ -4,6 +4,7 @@ import { patternFaults } from "../../match/faults.ts";
 import { rewrittenFields } from "../effects.ts";
 import type { Filter, HookFormat, Opinion } from "../format.ts";
 import { firstString, payloadChecker } from "../payloads.ts";
+import { forAgents } from "./agents.ts";
 import { background } from "./async-result.ts";
 import { describe } from "./describe.ts";
 import { duplicateKey } from "./duplicate-key.ts";
@@ -39,11 +40,14 @@ export const claudeCode: HookFormat = {
   compile: (hook, row) =>
     guardMonitor(
       row,
-      withinSubagent(hook.subagent, {
-        selects: row.matcherTarget ? compileMatcher(hook.matcher, row) : () => true,
-        identity: identityOf(hook),
-        ...(hook.if ? compileIfRule(hook.if) : NO_RULE),
-      }),
+      forAgents(
+        hook.agents,
+        withinSubagent(hook.subagent, {
+          selects: row.matcherTarget ? compileMatcher(hook.matcher, row) : () => true,
+          identity: identityOf(hook),
+          ...(hook.if ? compileIfRule(hook.if) : NO_RULE),
+        }),
+      ),
     ),
 
   accept(payload, row): JsonDocument {
@@ -93,5 +97,18 @@ function identityOf(hook: Hook): string | undefined {
   const source = origin.kind === "import" && origin.source;
   const request = handler.type === "http" && [handler.headers, handler.allowedEnvVars, handler.secret];
   const cloud = "cloud" in handler && handler.cloud;
-  return JSON.stringify([key, source, mode, stage, once, onFailure, device, project, afterVerdict, request, cloud]);
+  return JSON.stringify([
+    key,
+    source,
+    mode,
+    stage,
+    once,
+    onFailure,
+    device,
+    project,
+    afterVerdict,
+    request,
+    cloud,
+    hook.agents,
+  ]);
 }

@@ -1,0 +1,111 @@
+import type { JsonDocument } from "../../protocol/document.ts";
+import { HEADER } from "../../protocol/headers.ts";
+import { newId } from "../../protocol/ids.ts";
+import { DECISIONS } from "../../protocol/outcome.ts";
+import type { HookRun } from "../../protocol/trace.ts";
+import { type RawJson, writeJson } from "../../util/json/raw.ts";
+import { compact } from "../../util/json/scan.ts";
+import type { Translation } from "../agents/agent.ts";
+import { degrade } from "../agents/degrade.ts";
+import { textOfResponse } from "../agents/translation/output.ts";
+import type { ChainResult } from "../engine/chain.ts";
+import { type Effect, isRewrite } from "../formats/effects.ts";
+import type { Verdict } from "../formats/format.ts";
+import type { AcceptedEvent, JudgedPart } from "./event.ts";
+
+// One call of an agent can be several events for hooks, as a patch is one for each file. Each of these parts has its own
+// trace and deliveries, and they share one verdict.
+
+/** What the hooks said of one payload. */
+export interface Heard {
+  shown: JsonDocument;
+  chain: ChainResult;
+}
+
+/** An event for each part but the first, which is the event itself. */
+export function laterParts<Event extends AcceptedEvent>(event: Event): Event[] {
+  if (!event.translation) return [];
+  const key = event.headers.get(HEADER.idempotencyKey);
+  const partAt = ({ payload }: { payload: JsonDocument }, index: number): Event => ({
+    ...event,
+    payload,
+    traceId: newId("trc", event.receivedAtMs),
+    headers: { get: (name) => (key && name === HEADER.idempotencyKey ? `${key}#${index}` : event.headers.get(name)) },
+  });
+  return event.translation.parts.slice(1).map(partAt);
+}
+
+/** The trace of the part that decided keeps what the agent sent, and the others point to it. Returns its id. */
+export function linkTraces(parts: readonly JudgedPart[], deciding: number, { native }: Translation): string {
+  const main = parts[deciding] as JudgedPart;
+  main.judgement.native = native;
+  for (const [index, { judgement }] of parts.length > 1 ? parts.entries() : []) {
+    const whole = index === deciding ? "" : ` ${main.event.traceId} has the whole call.`;
+    judgement.notes.unshift(`This is part ${index + 1} of ${parts.length} of one call, which has one verdict.${whole}`);
+  }
+  return main.event.traceId;
+}
+
+/** Of the runs that a hook had for the readings of one part, the one that had the most to say. */
+export function tellingRuns(readings: readonly Heard[]): HookRun[] {
+  const weight = ({ outcome, decision, blocked, rewrote }: HookRun): number =>
+    decision === "block" || blocked
+      ? 3
+      : decision || rewrote || outcome === "failed"
+        ? 2
+        : Number(outcome !== "skipped");
+  const runs = new Map<string, HookRun>();
+  for (const run of readings.flatMap(({ chain }) => chain.runs)) {
+    const known = runs.get(run.hookId);
+    if (!known || weight(run) > weight(known)) runs.set(run.hookId, run);
+  }
+  return [...runs.values()];
+}
+
+/** The verdict on a whole call, with its input in the agent's terms. `parts` has each reading of each part. */
+export function verdictOnCall(parts: readonly Heard[][], translation: Translation, isWatched: boolean): Verdict {
+  const all = parts.flat();
+  const verdict = strongest(all.map(({ chain }) => chain.verdict));
+
+  const inputs = parts.map((readings) => changesTo("tool_input", readings, ({ text }) => compact(text)));
+  const isRewritten = inputs.some((changes) => changes.length > 0);
+  const isAgreed = inputs.every((changes) => changes.length <= 1);
+  const rewritten = isRewritten && isAgreed ? translation.nativeInput(inputs.map(([input]) => input)) : undefined;
+  const input = isRewritten ? rewritten : isWatched ? translation.exactInput : undefined;
+  const outputs = changesTo("tool_response", all, ({ text }) => textOfResponse(JSON.parse(text)));
+
+  const { row } = translation.source;
+  const effects = verdict.effects.filter((effect) => !isRewrite(effect));
+  if ((isRewritten && !input) || outputs.length > 1) {
+    // As for any rewrite that a client would ignore.
+    return degrade(verdict, { decisions: row.decisions, effects: effects.map(({ name }) => name) }).verdict;
+  }
+  const rewrites: Effect[] = outputs.map((value) => ({ name: "updatedToolOutput", value }));
+  if (input && row.effects.includes("updatedInput")) rewrites.push({ name: "updatedInput", value: input });
+  return { ...verdict, effects: [...effects, ...rewrites] };
+}
+
+/** A call is allowed only if all of it is. */
+function strongest(verdicts: readonly Verdict[]): Verdict {
+  const found = DECISIONS.findLast((candidate) => verdicts.some(({ decision }) => decision === candidate));
+  const decision = found === "allow" && verdicts.some((each) => each.decision !== found) ? undefined : found;
+  const deciding = decision ? verdicts.filter((each) => each.decision === decision) : [];
+  const effects = verdicts.flatMap((each) => each.effects);
+  return {
+    decision,
+    reasons: [...new Set(deciding.flatMap(({ reasons }) => reasons))],
+    effects: [...new Map(effects.map((effect) => [writeJson(effect), effect])).values()],
+    failure: deciding.every(({ failure }) => failure) ? deciding[0]?.failure : undefined,
+  };
+}
+
+/** The different values that hooks left in a field, apart from the one that they were shown. */
+function changesTo(field: string, readings: readonly Heard[], meaningOf: (value: RawJson) => string): RawJson[] {
+  const changes = new Map<string, RawJson>();
+  for (const { shown, chain } of readings) {
+    const after = chain.payload === shown ? undefined : chain.payload.member(field);
+    const before = after && shown.member(field);
+    if (after && (!before || meaningOf(after) !== meaningOf(before))) changes.set(meaningOf(after), after);
+  }
+  return [...changes.values()];
+}
