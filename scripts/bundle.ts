@@ -13,9 +13,14 @@ export const DIST = join(ROOT, "dist");
 
 export const SDK_ENTRIES = {
   agent: "client/sdk/agent/index.ts",
+  "ai-sdk": "client/sdk/ai-sdk/index.ts",
+  "openai-agents": "client/sdk/openai-agents/index.ts",
   device: "client/sdk/device/index.ts",
   hook: "client/sdk/hook/index.ts",
 };
+
+/** An adapter must use the copy that its user's agent does. */
+const FRAMEWORKS = ["ai", "@openai/agents"];
 
 const COMMON = {
   absWorkingDir: ROOT,
@@ -55,7 +60,7 @@ async function bundleClient(entryPoints: Record<string, string>, chunkFolder: st
     target: "node20",
     mainFields: ["module", "main"],
     // The other libraries load several times faster from a bundle. These are CommonJS that requires Node's modules.
-    external: ["commander", "esbuild", "node-sqlite3-wasm", "ws"],
+    external: ["commander", "esbuild", "node-sqlite3-wasm", "ws", ...FRAMEWORKS],
   });
   return metafile;
 }

@@ -20,7 +20,8 @@ export interface Gates {
     model?: string;
   }>;
   pre_tool_call: Fields<{ tool: string; args: unknown }>;
-  post_tool_call: Fields<{ tool: string; args: unknown; result: unknown }>;
+  /** If the tool threw, `is_error` is set and `result` is the message. */
+  post_tool_call: Fields<{ tool: string; args: unknown; result: unknown; is_error?: boolean }>;
   post_query: Fields<{
     user_message?: string;
     agent_response?: string;
@@ -74,6 +75,7 @@ export interface Verdict {
   decision: "continue" | "block";
   block_message?: string;
   ui_message?: string;
+  query_override?: string;
   system_prompt_override?: string;
   additional_context?: string;
   messages_override?: Message[];

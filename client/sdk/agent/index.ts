@@ -7,10 +7,8 @@ export type { Conversation } from "./conversation.ts";
 export { Blocked, SendError, type TurnResult } from "./errors.ts";
 export type * from "./events.ts";
 export type { InboundHandlers, InboundResult, Tool } from "./inbound.ts";
-export { type ModelCall, type ModelOptions, textOf } from "./model.ts";
+export { type ModelCall, type ModelOptions, type ModelReply, type ModelRequest, textOf } from "./model.ts";
 export type * from "./options.ts";
-export type { ModelRequest } from "./prompt.ts";
-export type { ModelReply } from "./query.ts";
 
 const FLUSH_TIMEOUT_MS = 10_000;
 
@@ -21,7 +19,7 @@ const FLUSH_TIMEOUT_MS = 10_000;
  * const hookyard = new Hookyard({ agentId: "support" });
  * const chat = hookyard.conversation();
  * const ask = chat.model((request) => anthropic.messages.create(request));
- * const { text } = await chat.turn(question, async () => textOf(await ask(requestFor(question))));
+ * const { text } = await chat.turn(typed, async (question) => textOf(await ask(requestFor(question))));
  */
 export class Hookyard {
   readonly #gateway: Gateway;

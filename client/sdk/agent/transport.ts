@@ -7,7 +7,10 @@ import type { Verdict } from "./events.ts";
 /** A longer timer, such as one of `Infinity`, fires at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-const CLOSED_CONNECTION = ["UND_ERR_SOCKET", "ECONNRESET", "EPIPE"];
+/** No server closes a connection that has been idle for less. */
+const SURELY_OPEN_MS = 1000;
+
+let lastAnswerAtMs = 0;
 
 export interface Endpoint {
   url: string;
@@ -57,13 +60,14 @@ export async function post(endpoint: Endpoint, attempt: Attempt): Promise<Verdic
 }
 
 async function exchange(endpoint: Endpoint, attempt: Attempt): Promise<{ response: Response; text: string }> {
-  const { url, key } = endpoint;
+  const { url, key, fetch } = endpoint;
   const { event, body, timeoutMs, idempotencyKey } = attempt;
   const controller = new AbortController();
   const timer = setTimeout(() => controller.abort(), timeoutMs);
 
   try {
-    const response = await fetchOnOpenConnection(endpoint, `${url}/v1/events/agentheya/${event}`, {
+    if (Date.now() - lastAnswerAtMs > SURELY_OPEN_MS) await noticeClosedConnections();
+    const response = await fetch(`${url}/v1/events/agentheya/${event}`, {
       method: "POST",
       headers: {
         authorization: `Bearer ${key}`,
@@ -76,7 +80,9 @@ async function exchange(endpoint: Endpoint, attempt: Attempt): Promise<{ respons
       redirect: "manual",
       signal: controller.signal,
     });
-    return { response, text: await response.text() };
+    const text = await response.text();
+    lastAnswerAtMs = Date.now();
+    return { response, text };
   } catch (error) {
     if (controller.signal.aborted) throw new SendError(event, "timeout", `No answer within ${timeoutMs} ms.`, 0);
     const cause = messageOf((error instanceof Error && error.cause) || error);
@@ -87,15 +93,10 @@ async function exchange(endpoint: Endpoint, attempt: Attempt): Promise<{ respons
 }
 
 /**
- * A server closes idle connections. Node does not notice while a synchronous tool keeps it busy, and then sends
- * the next request down a dead one. By the time that fails, it has dropped them all.
+ * A server closes idle connections. Node does not notice while a synchronous tool keeps it busy, and would send the
+ * next request down a dead one. Sending it again is no cure, since a reset can also mean that the hooks have run.
+ * Between two timers, the event loop has read its sockets at least once.
  */
-async function fetchOnOpenConnection({ fetch }: Endpoint, url: string, init: RequestInit): Promise<Response> {
-  try {
-    return await fetch(url, init);
-  } catch (error) {
-    const { code } = Object(Object(error).cause);
-    if (CLOSED_CONNECTION.includes(code)) return fetch(url, init);
-    throw error;
-  }
+async function noticeClosedConnections(): Promise<void> {
+  for (let timers = 0; timers < 2; timers++) await new Promise((resolve) => setTimeout(resolve, 0));
 }

@@ -27,6 +27,7 @@ interface Decision {
 }
 
 interface Effects {
+  on_user_message: { query_override?: string };
   pre_query: {
     system_prompt_override?: string;
     additional_context?: string;

@@ -7,7 +7,7 @@ import { unmatched } from "../../protocol/trace.ts";
 import type { Invoke } from "../engine/call.ts";
 import { type CompiledHook, compileHook, Plan, withScreen } from "../engine/plan.ts";
 import { type OnceStore, runStep, type Step } from "../engine/step.ts";
-import { isRewrite, outputEffectOf } from "../formats/effects.ts";
+import { isRewrite, redactingEffectOf } from "../formats/effects.ts";
 import { rowOf } from "../formats/events.ts";
 import type { EventRow } from "../formats/format.ts";
 import { FORMATS } from "../formats/index.ts";
@@ -87,7 +87,7 @@ export class Replay {
 
     let outcome: Trial["outcome"] = run.outcome === "skipped" ? "skipped" : (decision ?? "none");
     if (rewrites.length > 0 && !stops(outcome)) {
-      outcome = outputEffectOf(rewrites.map(({ name }) => name)) ? "redact" : "rewrite";
+      outcome = redactingEffectOf(rewrites.map(({ name }) => name)) ? "redact" : "rewrite";
     }
     const rewrittenPayload = rewrites.length > 0 ? this.#plan.format.rewrite(payload, rewrites).text : undefined;
     return { outcome, cause, message, notes, rewrittenPayload };

@@ -21,7 +21,9 @@ export interface Screen {
   passes(payload: JsonDocument, facts: SessionFacts): boolean;
   otherwise: Skip;
   wantsFacts: boolean;
-  /** It runs by itself after the other hooks of its stage, so that it builds on their rewrites and none undoes its own. */
+  /** No hook runs beside it, so none that saw the same payload undoes its rewrite. */
+  runsAlone: boolean;
+  /** It runs after the other hooks of its stage, so that it builds on their rewrites. */
   runsLast: boolean;
 }
 
@@ -153,7 +155,7 @@ function stagesOf(hooks: readonly CompiledHook[], { defaultStaging }: HookFormat
   const rank = ({ hook, screen }: CompiledHook): number => (hook.stage ?? 0) + (screen?.runsLast ? 0.5 : 0);
   for (const compiled of hooks.toSorted((a, b) => rank(a) - rank(b))) {
     const { hook, screen } = compiled;
-    const key = screen?.runsLast ? hook.id : (hook.stage ?? (defaultStaging === "together" ? 0 : hook.id));
+    const key = screen?.runsAlone ? hook.id : (hook.stage ?? (defaultStaging === "together" ? 0 : hook.id));
     const stage = stages.get(key) ?? [];
     stage.push(compiled);
     stages.set(key, stage);

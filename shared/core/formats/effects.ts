@@ -15,6 +15,8 @@ export interface EffectSpec<Value = unknown> {
   rewrites?: string;
   /** That field is what a tool or the model produced. */
   isOutput?: true;
+  /** That field is what the user typed. */
+  isUserText?: true;
   /** It makes sense only if the action goes ahead. */
   voidOnBlock?: true;
   /** It counts only as long as its hook's `allow` does. */
@@ -105,6 +107,7 @@ export const EFFECTS = {
   inbound: value<object>(z.never()),
   messages_append: raw<RawJson>(MessagesSchema, { merge: joinLists, voidOnBlock: true }),
   messages_override: raw<RawJson>(MessagesSchema, { rewrites: "messages", voidOnBlock: true }),
+  query_override: value(z.string(), { rewrites: "query", isUserText: true, voidOnBlock: true }),
   response_override: value(z.string(), { rewrites: "agent_response", isOutput: true, voidOnBlock: true }),
   result_override: raw(z.unknown(), { rewrites: "result_override", voidOnBlock: true }),
   result_transform: raw(z.unknown(), { rewrites: "result", isOutput: true, voidOnBlock: true }),
@@ -145,9 +148,9 @@ export function rewrittenFields(effects: readonly Effect[]): Record<string, unkn
   return fields;
 }
 
-/** Of an event's effects, the one that replaces its output. */
-export function outputEffectOf(names: readonly EffectName[]): EffectName | undefined {
-  return names.find((name) => EFFECTS[name].isOutput);
+/** Of an event's effects, the one that replaces the text that a rule can redact. */
+export function redactingEffectOf(names: readonly EffectName[]): EffectName | undefined {
+  return names.find((name) => EFFECTS[name].isOutput ?? EFFECTS[name].isUserText);
 }
 
 export function isRewrite({ name }: Effect): boolean {

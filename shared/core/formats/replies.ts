@@ -5,7 +5,7 @@ import type { Hook } from "../../protocol/hook.ts";
 import { BLOCKING_EXIT_CODE, type Failure, failed, type Reply } from "../../protocol/outcome.ts";
 import { RawJson } from "../../util/json/raw.ts";
 import { ellipsize } from "../../util/text.ts";
-import { EFFECTS, type Effect, outputEffectOf } from "./effects.ts";
+import { EFFECTS, type Effect, redactingEffectOf } from "./effects.ts";
 import type { EventRow, Opinion, Reading } from "./format.ts";
 
 export type Ruling = Extract<Reply, { kind: "ruling" }>;
@@ -73,7 +73,7 @@ export function readReply(reply: Reply, hook: Hook, row: EventRow, reader: Reply
 
 function readVerdict({ decision, reason, output }: Extract<Reply, { kind: "verdict" }>, row: EventRow): Reading {
   const effects: Effect[] = [];
-  const name = outputEffectOf(row.effects);
+  const name = redactingEffectOf(row.effects);
   if (name && output !== undefined) {
     effects.push({ name, value: EFFECTS[name].raw ? new RawJson(output) : JSON.parse(output) } as Effect);
   }

@@ -56,13 +56,12 @@ describe.concurrent("failures", () => {
   it.each([
     ["closed", reply.raw((response) => response.socket.end())],
     ["reset", reply.reset()],
-  ])("a gate whose connection was %s is sent again, under the same key", async (_, script) => {
+  ])("a gate whose connection was %s is not sent again, since its hooks may have run", async (_, script) => {
     const gateway = await startReceiver(reply.inTurn(script, CONTINUE));
     const chat = agentAt(gateway.url).conversation({ isNew: false });
 
-    expect(await chat.turn("Hi", () => "Hello")).toEqual({ text: "Hello" });
-    const [first, second] = gateway.requests.map(({ headers }) => headers["idempotency-key"]);
-    expect([first, second]).toEqual([expect.any(String), first]);
+    expect(await chat.turn("Hi", () => "Hello")).toMatchObject({ blocked: { failure: { code: "unreachable" } } });
+    expect(gateway.requests).toHaveLength(1);
   });
 
   it("a timeout of Infinity waits", async () => {
@@ -78,6 +77,22 @@ describe.concurrent("failures", () => {
     expect(() => agentAt("gateway.example")).toThrow("HOOKYARD_URL");
     expect(() => agentAt("https://gateway.example", { key: "" })).toThrow("HOOKYARD_KEY");
   });
+});
+
+it("a connection that was closed while a synchronous tool ran is not used again", async () => {
+  const sockets = new Set();
+  const gateway = await startReceiver((_, response) => {
+    sockets.add(response.socket);
+    return CONTINUE;
+  });
+  const chat = agentAt(gateway.url).conversation({ isNew: false });
+  await Promise.all(["a", "b", "c"].map((query) => chat.gate("on_user_message", { query })));
+
+  const slow = chat.tool("slow", () => {
+    for (const socket of sockets) socket.destroy();
+    return Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100);
+  });
+  expect(await slow({})).toBe("timed-out");
 });
 
 describe.concurrent("events that cannot block", () => {

@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { build } from "esbuild";
 import { Miniflare } from "miniflare";
 import { describe, expect, it, vi } from "vitest";
@@ -103,6 +104,71 @@ describe.concurrent("events", () => {
   });
 });
 
+describe.concurrent("a turn", () => {
+  const mask = ({ json }) => ({ response_override: json.agent_response.replace(/\d/g, "*") });
+
+  it("judges text that came from no wrapped model, and other text only once", async () => {
+    const { chat, receivers } = await chatWith([["post_query", mask]]);
+    const ask = chat.model(async () => text("Card 41"));
+
+    expect(await chat.turn("Hi", () => "Card 42")).toEqual({ text: "Card **" });
+    expect(await chat.turn("Hi", async () => textOf(await ask(request())))).toEqual({ text: "Card **" });
+    expect(await chat.turn("Hi", async () => `${textOf(await ask(request()))}, 43`)).toEqual({ text: "Card **, **" });
+    expect(await chat.turn("Hi", () => chat.afterQuery("Card 44"))).toEqual({ text: "Card **" });
+    expect(receivers[0].requests.map(({ json }) => json.agent_response)).toEqual([
+      "Card 42",
+      "Card 41",
+      "Card 41",
+      "Card **, 43",
+      "Card 44",
+    ]);
+  });
+
+  it("keeps a masked or blocked message from the model, though the agent holds on to what was typed", async () => {
+    const verdicts = { "Card 42": { query_override: "Card **" }, Rude: { decision: "block" } };
+    const { chat } = await chatWith([["on_user_message", ({ json }) => verdicts[json.query]]]);
+    const call = vi.fn(async () => text("Hello"));
+    const messages = [];
+    for (const typed of ["Card 42", "Rude", "Thanks"]) {
+      messages.push(say("user", typed === "Rude" ? typed : `They say: ${typed}`));
+      await chat.turn(typed, async () => textOf(await chat.model(call)(request({ messages }))));
+    }
+
+    const seen = call.mock.calls.map(([sent]) => sent.messages.map(({ content }) => content));
+    expect(seen).toEqual([["They say: Card **"], ["They say: Card **", "[blocked]", "They say: Thanks"]]);
+  });
+});
+
+describe.concurrent("beforeQuery", () => {
+  const [own, hi] = [say("system", "Own prompt."), say("user", "Hi")];
+
+  it.each([
+    [{ system_prompt_override: "New." }, [say("system", "Safety.\n\nNew."), hi]],
+    [{ messages_override: [say("user", "Other")] }, [say("system", "Safety."), own, say("user", "Other")]],
+    [
+      { additional_context: "a" },
+      [say("system", "Safety."), own, say("system", "<hook_context>\na\n</hook_context>"), hi],
+    ],
+  ])("applies %j to a system prompt that stands among the messages", async (verdict, messages) => {
+    const { chat, receivers } = await chatWith([["pre_query", verdict]], { protectedPrompt: "Safety." });
+
+    expect(await chat.beforeQuery({ messages: [own, hi] })).toStrictEqual({ messages });
+    expect(receivers[0].requests[0].json).toMatchObject({
+      system_prompt: "Own prompt.",
+      messages_context: [{ role: "user", text: "Hi" }],
+    });
+  });
+
+  it.each([[{ find: {} }], [[{ name: "find" }]], [[{ type: "function", function: { name: "find" } }]]])(
+    "names the tools in %j",
+    async (tools) => {
+      const { chat, receivers } = await chatWith([["pre_query"]]);
+      expect((await chat.beforeQuery(request({ tools }))).tools).toBe(tools);
+      expect(receivers[0].requests[0].json.tool_names).toEqual(["find"]);
+    },
+  );
+});
+
 describe.concurrent("a wrapped tool", () => {
   it.each(FALSY)("is skipped for a result_override of %j", async (value) => {
     const { chat } = await chatWith([["pre_tool_call", { result_override: value }]]);
@@ -120,6 +186,19 @@ describe.concurrent("a wrapped tool", () => {
     const { chat, receivers } = await chatWith([["pre_tool_call", { args_override: args }], ["post_tool_call"]]);
     expect(await chat.tool("find", (...given) => given)({ id: 1 }, "context")).toEqual([args, "context"]);
     expect(receivers[1].requests[0].json.args).toEqual(args);
+  });
+
+  it("puts its error to post_tool_call, and throws what the hooks made of it", async () => {
+    const mask = ({ json }) => (json.args.masks ? { result_transform: "No account for ***" } : undefined);
+    const { chat, receivers } = await chatWith([["post_tool_call", mask]]);
+    const error = new RangeError("No account for Ada");
+    const find = chat.tool("find", () => Promise.reject(error));
+
+    await expect(find({})).rejects.toBe(error);
+    expect(inspect(await find({ masks: true }).catch((thrown) => thrown))).toMatch(
+      /^Error: No account for \*{3}(?!.*Ada)/s,
+    );
+    expect(receivers[0].requests[0].json).toMatchObject({ result: "No account for Ada", is_error: true });
   });
 
   it.each([

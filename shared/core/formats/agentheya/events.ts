@@ -32,7 +32,11 @@ const TABLE = {
     },
   },
   turn: {
-    on_user_message: { summary: "When a message comes, before context is built", ...GATE },
+    on_user_message: {
+      summary: "When a message comes, before context is built",
+      ...GATE,
+      effects: ["query_override", ...MESSAGES],
+    },
     pre_query: {
       summary: "Before the model is called",
       ...GATE,

@@ -1,7 +1,7 @@
 import { type Finding, jsonPath } from "../../../protocol/errors.ts";
 import type { HookDefinition } from "../../../protocol/hook.ts";
 import { type Conditions, ConditionsSchema, listOf, type RuleHandler } from "../../../protocol/rule.ts";
-import { outputEffectOf } from "../../formats/effects.ts";
+import { redactingEffectOf } from "../../formats/effects.ts";
 import type { EventRow } from "../../formats/format.ts";
 import { patternFaults } from "../../match/faults.ts";
 import { compileConditions } from "./conditions.ts";
@@ -29,7 +29,7 @@ function decisionFaults({ decision, contains, detects }: RuleHandler, row: Event
     return row.decisions.includes("block") ? [] : [{ path: "event", message }];
   }
   const fault = (message: string): Finding[] => [{ path: "handler.decision", message }];
-  if (!outputEffectOf(row.effects))
+  if (!redactingEffectOf(row.effects))
     return fault(`${row.name} has no output to redact. Use "deny", or an event after a tool`);
   return (contains ?? detects) ? [] : fault('Say what to redact, with "contains" or "detects"');
 }

@@ -4,7 +4,7 @@ import type { RuleHandler } from "../../../protocol/rule.ts";
 import { cached } from "../../../util/cached.ts";
 import { ellipsize } from "../../../util/text.ts";
 import type { HandlerResult, HookCall } from "../../engine/call.ts";
-import { EFFECTS, outputEffectOf } from "../../formats/effects.ts";
+import { EFFECTS, redactingEffectOf } from "../../formats/effects.ts";
 import type { EventRow } from "../../formats/format.ts";
 import { UNKNOWN } from "../../match/shell/command.ts";
 import { type HandlerKind, MASKED } from "../handler.ts";
@@ -28,11 +28,14 @@ export const rule: HandlerKind<"rule"> = {
 
   screen(handler, row) {
     const compiled = ruleOf(handler);
+    const redacts = handler.decision === "redact";
     return {
       passes: (payload, facts) => compiled.judge(sceneOf(payload, row, facts)) !== undefined,
       otherwise: NO_HIT,
       wantsFacts: compiled.readsLine,
-      runsLast: handler.decision === "redact",
+      runsAlone: redacts,
+      // What the user typed is masked in the rule's own place, so that no later hook sees it.
+      runsLast: redacts && row.effects.some((name) => EFFECTS[name].isOutput),
     };
   },
 
@@ -73,7 +76,7 @@ function verdictOn({ isSure, unreadable }: Hit, handler: RuleHandler, name: stri
 }
 
 function redactedOutput(compiled: Rule, payload: JsonDocument, row: EventRow): string | undefined {
-  const effect = outputEffectOf(row.effects);
+  const effect = redactingEffectOf(row.effects);
   const json = effect && payload.member(EFFECTS[effect].rewrites ?? "")?.text;
   const redacted = json && redactJson(json, (text) => compiled.find(text));
   return redacted === json ? undefined : redacted;

@@ -1,0 +1,104 @@
+import type { LanguageModelMiddleware } from "ai";
+import { Step } from "../adapter/step.ts";
+import type { Conversation } from "../agent/conversation.ts";
+import { textOfItem } from "../agent/form.ts";
+import { AI_SDK, type Call, type Content, type Generated, type Model, type ModelMessage } from "./form.ts";
+import { applyNotes, noteOn, withNote } from "./mask-notes.ts";
+import { Collector, type Piece, piecesOf } from "./stream.ts";
+
+type Outcome = Pick<Generated, "content" | "finishReason" | "usage" | "providerMetadata">;
+
+const NOTHING: Outcome = {
+  content: [],
+  finishReason: { unified: "other", raw: undefined },
+  usage: {
+    inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 },
+    outputTokens: { total: 0, text: 0, reasoning: 0 },
+  },
+};
+
+/** The pieces of a stream that hold nothing of the reply. */
+const HARMLESS = ["stream-start", "response-metadata", "error"];
+
+export function middlewareOf(chat: Conversation): LanguageModelMiddleware {
+  return {
+    specificationVersion: "v3",
+
+    async wrapGenerate({ params, model }) {
+      const { step, call, note } = await begin(chat, params, model);
+      const result: Generated = step.blocked
+        ? { ...NOTHING, warnings: [] }
+        : await Promise.resolve(model.doGenerate(call)).catch(step.fail);
+
+      const outcome = await judged(step, result);
+      // The provider's own answer would show what was taken out.
+      const response = outcome.content === result.content ? result.response : { ...result.response, body: undefined };
+      return { ...result, ...outcome, response, content: outcome.content.map((part) => withNote(part, note)) };
+    },
+
+    async wrapStream({ params, model }) {
+      const { step, call, note } = await begin(chat, params, model);
+      const result = step.blocked
+        ? { stream: new ReadableStream<Piece>({ start: (controller) => controller.close() }) }
+        : await Promise.resolve(model.doStream(call)).catch(step.fail);
+      return { ...result, stream: result.stream.pipeThrough(judging(step, note)) };
+    },
+  };
+}
+
+type OwnStep = Step<ModelMessage, Content>;
+type Note = ReturnType<typeof noteOn>;
+
+async function begin(
+  chat: Conversation,
+  params: Call,
+  model: Model,
+): Promise<{ step: OwnStep; call: Call; note: Note }> {
+  const { prompt, tools, responseFormat, toolChoice } = params;
+  const needsData = responseFormat?.type === "json" || toolChoice?.type === "required" || toolChoice?.type === "tool";
+  const step = await Step.begin(chat, AI_SDK, { messages: applyNotes(prompt), tools, model: model.modelId, needsData });
+
+  const { system, messages } = step.prompt;
+  const first: ModelMessage[] = system ? [{ role: "system", content: textOfItem({ content: system }) }] : [];
+  return { step, call: { ...params, prompt: [...first, ...messages] }, note: noteOn(prompt, step.masked) };
+}
+
+async function judged(step: OwnStep, { content, finishReason, usage, providerMetadata }: Outcome): Promise<Outcome> {
+  const shown = await step.finish({
+    parts: content,
+    inputTokens: usage.inputTokens.total,
+    outputTokens: usage.outputTokens.total,
+    isCutOff: finishReason.unified === "length" || finishReason.unified === "content-filter",
+  });
+
+  const textOf = (parts: readonly Content[]): string => parts.map((part) => AI_SDK.textIn(part)).join("");
+  return {
+    content: shown as Content[],
+    finishReason: step.blocked ? { unified: "content-filter", raw: step.blocked.event } : finishReason,
+    usage,
+    // Log probabilities spell out the text.
+    providerMetadata: textOf(shown) === textOf(content) ? providerMetadata : undefined,
+  };
+}
+
+/** Passes a stream on as it comes if no hook can replace the reply, and otherwise once the reply is judged. */
+function judging(step: OwnStep, note: Note): TransformStream<Piece, Piece> {
+  const collector = new Collector();
+  let end: Omit<Outcome, "content"> = NOTHING;
+
+  return new TransformStream({
+    transform(piece, controller) {
+      collector.add(piece);
+      if (piece.type === "error") step.report(piece.error);
+      if (piece.type === "finish") end = piece;
+      else if (step.mayStream || HARMLESS.includes(piece.type)) controller.enqueue(withNote(piece, note));
+    },
+
+    async flush(controller) {
+      const { content, ...finish } = await judged(step, { ...end, content: collector.content });
+      const isShown = step.mayStream && content === collector.content;
+      for (const piece of isShown ? [] : piecesOf(content)) controller.enqueue(withNote(piece, note));
+      controller.enqueue({ type: "finish", ...finish });
+    },
+  });
+}
