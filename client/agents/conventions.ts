@@ -33,6 +33,7 @@ export interface HookConventions {
     /** Why the command may not run at all, if a value would be read as code. */
     asCode(handler: HandlerOf<"command">): string | undefined;
   };
+  readPluginManifest(pluginRoot: string): PluginManifest | undefined;
   /** Matches a placeholder in a command. Its first group is the variable's name. */
   placeholder: RegExp;
   /** The POSIX shell for hooks on Windows. */
@@ -42,6 +43,15 @@ export interface HookConventions {
   backgroundRequest(hook: HookDefinition, line: string): { timeoutMs: number | undefined } | undefined;
   /** Whether the hook's session sends no event after this one. */
   endsSession(hook: HookDefinition): boolean;
+}
+
+export interface PluginManifest {
+  /** Its path in the plugin. */
+  file: string;
+  name?: string | undefined;
+  /** Each names a hooks file, or holds hooks itself. They add to the plugin's usual file. */
+  hooks: (string | object)[];
+  userConfig: UserConfig;
 }
 
 export interface SettingsSource {

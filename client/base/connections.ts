@@ -38,6 +38,7 @@ export const CONNECTION_FILES = {
   relay: "relay.sh",
   log: "device.log",
   sessions: "sessions",
+  folders: "folders.json",
   versions: "approved-versions.json",
   link: "link",
 } as const;

@@ -30,7 +30,9 @@ export function shorten(text: string, max = CELL_CHARS): string {
 export function originText(origin: Origin): string {
   if (origin.kind === "api") return "api";
   if (origin.kind === "pack") return `pack ${origin.pack}`;
-  return origin.kind === "import" ? `source ${origin.source}` : `device ${origin.device}`;
+  return origin.kind === "import"
+    ? `${origin.folder ? "folder" : "source"} ${origin.source}`
+    : `device ${origin.device}`;
 }
 
 /** As `Blocked (Failed closed)`. */

@@ -12,6 +12,7 @@ import * as importHooks from "./commands/import.ts";
 import * as keys from "./commands/keys.ts";
 import * as messages from "./commands/messages.ts";
 import * as packs from "./commands/packs.ts";
+import * as publish from "./commands/publish.ts";
 import * as secrets from "./commands/secrets.ts";
 import * as send from "./commands/send.ts";
 import * as serve from "./commands/serve.ts";
@@ -31,7 +32,7 @@ const COMMANDS_BY_JOB = {
   "Protect this machine:": [agents, device],
   "Write policy:": [packs, hooks, importHooks, except, secrets, settings],
   "Try it before it counts:": [send, explain, backtest, shadow],
-  "Roll out to a team:": [team, keys, versions],
+  "Roll out to a team:": [publish, team, keys, versions],
   "See what happened:": [consoleLink, tail, traces, stats, deliveries, messages, sessions],
   "Host a gateway:": [serve, tenants],
 };

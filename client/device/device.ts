@@ -13,6 +13,7 @@ import { isAsync } from "../../shared/protocol/handler.ts";
 import { tenantIdIn } from "../../shared/protocol/key-format.ts";
 import { Lru } from "../../shared/util/lru.ts";
 import type { SettingsSource } from "../agents/conventions.ts";
+import { Api } from "../base/api.ts";
 import { watchPaths } from "../base/file-watch.ts";
 import { Calls, type Run } from "./calls.ts";
 import { Commands } from "./commands.ts";
@@ -24,6 +25,7 @@ import { type Callback, type LocalHook, ownHooks, registeredForm } from "./local
 import { MissingScripts, missingFile } from "./missing-scripts.ts";
 import { loadOwnerHooks, type OwnerSettings } from "./owner-hooks.ts";
 import { ownerSocketPath, serveOwnerHooks } from "./owner-socket.ts";
+import { Publications } from "./published/publications.ts";
 import { type Machine, runCall } from "./runner.ts";
 import { Spares } from "./spares.ts";
 import { StdioServers } from "./stdio-servers.ts";
@@ -57,6 +59,7 @@ export interface DeviceOptions {
 export class RunningDevice {
   /** Resolves when the device has stopped: to the reason, unless `stop` was called without one. */
   readonly ended: Promise<DeviceError | undefined>;
+  readonly publications: Publications;
 
   readonly #options: DeviceOptions;
   readonly #machine: Machine;
@@ -79,10 +82,12 @@ export class RunningDevice {
     this.ended = new Promise((resolve) => {
       this.#end = resolve;
     });
+    this.publications = new Publications(tenantIdIn(key) ?? "", new Api({ url: options.url, key }));
     this.#machine = {
       name: standby?.name ?? "",
       home: { root: options.root, env: { ...process.env }, key },
       trust: new TrustStore(tenantIdIn(key)),
+      publications: this.publications,
       missingScripts: new MissingScripts((missing) => this.#tellOfScript(missing)),
       commands: new Commands(new Spares(warn)),
       mcpServers: new StdioServers(),

@@ -3,6 +3,7 @@ import type { HookPolicy } from "../../shared/protocol/config.ts";
 import { digestOf } from "../../shared/protocol/device-digest.ts";
 import type { RegisteredHook } from "../../shared/protocol/device-frames.ts";
 import type { HookDefinition } from "../../shared/protocol/hook.ts";
+import type { Failure } from "../../shared/protocol/outcome.ts";
 import type { CallbackContext } from "./callback.ts";
 import type { OwnerSettings } from "./owner-hooks.ts";
 import type { TrustStore } from "./trust-store.ts";
@@ -21,12 +22,17 @@ export interface LocalHook {
   /** Set for a hook that applies to one project, and to remote sessions, which run there. */
   projectRoot?: string | undefined;
   pluginRoot?: string | undefined;
+  /** Where the plugin keeps its data, if not in the folder that follows from its root. */
+  pluginData?: string | undefined;
   /** The values that the owner gave for a plugin's options. */
   options?: Record<string, string> | undefined;
   /** The settings files' variables. A local session's environment already has those of the files that it loaded. */
   env?: { local: Record<string, string>; remote: Record<string, string> };
   policy?: HookPolicy;
 }
+
+/** A hook with a refusal is not run. It is there to tell whether it would have been. */
+export type FoundHook = { hook: LocalHook; refusal?: Failure } | { hook?: undefined; refusal: Failure };
 
 /** The hooks that a device registers under its own name. An id follows from the definition, and so outlives a restart. */
 export function ownHooks(settings: OwnerSettings, callbacks: readonly Callback[]): Map<string, LocalHook> {

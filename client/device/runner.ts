@@ -6,6 +6,7 @@ import { digestOf } from "../../shared/protocol/device-digest.ts";
 import type { CallFrame, CallResult, CallTarget } from "../../shared/protocol/device-frames.ts";
 import { messageOf } from "../../shared/protocol/errors.ts";
 import { type HandlerOf, usesPluginRoot } from "../../shared/protocol/handler.ts";
+import type { HookDefinition, PublicationRef } from "../../shared/protocol/hook.ts";
 import { MAX_BODY_BYTES } from "../../shared/protocol/limits.ts";
 import { type Failure, failed, type Skip, skipped } from "../../shared/protocol/outcome.ts";
 import { clip } from "../../shared/util/text.ts";
@@ -16,10 +17,11 @@ import { proxiedFetch } from "../base/proxy.ts";
 import { EXPIRED, type Run } from "./calls.ts";
 import type { Commands } from "./commands.ts";
 import { launchOf, type Surroundings } from "./launch.ts";
-import { approvedHook, type Callback, type LocalHook } from "./local-hook.ts";
+import { approvedHook, type Callback, type FoundHook, type LocalHook } from "./local-hook.ts";
 import { type MissingScripts, missingFile } from "./missing-scripts.ts";
 import { optionFailure, withoutSecretOptions } from "./plugin-options.ts";
 import { projectScriptObstacle } from "./project-scripts.ts";
+import type { Publications } from "./published/publications.ts";
 import type { StdioServers } from "./stdio-servers.ts";
 import { type Home, surroundingsOf } from "./surroundings.ts";
 import type { TrustStore } from "./trust-store.ts";
@@ -29,6 +31,7 @@ export interface Machine {
   name: string;
   home: Home;
   trust: TrustStore;
+  publications: Publications;
   missingScripts: MissingScripts;
   commands: Commands;
   mcpServers: StdioServers;
@@ -47,7 +50,10 @@ export async function runCall(call: CallFrame, run: Run, machine: Machine): Prom
   if (call.sender !== machine.name && target.kind !== "tenant") return NOT_OURS;
   if (target.kind === "project_tool") return runTool(target.name, call, run, machine);
 
-  const { hook, refusal } = hookFor(target, machine);
+  const { hook, refusal } =
+    target.kind === "tenant" && target.published
+      ? await publishedHook(target.definition, target.published, call, machine)
+      : hookFor(target, machine);
   if (!hook) return refusal;
   if (hook.callback) return runCallback(hook.callback, call, run);
 
@@ -89,10 +95,19 @@ async function runHook(
   return withoutSecretOptions(result, hook, handler);
 }
 
-function hookFor(
-  target: Exclude<CallTarget, { kind: "project_tool" }>,
-  { name, trust, ownHook }: Machine,
-): { hook: LocalHook; refusal?: Failure } | { hook?: undefined; refusal: Failure } {
+/** The owner's approval is not needed, and counts only for the values that it gives to a plugin's options. */
+async function publishedHook(
+  definition: HookDefinition,
+  ref: PublicationRef,
+  { timeoutMs }: CallFrame,
+  { publications, trust }: Machine,
+): Promise<FoundHook> {
+  const found = await publications.hookFor(definition, ref, timeoutMs);
+  if (found.hook && "options" in definition.handler) found.hook.options = trust.find(found.hook.id)?.options;
+  return found;
+}
+
+function hookFor(target: Exclude<CallTarget, { kind: "project_tool" }>, { name, trust, ownHook }: Machine): FoundHook {
   if (target.kind === "registered") {
     const hook = ownHook(target.id);
     return hook ? { hook } : { refusal: failed("not_started", "The device no longer has this hook.") };

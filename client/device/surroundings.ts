@@ -18,7 +18,7 @@ export interface Home {
 }
 
 /** Credentials and telemetry settings. */
-const WITHHELD = /^(OTEL_|HOOKYARD_(KEY|OPERATOR_TOKEN)$)/;
+const WITHHELD = /^(OTEL_|HOOKYARD_(KEY|PUBLISHER_KEY|OPERATOR_TOKEN)$)/;
 
 /** The directory and environment of a hook. No path in them comes from the event. */
 export function surroundingsOf(
@@ -36,7 +36,10 @@ export function surroundingsOf(
     projectRoot,
     sessionId: call.sessionId,
     payload: call.payload,
-    plugin: hook.pluginRoot === undefined ? undefined : { root: hook.pluginRoot, data: pluginData(hook.pluginRoot) },
+    plugin:
+      hook.pluginRoot === undefined
+        ? undefined
+        : { root: hook.pluginRoot, data: hook.pluginData ?? pluginData(hook.pluginRoot) },
     envFile: session?.envFileFor(eventText(hook.definition.event), hook.id),
   });
 
@@ -47,9 +50,9 @@ export function surroundingsOf(
   return { cwd, env };
 }
 
-/** A folder that outlives a plugin's runs. */
-function pluginData(pluginRoot: string): string {
-  const data = homePath("plugin-data", digestOf(pluginRoot).slice(0, 16));
+/** A folder that outlives a plugin's runs. `plugin` is a path that stays the same over its versions. */
+export function pluginData(plugin: string): string {
+  const data = homePath("plugin-data", digestOf(plugin).slice(0, 16));
   mkdirSync(data, { recursive: true, mode: 0o700 });
   return data;
 }

@@ -8,7 +8,12 @@ import type { HookDefinition } from "./hook.ts";
 const TIMING_FIELDS = ["async", "asyncRewake", "rewakeMessage", "rewakeSummary", "warm", "cloud"];
 
 export function runsTheSame(a: HookDefinition, b: HookDefinition): boolean {
-  return digestOf(fieldsOf(a.handler, false)) === digestOf(fieldsOf(b.handler, false));
+  return digestOfWhatRuns(a) === digestOfWhatRuns(b);
+}
+
+/** A signing secret is the gateway's business, and a device never learns it. */
+export function digestOfWhatRuns({ handler }: HookDefinition): string {
+  return digestOf({ ...fieldsOf(handler, false), secret: undefined });
 }
 
 /** The hook as it is today, but running what was approved. */

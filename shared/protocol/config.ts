@@ -4,6 +4,7 @@ import type { ImportRecord } from "./import.ts";
 import type { InboundSettings } from "./inbound.ts";
 import { DEFAULT_RETENTION_DAYS, MAX_RETENTION_DAYS } from "./limits.ts";
 import type { McpServer, ModelSettings } from "./model.ts";
+import type { PublisherList } from "./publisher.ts";
 import type { Tenant } from "./tenant.ts";
 
 /** What a settings file says about hooks as a whole. A tenant's policy binds every hook, a source's only its own. */
@@ -54,15 +55,32 @@ export interface TenantConfig {
   settings: Settings;
   /** In configured order. */
   hooks: StoredHook[];
-  sources: (HookPolicy & ImportRecord & { id: string })[];
+  sources: (HookPolicy & ImportRecord & { id: string; published?: Published | undefined })[];
   mcpServers: (McpServer & { id: string })[];
   model?: ModelSettings;
   inbound?: InboundSettings;
+  publishing?: Publishing | undefined;
   /** What got its URL through a reverse proxy, and so may not call a local gateway's loopback. */
   savedThroughProxy?: Record<string, true> | undefined;
   secrets: { id: string; value: string; updatedAt: string }[];
   /** Secrets that were replaced or deleted. They are still masked, and never sent. */
   retired?: { secrets: RetiredSecret[] } | undefined;
+}
+
+/** What the gateway notes of a policy folder's publication. */
+export interface Published {
+  digest: string;
+  sequence: number;
+  /** A fingerprint. */
+  publisher: string;
+}
+
+/** What no rollback undoes, since machines would not follow. */
+export interface Publishing {
+  /** Oldest first. */
+  lists: PublisherList[];
+  /** By folder, the sequence of its last publication, and of the oldest that machines still take. */
+  folders: { id: string; sequence: number; oldest: number }[];
 }
 
 export interface RetiredSecret {

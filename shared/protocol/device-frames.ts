@@ -116,6 +116,8 @@ export const CallTargetSchema = z.discriminatedUnion("kind", [
     definition: HookDefinitionSchema,
     /** The hook as it is today, if `definition` is an earlier version. It says when the hook runs. */
     latest: HookDefinitionSchema.optional(),
+    /** For a hook of a policy folder, which a publisher's signature lets run in the place of an approval. */
+    published: z.object({ name: z.string(), digest: DigestSchema }).optional(),
   }),
   /** A read-only tool for an agent hook. The payload is its input. */
   z.object({ kind: z.literal("project_tool"), name: z.string() }),

@@ -6,6 +6,7 @@ import { DigestSchema } from "./device.ts";
 import { StoredHookSchema } from "./hook.ts";
 import { InboundSettingsSchema, StoredMessageSchema } from "./inbound.ts";
 import { FailureSchema, ReplySchema, SkipSchema, UsageSchema } from "./outcome.ts";
+import { PublisherListSchema } from "./publisher.ts";
 
 /** The longest that a management write waits for devices to say that they have it. */
 export const POLICY_WAIT_MS = 2000;
@@ -24,6 +25,7 @@ export const DevicePolicySchema = z.object({
   hooks: z.array(StoredHookSchema),
   sources: z.array(z.object({ id: z.string(), disableAllHooks: z.boolean().optional() })),
   inbound: InboundSettingsSchema,
+  publisherLists: z.array(PublisherListSchema).optional(),
   /** The hooks that `hookyard device` or `connectDevice` registered under this device's name. */
   ownerHooks: z.array(StoredHookSchema),
   ownerRevision: z.string().optional(),
@@ -103,7 +105,11 @@ export type PolicyNotice = z.infer<typeof PolicyNoticeSchema>;
 export const LinkStatusSchema = z.object({
   type: z.literal("status"),
   noticeId: z.string().max(100).optional(),
+  /** The last that was wholly in force, with every policy folder's files. */
   policyVersion: z.int().optional(),
+  /** Why the device keeps an earlier version of a policy folder. */
+  policyFault: z.string().max(1000).optional(),
   paused: z.boolean(),
 });
 export type LinkStatus = z.infer<typeof LinkStatusSchema>;
+export type PolicyStanding = Pick<LinkStatus, "policyVersion" | "policyFault">;

@@ -110,7 +110,19 @@ export type HookDefinition = z.infer<typeof HookDefinitionSchema>;
 
 export const OriginSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("api") }),
-  z.object({ kind: z.literal("import"), source: z.string(), path: z.string() }),
+  z.object({
+    kind: z.literal("import"),
+    source: z.string(),
+    path: z.string(),
+    folder: z
+      .literal(true)
+      .optional()
+      .describe("The source is a policy folder, which `hookyard apply` replaces whole."),
+    publication: z
+      .string()
+      .optional()
+      .describe("For a folder's hook that machines run: the digest of what was signed."),
+  }),
   z.object({
     kind: z.literal("pack"),
     pack: z.string(),
@@ -139,3 +151,16 @@ export const HookSchema = StoredHookSchema.required({
   onFailure: true,
 }).extend({ event: z.string() });
 export type Hook = z.infer<typeof HookSchema>;
+
+/** One version of a policy folder. */
+export interface PublicationRef {
+  name: string;
+  digest: string;
+}
+
+/** The publication that lets a hook run on machines, if it has one. */
+export function publicationOf({ origin }: Pick<StoredHook, "origin">): PublicationRef | undefined {
+  return origin.kind === "import" && origin.publication
+    ? { name: origin.source, digest: origin.publication }
+    : undefined;
+}

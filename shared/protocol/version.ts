@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { AwaitedApprovalsSchema } from "./device.ts";
+import { AwaitedApprovalsSchema, DigestSchema } from "./device.ts";
+import { NameSchema } from "./hook.ts";
 
 /** `GET /v1/versions` lists these, newest first. */
 export const VersionSchema = z.object({
@@ -40,10 +41,22 @@ export const ChangesSinceSchema = z.object({
 });
 export type ChangesSince = z.infer<typeof ChangesSinceSchema>;
 
+/** Where a publication stands among those of its policy folder. */
+export const NextPublicationSchema = z.object({
+  name: NameSchema,
+  sequence: z.int().positive(),
+  oldest: z.int().positive().describe("A machine that has seen this publication takes none with a lower sequence."),
+});
+export type NextPublication = z.infer<typeof NextPublicationSchema>;
+
 /** `POST /v1/versions/{version}/rollback` restores the configuration as it stood at that version, as a new one. */
 export const RollbackSchema = z.object({
   version: z.int().describe("The version now in force."),
   changes: z.array(ConfigChangeSchema).describe("Empty if the configuration was already the same."),
   awaitingApproval: AwaitedApprovalsSchema,
+  needsSigning: z
+    .array(NextPublicationSchema.extend({ digest: DigestSchema }))
+    .optional()
+    .describe("In a dry run: the publications that machines take back only with a new signature."),
 });
 export type Rollback = z.infer<typeof RollbackSchema>;

@@ -21,6 +21,7 @@ import { linkRoutes } from "./routes/link.ts";
 import { mcpServerRoutes } from "./routes/mcp-servers.ts";
 import { modelRoutes } from "./routes/model.ts";
 import { packRoutes } from "./routes/packs.ts";
+import { publishingRoutes } from "./routes/publishing.ts";
 import { reencryptRoutes } from "./routes/reencrypt.ts";
 import { rolloutRoutes } from "./routes/rollout.ts";
 import { secretRoutes } from "./routes/secrets.ts";
@@ -43,6 +44,7 @@ export const app = new OpenAPIHono<PublicEnv>({
   .route("/", importRoutes)
   .route("/", hookRoutes)
   .route("/", packRoutes)
+  .route("/", publishingRoutes)
   .route("/", backtestRoutes)
   .route("/", keyRoutes)
   .route("/", inviteRoutes)

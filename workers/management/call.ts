@@ -1,7 +1,8 @@
 import type { Env } from "../../shared/platform/objects/env.ts";
+import type { FilesBinding } from "../../shared/platform/objects/files.ts";
 import type { Caller } from "../../shared/platform/tenancy/cache.ts";
 
-export interface ManagementEnv extends Env {
+export interface ManagementEnv extends Env, FilesBinding {
   /** A secret. Whoever has it can create and delete tenants. */
   OPERATOR_TOKEN: string;
   /** The port that a request names unless it came through a proxy, or -1 if all do. Only `serve` sets it. */

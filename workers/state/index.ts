@@ -1,5 +1,6 @@
 export { Device } from "./device/device.ts";
 export { Directory } from "./directory/directory.ts";
+export { Files } from "./files/files.ts";
 export { Inbox } from "./inbox/inbox.ts";
 export { Log } from "./log/log.ts";
 export { Outbox } from "./outbox/outbox.ts";

@@ -6,10 +6,11 @@ import {
   rootDirectory,
 } from "../../shared/platform/objects/directory.ts";
 import type { Env } from "../../shared/platform/objects/env.ts";
+import type { FilesBinding } from "../../shared/platform/objects/files.ts";
 import { type Erasable, partsOfName, type Stub } from "../../shared/platform/objects/object.ts";
 import { DiskRoom } from "./disk-room.ts";
 
-export interface StateEnv extends Env {
+export interface StateEnv extends Env, FilesBinding {
   DELIVERY_QUEUE: Queue;
   /** Only `serve` binds it. */
   OBJECTS_FOLDER?: Fetcher;

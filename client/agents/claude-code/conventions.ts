@@ -7,7 +7,7 @@ import {
 import type { HookConventions, RunFacts } from "../conventions.ts";
 import { findGitBash } from "./git-bash.ts";
 import { identityOf, readHookFile } from "./hook-files.ts";
-import { userConfigBeside } from "./plugin-manifest.ts";
+import { readPluginManifest, userConfigBeside } from "./plugin-manifest.ts";
 import { localSettingsFile, userSettingsFile } from "./settings.ts";
 
 const ASYNC_LINE = /^\s*\{\s*"async"\s*:\s*true\s*(?:,\s*"asyncTimeout"\s*:\s*(\d{1,9})\s*)?\}\s*$/;
@@ -36,6 +36,7 @@ export const claudeCodeConventions: HookConventions = {
     declaredBeside: userConfigBeside,
   },
   placeholder: /\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}/g,
+  readPluginManifest,
   findGitBash,
 
   backgroundRequest({ dialect = "claude-code" }, line) {

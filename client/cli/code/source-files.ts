@@ -13,7 +13,7 @@ export async function withBundledSource(fields: Record<string, unknown>): Promis
 }
 
 /** The same for every code handler in a JSON file, where a name starts at the file's folder. No line of it moves. */
-export async function withBundledSources(json: Buffer, file: string): Promise<Buffer> {
+export async function withBundledSources(json: Buffer, file: string, check?: (path: string) => void): Promise<Buffer> {
   if (!json.includes(`"${FILE_MARK}`)) return json;
   const { findNodeAtLocation, parseTree } = await import("jsonc-parser");
 
@@ -26,6 +26,7 @@ export async function withBundledSources(json: Buffer, file: string): Promise<Bu
     .filter(({ value }) => namesFile(value));
 
   for (const { offset, length, value } of sources.sort((a, b) => b.offset - a.offset)) {
+    check?.(resolve(dirname(file), value.slice(FILE_MARK.length)));
     text = text.slice(0, offset) + JSON.stringify(await bundled(value, dirname(file))) + text.slice(offset + length);
   }
   return sources.length > 0 ? Buffer.from(text) : json;

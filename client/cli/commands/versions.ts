@@ -66,10 +66,15 @@ async function showChanges(since: number, item: string | undefined, options: Out
 
 async function rollBack(version: number, options: OutputOptions & { dryRun?: boolean }): Promise<void> {
   const { dryRun } = options;
-  const result = await new Api().post("/v1/versions/:version/rollback", {
-    param: { version: String(version) },
-    query: { dryRun: dryRun?.toString() },
-  });
+  const api = new Api();
+  const send = (query: { dryRun?: string; signed?: string | undefined }) =>
+    api.post("/v1/versions/:version/rollback", { param: { version: String(version) }, query });
+  let result = await send({ dryRun: "true" });
+  if (!dryRun) {
+    const needed = result.needsSigning;
+    const signed = needed && (await (await import("../publish/sign.ts")).signForRollback(api, needed));
+    result = await send({ signed: signed?.join() });
+  }
 
   const done = dryRun
     ? `Rolling back to version ${version} would change:`

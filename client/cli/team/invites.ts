@@ -1,12 +1,11 @@
 import { isLoopbackUrl } from "../../../shared/core/network/address.ts";
 import type { Invite } from "../../../shared/protocol/invite.ts";
-import { FingerprintSchema } from "../../../shared/protocol/publisher.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, count, type OutputOptions, printResult, printTable, warn } from "../../base/output.ts";
-import { publisherFingerprint } from "../../base/publisher-key.ts";
 import { quote } from "../../base/quote.ts";
 import { localTime } from "../format.ts";
 import { pick } from "../options.ts";
+import { publisherForInvite } from "../publish/publishers.ts";
 import { inviteToken } from "./invite-token.ts";
 
 const COLUMNS: Columns<Invite> = {
@@ -28,8 +27,7 @@ interface InviteOptions extends OutputOptions {
 export async function invite(name: string, options: InviteOptions): Promise<void> {
   const api = new Api();
   const { url } = api.profile;
-  const { data: publisher, error } = FingerprintSchema.safeParse(options.publisher ?? publisherFingerprint());
-  if (error) throw new Error(`${error.issues[0]?.message}.`);
+  const publisher = await publisherForInvite(api, options.publisher);
 
   const json = { name, uses: options.uses, expiresInSeconds: options.expires };
   const made = await api.post("/v1/invites", { json });

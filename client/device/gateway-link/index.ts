@@ -14,7 +14,7 @@ const REMEMBERED_WARNINGS = 100;
 
 /** Returns at once, with the policy that is on the disk. It connects, and sends what the spool holds, in the background. */
 export function openGatewayLink(options: LinkOptions): GatewayLink {
-  const { url, ingestKey, deviceKey, directory, maxSpoolBytes: maxBytes = MAX_SPOOL_BYTES } = options;
+  const { url, ingestKey, deviceKey, directory, enforcement, maxSpoolBytes: maxBytes = MAX_SPOOL_BYTES } = options;
   const keyHeaders = { authorization: `Bearer ${ingestKey}`, ...(deviceKey && { [HEADER.deviceKey]: deviceKey }) };
   const changed = (): void => options.changed?.();
   const warn = withoutRepeats(options.warn);
@@ -28,7 +28,9 @@ export function openGatewayLink(options: LinkOptions): GatewayLink {
   });
   const common = { transport, keyHeaders, warn };
   const spool = new DiskSpool({ ...common, directory: join(directory, "spool"), maxBytes, sendsSegments: !!deviceKey });
-  const feed = deviceKey ? new PolicyFeed({ ...common, url, path: join(directory, "policy"), changed }) : undefined;
+  const feed = deviceKey
+    ? new PolicyFeed({ ...common, url, path: join(directory, "policy"), changed, enforcement })
+    : undefined;
   const requests = new Requests(transport, keyHeaders);
   if (!feed) transport.check();
 

@@ -14,7 +14,7 @@ import { retryDelayMs } from "../connection.ts";
 import { GatewaySocket } from "../gateway-socket.ts";
 import { readPolicyFile, writePolicyFile } from "./policy-file.ts";
 import { Refusal, readAnswer, type Transport } from "./transport.ts";
-import type { HeldPolicy } from "./types.ts";
+import type { HeldPolicy, LinkOptions } from "./types.ts";
 
 const FETCH_TIMEOUT_MS = 60_000;
 const NO_CONTENT = 204;
@@ -26,6 +26,7 @@ interface Parts {
   path: string;
   transport: Transport;
   changed(): void;
+  enforcement: LinkOptions["enforcement"];
   warn(message: string): void;
 }
 
@@ -109,7 +110,9 @@ export class PolicyFeed {
         this.#adopt(changed ?? (await this.#fetch()));
         if (!reports) return;
         this.#lostAtMs = undefined;
-        this.#report(notice?.noticeId);
+        // A write waits for the answer to its notice, and the next change must not wait for a download.
+        const settled = notice && this.#parts.enforcement?.()?.settled;
+        void Promise.resolve(settled).then(() => this.#report(notice?.noticeId));
       } catch (error) {
         this.#failed(error);
         // The next connection tries again.
@@ -161,7 +164,7 @@ export class PolicyFeed {
     const status: LinkStatus = {
       type: "status",
       noticeId,
-      policyVersion: this.#policy?.version,
+      ...(this.#parts.enforcement?.()?.standing ?? { policyVersion: this.#policy?.version }),
       paused: this.#isPaused,
     };
     this.#socket?.send(JSON.stringify(status));

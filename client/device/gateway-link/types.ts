@@ -1,7 +1,7 @@
 import type { HandlerResult, HookCall } from "../../../shared/core/engine/call.ts";
 import type { AcceptedEvent, Arrival } from "../../../shared/core/pipeline/event.ts";
 import type { Stored } from "../../../shared/core/pipeline/ports.ts";
-import type { DevicePolicy, HookHeaders, HookRequest } from "../../../shared/protocol/device-link.ts";
+import type { DevicePolicy, HookHeaders, HookRequest, PolicyStanding } from "../../../shared/protocol/device-link.ts";
 import type { JsonDocument } from "../../../shared/protocol/document.ts";
 import type { Hook } from "../../../shared/protocol/hook.ts";
 import type { StoredMessage } from "../../../shared/protocol/inbound.ts";
@@ -19,8 +19,16 @@ export interface LinkOptions {
   maxSpoolBytes?: number | undefined;
   /** After `policy` or `state` has changed. The gateway learns that a policy is in force once this has returned. */
   changed?(): void;
+  /** Where a policy may take longer than that, or be refused in part, the gateway is told what this says. */
+  enforcement?(): Enforcement | undefined;
   /** For trouble that the machine's owner should read of. */
   warn(message: string): void;
+}
+
+export interface Enforcement {
+  readonly standing: PolicyStanding;
+  /** Settles when the latest policy is wholly in force, or has been refused. */
+  readonly settled: Promise<void>;
 }
 
 /** In `down` and `stalled`, whatever needs the gateway fails at once. In every state the last policy stays. */

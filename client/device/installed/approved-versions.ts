@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Approvals } from "../../../shared/core/handlers/device/approvals.ts";
 import { placeOf } from "../../../shared/core/handlers/index.ts";
 import { type ApprovalRequest, definitionToApprove } from "../../../shared/protocol/device.ts";
-import type { Hook, HookDefinition } from "../../../shared/protocol/hook.ts";
+import { type Hook, type HookDefinition, publicationOf } from "../../../shared/protocol/hook.ts";
 import type { TrustStore } from "../trust-store.ts";
 import { StateFile } from "./state-file.ts";
 
@@ -34,7 +34,9 @@ export class ApprovedVersions {
   async review(hooks: readonly Hook[]): Promise<void> {
     this.#fromGateway = undefined;
     this.approvals.report(this.trust.digests());
-    const onDevice = hooks.filter((hook) => hook.origin.kind !== "device" && placeOf(hook, undefined) === "device");
+    const onDevice = hooks.filter(
+      (hook) => hook.origin.kind !== "device" && !publicationOf(hook) && placeOf(hook, undefined) === "device",
+    );
     await Promise.all(onDevice.map((hook) => this.of(hook)));
   }
 

@@ -1,3 +1,4 @@
+import type { HandlerPorts } from "../../../shared/core/handlers/handler.ts";
 import type { CallAnswer, DeviceCall } from "../../../shared/protocol/device-call.ts";
 import type { CallResult, DeviceFrame, GatewayFrame } from "../../../shared/protocol/device-frames.ts";
 import { type Failure, failed } from "../../../shared/protocol/outcome.ts";
@@ -33,6 +34,15 @@ export class Caller {
     if (this.#pending.get(callId)?.isInBackground !== false) return;
     this.send({ type: "hook_cancel", callId });
     this.#end(callId, failed("caller_left", "Nobody waits for the answer any longer."));
+  }
+
+  /** As the port through which handlers reach a device. */
+  asDevices(): HandlerPorts["devices"] {
+    return {
+      call: (_device, call) => this.call(call),
+      cancel: async (_device, callId) => this.cancel(callId),
+      offersProjectTools: async () => false,
+    };
   }
 
   receive(frame: DeviceFrame): void {

@@ -12,6 +12,7 @@ import { type Connection, connectionPath } from "../../base/connections.ts";
 import type { Profile } from "../../base/profile.ts";
 import { Calls } from "../calls.ts";
 import { RunningDevice } from "../device.ts";
+import type { Publications } from "../published/publications.ts";
 import { TrustStore } from "../trust-store.ts";
 import { ApprovedVersions } from "./approved-versions.ts";
 import { type BackgroundEnd, Caller } from "./caller.ts";
@@ -67,15 +68,19 @@ export class HookRunners {
     });
     this.#caller = new Caller((frame) => this.#calls.receive(frame), ended);
     this.tenantRunner = {
-      ...runnerOf(this.#caller),
+      ...this.#caller.asDevices(),
       call: (_device, call) => callApproved(call, this.versions.approvals, (version) => this.#caller.call(version)),
     };
+  }
+
+  get publications(): Publications {
+    return this.#standby.publications;
   }
 
   /** Runs the owner's hooks in the process that registered them, if that is on this machine. */
   async ownerRunner(name: string): Promise<Runner | undefined> {
     const caller = await this.#owner.connect(name);
-    return caller && runnerOf(caller);
+    return caller?.asDevices();
   }
 
   review(hooks: readonly Hook[] = this.#hooks): void {
@@ -99,12 +104,4 @@ export class HookRunners {
     const requests = await byDeadline(listed, Date.now() + LOOKUP_TIMEOUT_MS).catch(() => []);
     return requests === TIMED_OUT ? [] : requests;
   }
-}
-
-function runnerOf(caller: Caller): Runner {
-  return {
-    call: (_device, call) => caller.call(call),
-    cancel: async (_device, callId) => caller.cancel(callId),
-    offersProjectTools: async () => false,
-  };
 }

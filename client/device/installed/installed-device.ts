@@ -13,6 +13,7 @@ import { type Connection, connectionId, connectionPath, readConnection } from ".
 import type { DeviceStatus } from "../../base/front-door.ts";
 import { openGatewayLink } from "../gateway-link/index.ts";
 import type { GatewayLink } from "../gateway-link/types.ts";
+import { FolderSwitch } from "./folder-switch.ts";
 import { Guard } from "./guard.ts";
 import { HookRunners } from "./hook-runners.ts";
 import { Sessions } from "./sessions.ts";
@@ -28,7 +29,7 @@ const REVOKED: Notice = {
 };
 
 export interface PolicyInForce {
-  /** As the gateway sent it. */
+  /** As the gateway sent it, but for a policy folder that keeps its last good hooks. */
   sent: DevicePolicy;
   policy: Policy;
   runners: HookRunners;
@@ -42,6 +43,7 @@ export class InstalledDevice {
 
   /** None without a device key, and then it only relays. */
   readonly #runners: HookRunners | undefined;
+  readonly #folders: FolderSwitch | undefined;
   readonly #forwarders: ReturnType<typeof followHooks>;
   #policy: PolicyInForce | undefined;
   #starting: Promise<unknown> | undefined;
@@ -54,7 +56,15 @@ export class InstalledDevice {
     const { warn } = this;
     this.sessions = new Sessions(connectionPath(connection, "sessions"));
     const directory = connectionPath(connection, "link");
-    this.link = openGatewayLink({ url, ingestKey, deviceKey, directory, warn, changed: () => this.#takePolicy() });
+    this.link = openGatewayLink({
+      url,
+      ingestKey,
+      deviceKey,
+      directory,
+      warn,
+      changed: () => this.#takePolicy(),
+      enforcement: () => this.#folders,
+    });
     this.#runners = deviceKey
       ? new HookRunners({
           connection,
@@ -64,12 +74,25 @@ export class InstalledDevice {
           warn,
         })
       : undefined;
+    const runners = this.#runners;
+    this.#folders =
+      runners &&
+      new FolderSwitch({
+        path: connectionPath(connection, "folders"),
+        publications: runners.publications,
+        enforce: (sent) => this.#enforce(sent, runners),
+        report: () => this.reportPause(),
+        warn,
+      });
     this.#forwarders = followHooks(connection, { isSpoolEmpty: () => this.link.spool.backlog().bytes === 0, stop });
 
     this.#takePolicy();
     this.reportPause();
     const waitMs = this.#policy ? START_WAIT_MS.held : START_WAIT_MS.none;
-    this.#starting = byDeadline(this.link.firstAttempt, Date.now() + waitMs).then(() => {
+    this.#starting = byDeadline(
+      this.link.firstAttempt.then(() => this.#folders?.settled),
+      Date.now() + waitMs,
+    ).then(() => {
       this.#starting = undefined;
     });
   }
@@ -125,18 +148,20 @@ export class InstalledDevice {
 
   close(): void {
     this.#forwarders.stop();
+    this.#folders?.close();
     this.#runners?.close();
     this.link.close();
   }
 
   #takePolicy(): void {
     const { policy: held } = this.link;
-    const runners = this.#runners;
-    if (held.kind !== "held" || !runners || held.policy === this.#policy?.sent) return;
+    if (held.kind === "held") this.#folders?.follow(held.policy);
+  }
 
-    const policy = policyOf(held.policy);
-    this.#policy = { sent: held.policy, policy, runners };
-    const hooks = policy.activeHooks(held.policy.ownerHooks);
+  #enforce(sent: DevicePolicy, runners: HookRunners): void {
+    const policy = policyOf(sent);
+    this.#policy = { sent, policy, runners };
+    const hooks = policy.activeHooks(sent.ownerHooks);
     runners.review(hooks);
     this.#forwarders.changed(hooks);
   }

@@ -13,7 +13,7 @@ import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { COMMAND_START_WINDOW_MS } from "../../../shared/protocol/device-frames.ts";
 import type { JsonDocument } from "../../../shared/protocol/document.ts";
 import { isAsync } from "../../../shared/protocol/handler.ts";
-import type { Hook } from "../../../shared/protocol/hook.ts";
+import { type Hook, publicationOf } from "../../../shared/protocol/hook.ts";
 import type { VerdictNote } from "../../../shared/protocol/spool.ts";
 import type { HookRun } from "../../../shared/protocol/trace.ts";
 import { readTraceContext } from "../../../shared/protocol/trace-context.ts";
@@ -38,7 +38,7 @@ function gatewaysJob(): never {
 }
 
 /** What handlers need, as a device provides it. */
-const HANDLER_PORTS: Omit<HandlerPorts, "devices"> = {
+export const HANDLER_PORTS: Omit<HandlerPorts, "devices"> = {
   clock: systemClock,
   connections: new Limiter(Number.POSITIVE_INFINITY),
   waitUntil: () => {},
@@ -124,7 +124,7 @@ class EventHooks {
 
   /** The gateway signs the request and fills in its secrets, for the version of the hook that will be called. */
   async #post(call: HookCall<"http">, context: HandlerContext): Promise<HandlerResult> {
-    const approved = await this.inForce.runners.versions.of(call.hook);
+    const approved = publicationOf(call.hook) ? undefined : await this.inForce.runners.versions.of(call.hook);
     const handlers = [call.hook.handler, approved?.handler];
     if (!handlers.some((handler) => handler?.type === "http" && needsGatewayHeaders({ handler }))) {
       return runHandler(call, context);

@@ -1,6 +1,6 @@
 import { type Erasable, type Namespace, objectName, type Stub } from "./object.ts";
 
-export type ObjectKind = "TENANT" | "SESSION" | "LOG" | "OUTBOX" | "DEVICE" | "INBOX";
+export type ObjectKind = "TENANT" | "SESSION" | "LOG" | "OUTBOX" | "DEVICE" | "INBOX" | "FILES";
 
 export interface DirectoryBinding {
   DIRECTORY: Namespace<DirectoryApi>;

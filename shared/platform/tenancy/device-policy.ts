@@ -54,6 +54,7 @@ export function devicePolicyOf(
       ...config.inbound,
       preprocessor: preprocessor && { ...config.inbound?.preprocessor, handler: handlerFor(preprocessor, viewer) },
     },
+    publisherLists: config.publishing?.lists,
     ownerHooks: registered.hooks.map(shown),
     ownerRevision: registered.revision,
   };

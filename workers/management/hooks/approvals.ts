@@ -18,7 +18,7 @@ import {
 } from "../../../shared/protocol/device.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { eventText } from "../../../shared/protocol/feed.ts";
-import type { StoredHook } from "../../../shared/protocol/hook.ts";
+import { publicationOf, type StoredHook } from "../../../shared/protocol/hook.ts";
 import { logFailure } from "../../../shared/util/log.ts";
 import type { Call } from "../call.ts";
 
@@ -93,7 +93,7 @@ export async function awaitedApprovals(
 
 export function requestFor(hook: StoredHook, config: TenantConfig, env: Env): ApprovalRequest | undefined {
   const { allowNetwork } = networkFor(hook.id, { ...networksOf(env), config });
-  if (placeOf(hook, allowNetwork) !== "device") return undefined;
+  if (placeOf(hook, allowNetwork) !== "device" || publicationOf(hook)) return undefined;
   const definition = definitionToApprove(resolveHook(hook));
   return { hookId: hook.id, digest: digestOf(definition), definition };
 }

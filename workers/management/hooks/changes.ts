@@ -3,6 +3,7 @@ import { isReservedHeader } from "../../../shared/core/handlers/http/headers.ts"
 import { placeOf } from "../../../shared/core/handlers/index.ts";
 import { addressFault } from "../../../shared/core/network/address.ts";
 import { checkHook, hookWarnings, resolveHook } from "../../../shared/core/policy/hooks.ts";
+import { commandOf } from "../../../shared/core/policy/published.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { sandbox } from "../../../shared/platform/sandbox.ts";
 import { redactHandler, restoreHeaders } from "../../../shared/platform/tenancy/secrets.ts";
@@ -48,7 +49,12 @@ export function patchedHook(stored: StoredHook, patch: Record<string, unknown>, 
   if (isObject(merged) && isObject(merged.handler) && isObject(sent.input)) merged.handler.input = sent.input;
 
   const next = liftHandlerFields(parseInput(HookInputSchema, merged));
-  return checked(withSecretsOf(stored, { ...next, id, origin }), env);
+  const hook = checked(withSecretsOf(stored, { ...next, id, origin }), env);
+  if (origin.kind === "import" && origin.folder && commandOf(hook) !== commandOf(stored)) {
+    const advice = `Change it in the folder "${origin.source}", and run "hookyard apply".`;
+    throw new GatewayError("conflict", `A publisher has signed what "${stored.name}" runs on machines. ${advice}`);
+  }
+  return hook;
 }
 
 /** Resolves masks to the stored secrets, and keeps a replaced signing secret signing for a day. */

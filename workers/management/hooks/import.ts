@@ -2,6 +2,12 @@ import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate
 import { hookHealth } from "../../../shared/core/handlers/needs.ts";
 import { pathInFile } from "../../../shared/core/import/claude-code/handler.ts";
 import type { ImportedHook, SettingsFile } from "../../../shared/core/import/claude-code/index.ts";
+import {
+  optionFaults,
+  pluginOptions,
+  unsetOptionWarnings,
+  withOptions,
+} from "../../../shared/core/import/claude-code/options.ts";
 import { checkHook } from "../../../shared/core/policy/hooks.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { type TenantConfig, upsert, without } from "../../../shared/protocol/config.ts";
@@ -13,7 +19,6 @@ import { newId } from "../../../shared/protocol/ids.ts";
 import type { Baseline, HookChange, ImportQuery, ImportResult } from "../../../shared/protocol/import.ts";
 import { baselineOf, changedInFile, differences, mergedOrder, pairWithBaselines, withChanges } from "./baseline.ts";
 import { requestFaults, withSecretsOf } from "./changes.ts";
-import { optionFaults, pluginOptions, unsetOptionWarnings } from "./options.ts";
 import { policyWeakenings, weakenings } from "./weakening.ts";
 
 /** One of the file's hooks, and what becomes of it. */
@@ -104,9 +109,7 @@ export function applyImport(
 
 /** Adds what the import says of every hook, which then counts as written in the file. */
 function withTerms({ path, definition }: ImportedHook, project?: string, options?: PluginOptions): ImportedHook {
-  const { handler: own } = definition;
-  const handler = options && own.type === "command" ? { ...own, options: { ...own.options, ...options } } : own;
-  return { path, definition: { ...definition, handler, ...(project && { project }) } };
+  return { path, definition: { ...withOptions(definition, options), ...(project && { project }) } };
 }
 
 /** With no record of what the file said, it is taken to have said nothing: what it leaves out stays as it is. */

@@ -7,6 +7,7 @@ import type { ChangesSince, ConfigChange, Rollback, Version, VersionDiff } from 
 import type { Call } from "../call.ts";
 import { editConfig } from "../edit.ts";
 import { awaitedApprovals } from "../hooks/approvals.ts";
+import { loadForRollback, needingSignature, withSignatures } from "../publishing/rollback.ts";
 import { describeChanges } from "./diff.ts";
 import { restored } from "./restore.ts";
 
@@ -57,23 +58,30 @@ export function changesBetween(before: TenantConfig, after: TenantConfig, item?:
   return describeChanges(changes, after.hooks);
 }
 
-export async function rollBack(call: Call, version: number, { dryRun = false } = {}): Promise<Rollback> {
+/** `signed` has the digests of the publications that were signed anew for this. */
+export async function rollBack(
+  call: Call,
+  version: number,
+  { dryRun = false, signed = [] }: { dryRun?: boolean | undefined; signed?: string[] | undefined } = {},
+): Promise<Rollback> {
   const past = await tenantOf(call.env, call.tenant.id).configAt(version);
   if (!past) throw noSuchVersion(version);
 
-  let changes: ConfigChange[] = [];
-  const edit = (today: TenantConfig): TenantConfig => {
-    const next = restored(today, past);
-    changes = changesBetween(today, next);
-    return changes.length > 0 ? next : today;
-  };
+  const publications = await loadForRollback(call, past, signed);
 
   if (dryRun) {
-    edit(call.tenant.config);
-    return { version: call.version, changes };
+    const today = call.tenant.config;
+    const needed = needingSignature(today, past);
+    const changes = changesBetween(today, restored(today, past));
+    return { version: call.version, changes, needsSigning: needed.length > 0 ? needed : undefined };
   }
 
-  const next = await editConfig(call, `Roll back to version ${version}`, edit);
+  let changes: ConfigChange[] = [];
+  const next = await editConfig(call, `Roll back to version ${version}`, (today) => {
+    const config = withSignatures(restored(today, past), today, publications, version);
+    changes = changesBetween(today, config);
+    return changes.length > 0 ? config : today;
+  });
   const ids = new Set(changes.map(({ id }) => id));
   const saved = next.hooks.filter(({ id }) => ids.has(id));
   return { version: call.version, changes, awaitingApproval: await awaitedApprovals(call, saved, next) };

@@ -43,6 +43,9 @@ export const importRoutes = new OpenAPIHono()
       if (faults.length > 0) throw GatewayError.invalid(faults);
 
       const earlier = sourceOf(call.tenant.config, source);
+      if (earlier?.published) {
+        throw new GatewayError("conflict", `"${source}" is a policy folder. Use "hookyard apply", or another source.`);
+      }
       const last =
         earlier && !earlier.baselines ? await hooksAtLastImport(tenantOf(call.env, call.tenant.id), source) : undefined;
 

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { backlogOf } from "../../../shared/platform/delivery/backlog.ts";
 import { logOf } from "../../../shared/platform/objects/log.ts";
 import { ShadowReportSchema, StatsQuerySchema } from "../../../shared/protocol/activity.ts";
+import { DigestSchema } from "../../../shared/protocol/device.ts";
 import { ExplainQuerySchema, ExplanationSchema } from "../../../shared/protocol/explanation.ts";
 import { PageQuerySchema, pageSchema } from "../../../shared/protocol/page.ts";
 import {
@@ -81,7 +82,15 @@ export const rolloutRoutes = new OpenAPIHono()
       summary: "Restore the configuration as it stood at a version",
       request: {
         params: ParamsSchema,
-        query: z.strictObject({ dryRun: z.stringbool().optional().describe("Only report what would change.") }),
+        query: z.strictObject({
+          dryRun: z.stringbool().optional().describe("Only report what would change."),
+          signed: z
+            .string()
+            .transform((text) => text.split(","))
+            .pipe(z.array(DigestSchema).max(100))
+            .optional()
+            .describe("The digests of the publications that were signed for `needsSigning`, between commas."),
+        }),
       },
       responses: ok(RollbackSchema),
     }),

@@ -13,7 +13,7 @@ export async function callApproved(
   approvals: Approvals,
   send: (call: DeviceCall) => Promise<CallAnswer>,
 ): Promise<CallAnswer> {
-  if (call.target.kind !== "tenant" || hookId === undefined) return send(call);
+  if (call.target.kind !== "tenant" || call.target.published || hookId === undefined) return send(call);
   const latest = call.target.definition;
   const definition = await approvals.versionOf(hookId, latest);
   if (!definition || definition === latest) return send(call);

@@ -3,7 +3,7 @@ import type { CallAnswer, DeviceCall } from "../../../protocol/device-call.ts";
 import { type CallResult, type CallTarget, COMMAND_START_WINDOW_MS } from "../../../protocol/device-frames.ts";
 import type { JsonDocument } from "../../../protocol/document.ts";
 import { type HandlerOf, isAsync } from "../../../protocol/handler.ts";
-import type { Hook } from "../../../protocol/hook.ts";
+import { type Hook, publicationOf } from "../../../protocol/hook.ts";
 import { failed } from "../../../protocol/outcome.ts";
 import { deviceOf } from "../../../protocol/session.ts";
 import { cached } from "../../../util/cached.ts";
@@ -113,7 +113,7 @@ function awaited(call: HookCall, { clock }: HandlerContext): Pick<HookRequest, "
 function targetOf(hook: Hook): CallTarget {
   return hook.origin.kind === "device"
     ? { kind: "registered", id: idOnDevice(hook.id) }
-    : { kind: "tenant", definition: definitionToApprove(hook) };
+    : { kind: "tenant", definition: definitionToApprove(hook), published: publicationOf(hook) };
 }
 
 function resultOf(answer: CallAnswer, hook: Hook, notes: string[]): HandlerResult {

@@ -19,19 +19,20 @@ export function nameOf(event: string, handler: Handler): string {
 }
 
 /** Tells equal names apart by their matcher or rule, and failing that by a number. */
-export function withUniqueNames(entries: readonly Entry[]): Entry[] {
+export function withUniqueNames<Item extends Pick<Entry, "definition">>(entries: readonly Item[]): Item[] {
   const counts = new Map<string, number>();
   for (const { definition } of entries) counts.set(definition.name, (counts.get(definition.name) ?? 0) + 1);
 
   const taken = new Set<string>();
-  return entries.map(({ path, definition }) => {
+  return entries.map((entry) => {
+    const { definition } = entry;
     const filter = counts.get(definition.name) === 1 ? undefined : (definition.if ?? definition.matcher);
     const stem = filter && filter.length <= MAX_LABEL_CHARS ? `${definition.name} on ${filter}` : definition.name;
 
     let name = stem.length > MAX_NAME_STEM_CHARS ? definition.name : stem;
     for (let number = 2; taken.has(name); number++) name = `${clip(stem, MAX_NAME_STEM_CHARS)} #${number}`;
     taken.add(name);
-    return { path, definition: { ...definition, name } };
+    return { ...entry, definition: { ...definition, name } };
   });
 }
 

@@ -103,7 +103,13 @@ function HookForm({
   return (
     <Form version={version} onSubmit={save} onConflict={catchUp} onClose={onClose}>
       {isDeleted && <Notice tone="warn">This hook has been deleted. Saving adds it again.</Notice>}
-      {hook.origin?.kind === "import" && (
+      {hook.origin?.kind === "import" && hook.origin.folder && (
+        <Notice>
+          This hook comes from the policy folder {hook.origin.source}. The next apply undoes your edits, and only an
+          apply can change what it runs on machines.
+        </Notice>
+      )}
+      {hook.origin?.kind === "import" && !hook.origin.folder && (
         <Notice>
           This hook was imported as {hook.origin.source}. The next import keeps your edits, unless the file changes the
           same field.

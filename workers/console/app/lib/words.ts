@@ -27,7 +27,7 @@ export const HANDLER_NAMES: Record<HandlerType, string> = {
 
 export function describeOrigin(origin: Origin): string | undefined {
   if (origin.kind === "pack") return `From the pack ${origin.pack}`;
-  if (origin.kind === "import") return `Imported as ${origin.source}`;
+  if (origin.kind === "import") return `${origin.folder ? "From the folder" : "Imported as"} ${origin.source}`;
   return origin.kind === "device" ? `From the device ${origin.device}` : undefined;
 }
 

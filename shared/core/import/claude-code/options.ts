@@ -1,7 +1,8 @@
-import { optionsIn, unsetOptions } from "../../../shared/core/formats/claude-code/plugin-options.ts";
-import type { Finding } from "../../../shared/protocol/errors.ts";
-import type { Handler, PluginOptions } from "../../../shared/protocol/handler.ts";
-import type { UserConfig } from "../../../shared/protocol/import.ts";
+import type { Finding } from "../../../protocol/errors.ts";
+import type { Handler, PluginOptions } from "../../../protocol/handler.ts";
+import type { HookDefinition } from "../../../protocol/hook.ts";
+import type { UserConfig } from "../../../protocol/import.ts";
+import { optionsIn, unsetOptions } from "../../formats/claude-code/plugin-options.ts";
 
 type Values = Record<string, string>;
 
@@ -14,6 +15,12 @@ export function pluginOptions(declared: UserConfig, values: Values): PluginOptio
     return [key, { value, sensitive, required }];
   });
   return options.length > 0 ? Object.fromEntries(options) : undefined;
+}
+
+export function withOptions(hook: HookDefinition, options: PluginOptions | undefined): HookDefinition {
+  const { handler } = hook;
+  if (!options || handler.type !== "command") return hook;
+  return { ...hook, handler: { ...handler, options: { ...handler.options, ...options } } };
 }
 
 export function* optionFaults(declared: UserConfig, given: Values, handlers: readonly Handler[]): Iterable<Finding> {

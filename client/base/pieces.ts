@@ -1,0 +1,29 @@
+import { digestOfPiece, type Publication, readPublication } from "../../shared/protocol/publication.ts";
+import type { Api } from "./api.ts";
+
+/** A batch on a slow line. */
+export const TRANSFER_TIMEOUT_MS = 300_000;
+
+/** Each is checked against its digest, so whoever trusts the digests can trust the bytes. */
+export async function downloadPieces(api: Api, digests: string[]): Promise<Map<string, Buffer>> {
+  const pieces = new Map<string, Buffer>();
+  while (pieces.size < digests.length) {
+    const wanted = digests.slice(pieces.size);
+    const answer = await api.post("/v1/files/read", { json: { digests: wanted }, timeoutMs: TRANSFER_TIMEOUT_MS });
+    if (answer.pieces.length === 0) throw new Error("The gateway does not have all of its files.");
+    for (const [index, text] of answer.pieces.entries()) {
+      const [digest = "", bytes] = [wanted[index], Buffer.from(text, "base64")];
+      if (digestOfPiece(bytes) !== digest) throw new Error("The gateway sent a file that was altered.");
+      pieces.set(digest, bytes);
+    }
+  }
+  return pieces;
+}
+
+/** Its signature is left for the caller to check. */
+export async function downloadPublication(api: Api, digest: string): Promise<Publication> {
+  const [bytes] = (await downloadPieces(api, [digest])).values();
+  const publication = bytes && readPublication(bytes);
+  if (!publication) throw new Error("It is not a publication that this version of hookyard can read.");
+  return publication;
+}

@@ -1,0 +1,149 @@
+import * as z from "zod";
+import { digestOfWhatRuns } from "../../../shared/protocol/approval.ts";
+import { digestOf } from "../../../shared/protocol/device-digest.ts";
+import { messageOf } from "../../../shared/protocol/errors.ts";
+import type { HookDefinition, PublicationRef } from "../../../shared/protocol/hook.ts";
+import { type Failure, failed } from "../../../shared/protocol/outcome.ts";
+import { type Publication, piecesIn } from "../../../shared/protocol/publication.ts";
+import {
+  fingerprintOf,
+  followLists,
+  type PublisherList,
+  PublisherListSchema,
+  signerOf,
+} from "../../../shared/protocol/publisher.ts";
+import { cached } from "../../../shared/util/cached.ts";
+import { byDeadline } from "../../../shared/util/deadline.ts";
+import type { Api } from "../../base/api.ts";
+import { downloadPieces, downloadPublication } from "../../base/pieces.ts";
+import { saveTrustedPublishers, trustedPublishers } from "../../base/trusted-publishers.ts";
+import type { FoundHook } from "../local-hook.ts";
+import { pluginData } from "../surroundings.ts";
+import { FolderStore, type HeldVersion } from "./folder-store.ts";
+import { type Pieces, piecesUnder } from "./tree.ts";
+
+/** How long into a download a call still waits for it, if the version before has its command too. */
+const PATIENCE_MS = 2000;
+/** After a failure, calls do not try again for this long. */
+const REST_MS = 5000;
+
+export const UNSIGNED_COMMAND = "It has a command that its publisher did not sign.";
+const TRUSTS_NOBODY =
+  'This machine trusts no publisher. Run "hookyard join" with an invite, or "hookyard publishers trust FINGERPRINT".';
+
+interface Download {
+  startedAtMs: number;
+  /** To why it was refused, or to nothing. */
+  ended: Promise<string | undefined>;
+  failedAtMs?: number;
+}
+
+/** Decides which published versions may run on this machine, and fetches them. It believes nothing that is unsigned. */
+export class Publications {
+  readonly #stores = new Map<string, FolderStore>();
+  readonly #downloads = new Map<string, Download>();
+
+  constructor(
+    private readonly tenantId: string,
+    private readonly api: Api,
+  ) {}
+
+  /** The version, if it is on the disk and may still run. It is then the one in use. */
+  use({ name, digest }: PublicationRef): HeldVersion | undefined {
+    const store = this.#storeOf(name);
+    const [version, state] = [store.find(digest), store.state];
+    // What a publisher signed goes on running after their withdrawal, or the machine would lose its guard.
+    if (!version || digest === state.inUse) return version;
+    const { publication } = version;
+    if (this.#obstacleTo(publication, fingerprintOf(publication.signature.publicKey))) return undefined;
+    store.noteUse(version, state);
+    return version;
+  }
+
+  followLists(lists: readonly PublisherList[]): void {
+    const before = trustedPublishers(this.tenantId);
+    const after = followLists(before, lists, this.tenantId);
+    if (after !== before) saveTrustedPublishers(this.tenantId, after);
+  }
+
+  /** Resolves to why the version was refused, or to nothing once `use` has it. */
+  fetch(ref: PublicationRef, { hasLatestLists = false } = {}): Download {
+    const key = `${ref.name} ${ref.digest}`;
+    const known = this.#downloads.get(key);
+    const isOver = known?.failedAtMs !== undefined && (hasLatestLists || Date.now() - known.failedAtMs > REST_MS);
+    if (known && !isOver) return known;
+    if (trustedPublishers(this.tenantId).fingerprints.length === 0) {
+      return { startedAtMs: Date.now(), ended: Promise.resolve(TRUSTS_NOBODY) };
+    }
+
+    const download: Download = {
+      startedAtMs: Date.now(),
+      ended: this.#download(ref, hasLatestLists).then(
+        () => void this.#downloads.delete(key),
+        (error) => {
+          download.failedAtMs = Date.now();
+          return messageOf(error);
+        },
+      ),
+    };
+    this.#downloads.set(key, download);
+    return download;
+  }
+
+  /** A gateway may name a version before this machine has it. The last good one stands in, where it has the command. */
+  async hookFor(definition: HookDefinition, ref: PublicationRef, timeoutMs = Infinity): Promise<FoundHook> {
+    const command = digestOfWhatRuns(definition);
+    const store = this.#storeOf(ref.name);
+    const signing = (version?: HeldVersion): HeldVersion | undefined =>
+      version?.publication.commands.includes(command) ? version : undefined;
+
+    let version = this.use(ref);
+    let cause: unknown;
+    if (!version) {
+      const { inUse } = store.state;
+      const lastGood = inUse === undefined ? undefined : signing(store.find(inUse));
+      const { startedAtMs, ended } = this.fetch(ref);
+      cause = await (lastGood ? byDeadline(ended, startedAtMs + Math.min(PATIENCE_MS, timeoutMs / 2)) : ended);
+      version = this.use(ref) ?? lastGood;
+    }
+
+    const hook = { id: digestOf(definition), definition };
+    const root = signing(version)?.root;
+    if (root) return { hook: { ...hook, pluginRoot: root, pluginData: pluginData(store.path) } };
+    return { hook, refusal: refusalOf(definition, ref, typeof cause === "string" ? cause : UNSIGNED_COMMAND) };
+  }
+
+  async #download({ name, digest }: PublicationRef, hasLatestLists: boolean): Promise<void> {
+    const [publication, answer] = await Promise.all([
+      downloadPublication(this.api, digest),
+      hasLatestLists ? undefined : this.api.get("/v1/publishers"),
+    ]);
+    if (answer) this.followLists(z.array(PublisherListSchema).parse(answer.lists));
+    const signer = publication.name === name ? signerOf(publication, this.tenantId) : undefined;
+    const obstacle = signer ? this.#obstacleTo(publication, signer) : "Its signature does not fit.";
+    if (obstacle) throw new Error(obstacle);
+
+    const store = this.#storeOf(name);
+    const { inUse } = store.state;
+    const before = inUse === undefined ? undefined : store.find(inUse);
+    const pieces: Pieces = before ? await piecesUnder(before.root, before.publication.files) : new Map();
+    const missing = piecesIn(publication).filter((piece) => !pieces.has(piece));
+    await store.add(digest, publication, new Map([...pieces, ...(await downloadPieces(this.api, missing))]));
+  }
+
+  #obstacleTo({ name, sequence }: Publication, signer: string): string | undefined {
+    if (!trustedPublishers(this.tenantId).fingerprints.includes(signer)) {
+      return `It is signed by ${signer}, a publisher whom this machine does not trust.`;
+    }
+    return sequence < this.#storeOf(name).state.oldest ? "It is an old version, which has been replaced." : undefined;
+  }
+
+  #storeOf(name: string): FolderStore {
+    return cached(this.#stores, name, () => new FolderStore(this.tenantId, name));
+  }
+}
+
+function refusalOf(hook: HookDefinition, folder: PublicationRef, cause: string): Failure {
+  const message = `The hook "${hook.name}" did not run, since this machine has not taken the policy folder "${folder.name}". ${cause}`;
+  return { ...failed("not_trusted", message), notice: message };
+}
