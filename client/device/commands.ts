@@ -7,6 +7,7 @@ import { Limiter } from "../../shared/util/limiter.ts";
 import { CONVENTIONS } from "../agents/index.ts";
 import { hasCode } from "../base/files.ts";
 import { EXPIRED, type Run } from "./calls.ts";
+import { confinedLaunch, withSandboxFailure } from "./confine/index.ts";
 import { throughShell } from "./exec-form.ts";
 import { HookProcess, type Launch } from "./hook-process.ts";
 import { launchOf, SH, type Surroundings } from "./launch.ts";
@@ -45,7 +46,11 @@ export class Commands {
 
   async #start(command: CommandCall, run: Run, release: () => void): Promise<CallResult> {
     const { hook, handler, call, surroundings } = command;
-    const launch = throughShell(launchOf(handler, surroundings));
+    const launch = handler.sandbox
+      ? confinedLaunch(hook, handler, surroundings)
+      : throughShell(launchOf(handler, surroundings));
+    if ("cause" in launch) return launch;
+
     const order = handler.warm || canStartShellEarly(launch) ? orderFor(command, launch) : undefined;
     const spare = order && this.spares.take(order);
     const process = spare ?? (await HookProcess.start(launch).catch((error) => startFailure(error, launch)));
@@ -73,7 +78,7 @@ export class Commands {
       return asked !== undefined;
     });
 
-    const result = await process.ended;
+    const result = handler.sandbox ? withSandboxFailure(await process.ended, hook) : await process.ended;
     if (order && !CONVENTIONS.endsSession(hook.definition)) this.spares.restock(order);
     return spare && handler.warm ? { ...result, notes: ["A warm process took the event."] } : result;
   }

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { basename, isAbsolute, resolve } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import { isScript } from "../../shared/core/match/shell-words.ts";
 import type { MissingScript } from "../../shared/protocol/device.ts";
 import { MAX_MISSING_SCRIPTS } from "../../shared/protocol/device-frames.ts";
@@ -7,23 +7,19 @@ import { eventText } from "../../shared/protocol/feed.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import type { Surroundings } from "./launch.ts";
 import type { LocalHook } from "./local-hook.ts";
-import { expandedCommands, missingProgram } from "./programs.ts";
+import { expandedCommands, interpretedFile, missingProgram } from "./programs.ts";
 
-const INTERPRETER = /^(?:(?:ba|da|z)?sh|node|bun|tsx|python[\d.]*|ruby|perl|php)$/;
 /** After one of these, a script may be elsewhere than it seems, or be allowed to be absent. */
 const MAKES_UNSURE = new Set(["cd", "pushd", "test", "["]);
-/** With one of these, an interpreter's argument is code or a module. */
-const NO_SCRIPT_OPTION = /^-[a-z]*[cemp]$|^--(?:eval|print)$/;
 
 /** The program or script that a command needs and that is not there. It says nothing where it is unsure. */
 export function missingFile(handler: HandlerOf<"command">, surroundings: Surroundings): string | undefined {
   const program = missingProgram(handler, surroundings);
   if (program || (handler.args === undefined && /\$\(|`|\[\[/.test(handler.command))) return program;
 
-  for (const [first = "", ...args] of expandedCommands(handler, surroundings)) {
-    if (MAKES_UNSURE.has(first)) break;
-    if (!INTERPRETER.test(basename(first)) || args.some((word) => NO_SCRIPT_OPTION.test(word))) continue;
-    const script = args.find((word) => !word.startsWith("-")) ?? "";
+  for (const words of expandedCommands(handler, surroundings)) {
+    if (MAKES_UNSURE.has(words[0] ?? "")) break;
+    const script = interpretedFile(words) ?? "";
     if ((isScript(script) || isAbsolute(script)) && !existsSync(resolve(surroundings.cwd, script))) return script;
   }
   return undefined;

@@ -1,6 +1,6 @@
 import { accessSync, constants, type Dirent, readdirSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
-import { expandWord, shellCommands } from "../../shared/core/match/shell-words.ts";
+import { expandWord, isScript, shellCommands } from "../../shared/core/match/shell-words.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
 import { findProgram } from "../base/find-program.ts";
 import { launchOf, type Surroundings } from "./launch.ts";
@@ -13,6 +13,9 @@ const SHELL_WORDS = new Set(
   `. : [ alias builtin cd command declare echo eval exec exit export false kill local printf pwd read return set shift
   source test trap true type ulimit umask unset wait`.split(/\s+/),
 );
+const INTERPRETER = /^(?:(?:ba|da|z)?sh|node|bun|tsx|python[\d.]*|ruby|perl|php)$/;
+/** With one of these, an interpreter's argument is code or a module. */
+const NO_SCRIPT_OPTION = /^-[a-z]*[cemp]$|^--(?:eval|print)$/;
 const SLOW_STARTERS = /^(node|python[\d.]*|ruby|php|java|deno|bun|tsx|ts-node|npx|uvx?|pwsh|jq)(\.exe)?$/;
 const SLOW_SCRIPTS = new Set([".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".php"]);
 const SOURCE_FILE = /\.(?:[cm]?[jt]s|py|rb|php|sh|bash|ps1)$/;
@@ -39,6 +42,32 @@ function firstPrograms(handler: Command, surroundings: Surroundings): string[] {
 
   const [program] = wordsOf(handler, surroundings);
   return !program || SHELL_WORDS.has(program) ? [file] : [file, program];
+}
+
+/** The file that these words give an interpreter to run, if they start one. */
+export function interpretedFile([program = "", ...args]: readonly string[]): string | undefined {
+  const end = args.findIndex((word) => !word.startsWith("-"));
+  const isCode = args.slice(0, end).some((word) => NO_SCRIPT_OPTION.test(word));
+  return INTERPRETER.test(basename(program)) && !isCode ? args[end] : undefined;
+}
+
+/** The files that a command runs, as it names them. A file that it only reads is not among them. */
+export function scriptsRunBy(handler: Command, surroundings: Surroundings): string[] {
+  const fileAt = (name: string): string | undefined => findProgram(resolve(surroundings.cwd, name), surroundings);
+  return expandedCommands(handler, surroundings).flatMap((words) => {
+    const command = words.slice(
+      Math.max(
+        0,
+        words.findIndex((word) => !/^(?:exec$|\w+=)/.test(word)),
+      ),
+    );
+    const [program = ""] = command;
+    const script = interpretedFile(command) ?? "";
+    return [
+      ...(program.includes("/") && isExecutable(fileAt(program) ?? "") ? [program] : []),
+      ...(isScript(script) && fileAt(script) ? [script] : []),
+    ];
+  });
 }
 
 function isExecutable(file: string): boolean {

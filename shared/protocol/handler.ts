@@ -87,6 +87,13 @@ export const CommandHandlerSchema = z.strictObject({
       "Start the next process before its event comes. Each process still serves one event, but whatever it does " +
         "before it reads standard input happens early, and may happen for an event that never comes.",
     ),
+  sandbox: z
+    .boolean()
+    .optional()
+    .describe(
+      "Run with no network and no secrets, in a scratch folder, and able to read only its script and " +
+        "`${CLAUDE_PLUGIN_ROOT}`. It needs bubblewrap or macOS, and fails without.",
+    ),
   options: PluginOptionsSchema.optional().describe(
     "A plugin's options. A command gets each as `${user_config.KEY}` in `args`, and as the variable " +
       "`CLAUDE_PLUGIN_OPTION_KEY`.",

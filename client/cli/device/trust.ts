@@ -113,8 +113,8 @@ function printRequests(requests: ApprovalRequest[], store: TrustStore, options: 
 async function review(requests: ApprovalRequest[], store: TrustStore, given: Given): Promise<void> {
   if (requests.length === 0) return print("No hook awaits your approval.");
   print(
-    `Awaiting your approval: ${count(requests.length, "hook")}. A command is not sandboxed: it runs as you, with your`,
-    "files and network. An approval covers what runs, and not when, nor the contents of a script that it names.",
+    `Awaiting your approval: ${count(requests.length, "hook")}. A command is not sandboxed unless it says so: it runs as you,`,
+    "with your files and network. An approval covers what runs, and not when, nor the contents of a script that it names.",
   );
 
   const input = createInterface({ input: process.stdin, terminal: false });

@@ -19,6 +19,7 @@ export interface HandlerDraft {
   args: string[] | undefined;
   shell: "" | "bash" | "powershell";
   warm: boolean;
+  sandbox: boolean;
   async: boolean;
   asyncRewake: boolean;
   server: string;
@@ -54,6 +55,7 @@ export function handlerDraftOf(handler?: Handler): HandlerDraft {
     args: fields.args,
     shell: fields.shell ?? "",
     warm: fields.warm ?? false,
+    sandbox: fields.sandbox ?? false,
     async: fields.async ?? false,
     asyncRewake: fields.asyncRewake ?? false,
     server: fields.server ?? "",
@@ -90,6 +92,7 @@ export function handlerOf(draft: HandlerDraft, path: string): HandlerOf<FormHand
         args: draft.args,
         shell: draft.shell || undefined,
         warm: draft.warm || undefined,
+        sandbox: draft.sandbox || undefined,
         async: draft.async || undefined,
         asyncRewake: draft.asyncRewake || undefined,
         rewakeMessage: draft.rewakeMessage,

@@ -130,6 +130,7 @@ function CommandFields({ draft: { bind }, path, canBeAsync }: FieldsProps): VNod
       <SelectField label="Shell" path={`${path}.shell`} {...bind("shell")}>
         <Options labels={{ "": "The device's default", bash: "bash", powershell: "powershell" }} />
       </SelectField>
+      <Checkbox label="Sandbox" hint="No network, no secrets, and no files but its own." {...bind("sandbox")} />
       <Checkbox
         label="Keep warm"
         hint="Starts the program before its event comes, to answer sooner."
