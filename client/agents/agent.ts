@@ -16,6 +16,7 @@ export interface Agent {
   program: string;
   /** Where it keeps the user's settings. It makes this folder when it first runs. */
   folder(): string;
+  relocation: Relocation;
   wiring: Wiring;
   /** Whether any of its user's forwarders call this connection's device. */
   uses(connection: ConnectionRef): boolean;
@@ -25,6 +26,15 @@ export interface Agent {
   applyPlan(connection: Connection, plan: ForwardingPlan): boolean;
   /** Loaded on demand, since a device needs none of it. */
   setup(): Promise<Setup>;
+}
+
+/** How `hookyard run` points an agent at another folder than its user's. */
+export interface Relocation {
+  variables(folder: string): Record<string, string>;
+  /** The files that `install` writes, from the folder down and with `/` between the parts. */
+  written: readonly string[];
+  /** Mends whatever the agent would miss in the new folder. */
+  adapt?(from: string, to: string): void;
 }
 
 /** What a session on this machine said about itself. Nothing in it comes from the gateway. */

@@ -3,6 +3,7 @@ import { planForwarding } from "../../shared/core/formats/claude-code/forwarding
 import type { ForwardingPlan } from "../../shared/protocol/claude-code.ts";
 import type { Hook } from "../../shared/protocol/hook.ts";
 import { type Connection, connectionId, readConnection } from "../base/connections.ts";
+import { endJob, isAbandoned } from "../base/device-control/job.ts";
 import { forgetConnection } from "../base/device-control/set-up.ts";
 import type { Agent } from "./agent.ts";
 import { fetchPlan } from "./plan.ts";
@@ -39,6 +40,7 @@ export function keepUp(agents: readonly Agent[], connection: Connection, device:
   };
 
   const tick = async (): Promise<void> => {
+    if (await isAbandoned(connection, device.isSpoolEmpty())) return endJob(connection).then(device.stop);
     if (++ticks % TICKS_BETWEEN_SWEEPS === 0) sweepRecords();
     // With only an ingest key the device holds no policy, and has to ask.
     if (connection.deviceKey === undefined && hasRunningSession()) {

@@ -1,3 +1,5 @@
+import { existsSync, symlinkSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
 import { planForwarding } from "../../../shared/core/formats/claude-code/forwarding-plan.ts";
@@ -38,6 +40,11 @@ export const claudeCode: Agent = {
   name: "claude-code",
   program: "claude",
   folder: () => dirname(userSettingsFile()),
+  relocation: {
+    variables: (folder) => ({ CLAUDE_CONFIG_DIR: folder }),
+    written: ["settings.json"],
+    adapt: linkState,
+  },
   wiring,
   uses,
   reaches: uses,
@@ -48,6 +55,12 @@ export const claudeCode: Agent = {
     return { ...installer, examine };
   },
 };
+
+/** The client keeps its state and its MCP servers beside its usual folder, but inside any other. */
+function linkState(_: string, folder: string): void {
+  const [users, own] = [join(homedir(), ".claude.json"), join(folder, ".claude.json")];
+  if (!process.env.CLAUDE_CONFIG_DIR && existsSync(users) && !existsSync(own)) symlinkSync(users, own);
+}
 
 function uses(connection: ConnectionRef): boolean {
   return installationsOf(connection).some((each) => callsDevice(each) && holdsForwarders(each));

@@ -6,7 +6,7 @@ import { type FileEdit, sharedHooksFile } from "../script/file-edit.ts";
 import type { Entry } from "../script/wiring.ts";
 import { hooksFile, MANAGED_FOLDER, REQUIREMENTS_FILE } from "./files.ts";
 import { pinHooksOn } from "./requirements.ts";
-import { trust } from "./trust.ts";
+import { moveTrust, trust } from "./trust.ts";
 
 /** Codex warns at each start of a longer timeout on these. */
 const BRIEF = { events: ["SessionEnd", "Interrupt"], timeoutSeconds: 3 };
@@ -18,6 +18,11 @@ export const codex = scriptAgent({
   announcements: ["SessionStart"],
 
   folder: () => resolve(process.env.CODEX_HOME || join(homedir(), ".codex")),
+  relocation: {
+    variables: (folder) => ({ CODEX_HOME: folder }),
+    written: ["hooks.json", "config.toml"],
+    adapt: moveTrust,
+  },
   edits: (folder, entries) => [forwardersIn(folder, entries)],
   approval: trust,
   checks: () => import("./checks.ts"),

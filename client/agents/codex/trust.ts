@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
+import { sep } from "node:path";
 import { messageOf } from "../../../shared/protocol/errors.ts";
-import { readFileIfPresent } from "../../base/files.ts";
+import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { forwardersIn, isInstalled, loadSettings } from "../hooks-file.ts";
 import type { Approval } from "../script/wiring.ts";
 import type { ListedHook } from "./app-server.ts";
@@ -38,6 +39,15 @@ export const trust: Approval = {
     return text.replace(STATE_TABLE, (table, key) => (keys.includes(key) ? "" : table));
   },
 };
+
+/** Trust is kept by the path of a hook's file, so the user's own hooks would lose it in a copy of their folder. */
+export function moveTrust(from: string, to: string): void {
+  const text = readFileIfPresent(configFile(to));
+  if (text === undefined) return;
+  const keyStart = (folder: string): string => JSON.stringify(realpathSync(folder) + sep).slice(0, -1);
+  const moved = text.replace(STATE_TABLE, (table) => table.replace(keyStart(from), () => keyStart(to)));
+  writePrivateFile(configFile(to), moved);
+}
 
 export function isOwnForwarder({ command, isManaged }: ListedHook): boolean {
   return !isManaged && isInstalled({ command });

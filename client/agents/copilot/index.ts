@@ -15,6 +15,7 @@ export const copilot = scriptAgent({
   projectVariable: "COPILOT_PROJECT_DIR",
 
   folder: () => resolve(process.env.COPILOT_HOME || join(homedir(), ".copilot")),
+  relocation: { variables: (folder) => ({ COPILOT_HOME: folder }), written: ["hooks/hookyard.json"] },
   edits: (folder, entries) => [forwardersIn(join(folder, "hooks"), entries)],
   checks: () => import("./checks.ts"),
 

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { GEMINI_EVENTS } from "../../../shared/core/agents/gemini/events.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { insertAt, nodeAt } from "../../base/json-edit.ts";
@@ -19,6 +19,10 @@ export const gemini = scriptAgent({
   projectVariable: "GEMINI_PROJECT_DIR",
 
   folder: userFolder,
+  relocation: {
+    variables: (folder) => ({ GEMINI_CLI_HOME: dirname(folder) }),
+    written: [`extensions/${EXTENSION}/gemini-extension.json`, `extensions/${EXTENSION}/hooks/hooks.json`],
+  },
   // In a folder that is not trusted, Gemini drops the hooks of every settings file, and keeps those of extensions.
   edits: (folder, entries) => [
     ownFile(join(folder, "extensions", EXTENSION, "gemini-extension.json"), MANIFEST),

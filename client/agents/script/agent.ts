@@ -10,7 +10,7 @@ import {
 import type { UserWiring } from "./wiring.ts";
 
 /** An agent whose forwarders all call a script. */
-export function scriptAgent(wiring: UserWiring): Agent {
+export function scriptAgent(wiring: UserWiring & Pick<Agent, "relocation">): Agent {
   const installationFor = (connection: ConnectionRef): Installation | undefined => {
     const installation = readInstallation(wiring);
     return installation && connectionId(installation.connection) === connectionId(connection)
@@ -24,6 +24,7 @@ export function scriptAgent(wiring: UserWiring): Agent {
     name: wiring.name,
     program: wiring.program,
     folder: wiring.folder,
+    relocation: wiring.relocation,
     wiring,
     uses: (connection) => installationFor(connection) !== undefined,
     reaches: (connection) => foldersFor(connection).some((folder) => wiring.approval?.isGiven(folder) ?? true),

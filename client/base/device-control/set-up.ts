@@ -75,6 +75,21 @@ export async function tearDownDevice(ref: Connection, programs: string, discard 
   return isEmpty;
 }
 
+/**
+ * Removes the device once the gateway has all of its events, and returns false if that takes too long. An event that is
+ * still being judged is not in the spool yet, so the device is restarted first: it ends only after those.
+ */
+export async function drainAndRemoveDevice(ref: Connection, programs: string, timeoutMs: number): Promise<boolean> {
+  const { connection } = await ensureDevice(ref, programs);
+  await endDevice(connection, () => restartDevice(connection, programs));
+  await ensureDevice(connection, programs);
+  const status = await awaitStatus(connection, (each) => isSpoolEmpty(each) || each.link === "revoked", timeoutMs);
+  if (!status || !isSpoolEmpty(status)) return false;
+
+  await removeDevice(connection);
+  return true;
+}
+
 /** Deletes the connection's keys, policy, spool and publishers. Its supervisor's script goes too, which ends that. */
 export function forgetConnection({ ingestKey, deviceKey, ...ref }: Connection): void {
   if (deviceKey) forgetSavedKey(deviceKey);
@@ -131,8 +146,9 @@ async function endDevice(connection: Connection, end: () => Promise<unknown>): P
 async function awaitStatus(
   connection: Connection,
   isWanted: (status: DeviceStatus) => boolean,
+  timeoutMs = WAIT_MS,
 ): Promise<DeviceStatus | undefined> {
-  for (const untilMs = Date.now() + WAIT_MS; ; await sleep(POLL_MS)) {
+  for (const untilMs = Date.now() + timeoutMs; ; await sleep(POLL_MS)) {
     const status = await statusOf(connection);
     if (!status || isWanted(status) || Date.now() > untilMs) return status;
   }

@@ -33,6 +33,14 @@ export function register(program: Command): void {
     .option("--no-service", "start the device with each session, and not at login")
     .option(...JSON_OPTION)
     .action(async (url, token, options) => (await import("../team/join.ts")).join(url, token, options));
+
+  program
+    .command("run")
+    .description("run a CI job's command under a device of its own, from the invite in HOOKYARD_INVITE")
+    .argument("<command...>", "the program and its arguments, after --")
+    .option("--url <url>", "the gateway (default: HOOKYARD_URL)")
+    .option("--json", "end with a line of JSON on standard error")
+    .action(async (command, options) => (await import("../team/run.ts")).run(command, options));
 }
 
 function lifetimeInSeconds(text: string): number {

@@ -53,7 +53,9 @@ export async function join(address: string, token: string | undefined, options: 
     if (publisher) trustPublisher(invite.tenantId, publisher);
     await connect(sender, options);
   } catch (cause) {
-    throw new Error(`${messageOf(cause)} Then run the same command again: the invite still works here.`, { cause });
+    throw new Error(`${messageOf(cause)} Mend that, and run the same command again: the invite still works here.`, {
+      cause,
+    });
   }
   rmSync(attemptFile);
 }
@@ -95,7 +97,7 @@ async function connect(sender: Sender, options: JoinOptions): Promise<void> {
   const { url, tenant, device } = sender;
   const { connection } = await setUpDevice(sender, programsBeside(command));
   keepMachineLogin();
-  const { agents, warnings } = await connectAgents(async () => sender, { consent: async () => true });
+  const { agents, failed, warnings } = await connectAgents(async () => sender, { consent: async () => true });
   // The agents may have served another tenant until now.
   const stopped = await disconnectUnused(connection);
   const service = options.service ? installService(command) : undefined;
@@ -103,13 +105,13 @@ async function connect(sender: Sender, options: JoinOptions): Promise<void> {
   const { fingerprints: publishers } = trustedPublishers(tenant.id);
   warn(...[...warnings, ...(service?.warnings ?? [])].map((warning) => `warning: ${warning}`));
   printResult(
-    { url, tenant, device, agents, publishers, service: service?.file },
+    { url, tenant, device, agents, failed, publishers, service: service?.file },
     options,
     ...stopped,
     `Joined "${tenant.name}" as the device ${device}.`,
-    agents.length > 0
-      ? `Connected ${agents.join(", ")}. Restart the sessions that are open.`
-      : 'No agent was found. Once you have one, run "hookyard install".',
+    ...(agents.length > 0 ? [`Connected ${agents.join(", ")}. Restart the sessions that are open.`] : []),
+    ...(agents.length + failed.length === 0 ? ['No agent was found. Once you have one, run "hookyard install".'] : []),
     ...(service?.file ? [`The service is ${service.file}.`] : []),
   );
+  if (failed.length > 0) throw new Error(`Not connected: ${failed.join(", ")}.`);
 }
