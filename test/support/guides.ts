@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
-import { chmodSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
+import { ownProgram } from "../../client/base/find-program.ts";
 import { ROOT } from "../../scripts/wrangler-config.ts";
 import { CLI } from "./cli.ts";
 import { scratchDir } from "./scratch.ts";
@@ -51,8 +52,9 @@ function shellOf({ home, cwd = newProject(), env, replace = {} }: Reader) {
   const bin = scratchDir({ hookyard: `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`, state: "" });
   chmodSync(join(bin, "hookyard"), 0o755);
   const state = join(bin, "state");
-  const { PATH, TMPDIR } = process.env;
-  const options = { cwd, env: { PATH: `${bin}:${PATH}`, TMPDIR, HOME: home, ...env } };
+  // Not the tester's own PATH, on which `hookyard install` would find their agents.
+  for (const name of ["node", "npm", "npx"]) symlinkSync(ownProgram(name), join(bin, name));
+  const options = { cwd, env: { PATH: `${bin}:/usr/bin:/bin`, TMPDIR: process.env.TMPDIR, HOME: home, ...env } };
   const typed = (text: string) => Object.entries(replace).reduce((all, [from, to]) => all.replaceAll(from, to), text);
 
   return {
@@ -70,6 +72,14 @@ function shellOf({ home, cwd = newProject(), env, replace = {} }: Reader) {
       });
     },
   };
+}
+
+/** Where the README's reader stands: a built checkout, as far as the commands can tell. */
+export function builtCheckout() {
+  const cwd = scratchDir();
+  for (const name of ["package.json", "examples"]) cpSync(join(ROOT, name), join(cwd, name), { recursive: true });
+  symlinkSync(join(ROOT, "dist"), join(cwd, "dist"));
+  return { cwd, env: { npm_config_offline: "true", npm_config_ignore_scripts: "true" } };
 }
 
 function newProject() {

@@ -22,7 +22,7 @@ interface ImportOptions extends OutputOptions {
 
 const EXAMPLES = `
 Examples:
-  hookyard import .claude/settings.json --source shop --project shop
+  hookyard import settings.json --source shop --project shop
   hookyard import hooks/hooks.json --option mode=strict
   echo '{"hooks":{}}' | hookyard import - --source shop    # removes the source`;
 

@@ -1,24 +1,15 @@
-import { chmodSync, cpSync, readFileSync, symlinkSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { scripts } from "../../../package.json";
-import { ROOT } from "../../../scripts/wrangler-config.ts";
 import { CLI, runCli } from "../../support/cli.ts";
 import { isRunning, startServe } from "../../support/gateway.ts";
-import { blocksOf, followGuide } from "../../support/guides.ts";
+import { blocksOf, builtCheckout, followGuide } from "../../support/guides.ts";
 import { reservePort } from "../../support/ports.ts";
 import { scratchDir } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
 
 const SETTINGS = '{ "theme": "dark" }\n';
-
-/** A built checkout, as far as the commands can tell. */
-function checkout() {
-  const dir = scratchDir();
-  for (const name of ["package.json", "examples"]) cpSync(join(ROOT, name), join(dir, name), { recursive: true });
-  symlinkSync(join(ROOT, "dist"), join(dir, "dist"));
-  return dir;
-}
 
 /** The home of a machine with Claude Code, on which `hookyard serve` runs. */
 async function machine() {
@@ -42,8 +33,7 @@ it("README.md", async () => {
   expect(scripts.start).toMatch(/node dist\/cli\.js serve$/);
   const home = await machine();
 
-  const env = { npm_config_offline: "true", npm_config_ignore_scripts: "true" };
-  await followGuide("README.md", { home, cwd: checkout(), env });
+  await followGuide("README.md", { home, ...builtCheckout() });
   expect(readFileSync(join(home, ".claude/settings.json"), "utf8")).toContain("PreToolUse");
 });
 
