@@ -1,4 +1,4 @@
-// Answers each POST with its first argument. GET /N waits until N have come, and answers with their count.
+// Answers each POST with its first argument. GET /N waits until N events have come, and answers with their count.
 import { createServer } from "node:http";
 
 const answer = Buffer.from(process.argv[2] ?? "");
@@ -16,7 +16,7 @@ const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     if (request.method === "GET") {
       waiting.push({ atLeast: Number(request.url.slice(1)), response });
     } else {
-      count += 1;
+      count += Number(request.headers["hookyard-batch-events"] ?? 1);
       response.writeHead(200, headers).end(answer);
     }
     if (waiting.length > 0) release();
