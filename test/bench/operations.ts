@@ -9,6 +9,7 @@ import { alteredWorkers } from "../support/altered-workers.ts";
 import { feed } from "../support/deliveries.ts";
 import { hooksOn, startDevice } from "../support/device.ts";
 import { startGateway, type TestGateway, type TestTenant } from "../support/gateway.ts";
+import { prepareInstalled } from "../support/installed-device.ts";
 import { payload } from "../support/payloads.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { useScratchRoot } from "../support/scratch.ts";
@@ -27,6 +28,13 @@ const SWEEP_WAIT_MS = 1000;
 const DAY_MS = 86_400_000;
 
 const HOSTED = { OUTBOX_SHARDS: 4, OUTBOUND_CONNECTIONS: 6, EVENTS_PER_SECOND: 1000 };
+
+/** A whole number of each wait. */
+const DEVICE_WINDOW_MS = 60_000;
+/** The alarms and the sweep that follow a batch. */
+const AFTERMATH_MS = 6000;
+const TOOL_CALL_EVERY_MS = 2000;
+const BATCH_WAITS_MS = [1000, 10_000, 30_000, 60_000];
 
 const RATES = [
   { name: "100 a second", everyMs: 10, sessions: 32 },
@@ -87,7 +95,14 @@ const gateways = await Promise.all(
 const cases = Object.entries(KINDS).flatMap(([kind, setUp]) =>
   gateways.map(async ({ rate, gateway }) => ({ kind, rate, billed: await countOne(gateway, setUp, rate) })),
 );
-const results = await Promise.all(cases).finally(() => Promise.all(gateways.map(({ gateway }) => gateway.stop())));
+const fed = BATCH_WAITS_MS.map(async (waitMs) => ({
+  kind: `device, batches of ${waitMs / 1000} s`,
+  rate: { name: "a tool call in 2 s" },
+  billed: await countFromDevice(gateways[1]?.gateway as TestGateway, waitMs),
+}));
+const results = await Promise.all([...cases, ...fed]).finally(() =>
+  Promise.all(gateways.map(({ gateway }) => gateway.stop())),
+);
 
 print(row(["Hook", "Rate", ...Object.keys(PRICES), "$ a million"]), `${"|---".repeat(2)}${"|--:".repeat(9)}|`);
 for (const { kind, rate, billed } of results) {
@@ -141,21 +156,59 @@ async function countOne(gateway: TestGateway, setUp: (typeof KINDS)[keyof typeof
     );
     const rowsToExpire = await countExpiry(gateway, tenant, expireBeforeMs);
 
-    const each = (name: string) => (counts[name] ?? 0) / (sent - warmUpEvents);
-    return {
-      // A batch is one message, so each is an invocation of the delivery Worker.
-      "Worker requests": each("routerRequests") + each("queueMessages"),
-      "Object requests": each("objectCalls") + each("socketMessages") / SOCKET_MESSAGES_PER_REQUEST,
-      Alarms: each("alarms"),
-      "Rows read": each("rowsRead"),
-      "Rows written": each("rowsWritten"),
-      "Rows to expire": rowsToExpire / Math.ceil(EXPIRED_MS / rate.everyMs),
-      "Queue operations": each("queueMessages") * OPERATIONS_PER_MESSAGE,
-      "Object seconds": each("activeMs") / 1000,
-    };
+    return billedFor(counts, sent - warmUpEvents, rowsToExpire / Math.ceil(EXPIRED_MS / rate.everyMs));
   } finally {
     await stop();
   }
+}
+
+/** The same for a machine's own device, which judges each tool call's two events and spools them for one feed on "*". */
+async function countFromDevice(gateway: TestGateway, maxWaitMs: number): Promise<Counts> {
+  const tenant = await gateway.tenant();
+  const { requests } = await feed(tenant, undefined, { event: "*", format: "cloudevents", batch: { maxWaitMs } });
+  const device = await prepareInstalled(tenant);
+  let sent = 0;
+
+  async function workFor(durationMs: number) {
+    const startMs = Date.now();
+    for (let atMs = 0; atMs < durationMs; atMs += TOOL_CALL_EVERY_MS / 2) {
+      await sleep(Math.max(startMs + atMs - Date.now(), 0));
+      await device.send(sent++ % 2 === 0 ? "PreToolUse" : "PostToolUse");
+    }
+    await until(() => requests.flatMap(({ json }) => json).length === sent, `${sent} events in the feed`);
+    await sleep(AFTERMATH_MS);
+  }
+
+  try {
+    await device.start();
+    await device.linkIs("connected");
+    await workFor(DEVICE_WINDOW_MS);
+    await tenant.api.get("/v1/traces?limit=1");
+    const [warmUpEvents, expireBeforeMs] = [sent, Date.now()];
+    const counts = await countDuring(gateway, tenant, async () => {
+      await workFor(DEVICE_WINDOW_MS);
+      // A log indexes its traces once it has some 250. Doing it now charges these their share four times over.
+      await tenant.api.get("/v1/traces?limit=1");
+    });
+    return billedFor(counts, sent - warmUpEvents, (await countExpiry(gateway, tenant, expireBeforeMs)) / warmUpEvents);
+  } finally {
+    await device.stop();
+  }
+}
+
+function billedFor(counts: Counts, events: number, rowsToExpire: number): Counts {
+  const each = (name: string) => (counts[name] ?? 0) / events;
+  return {
+    // A batch is one message, so each is an invocation of the delivery Worker.
+    "Worker requests": each("routerRequests") + each("queueMessages"),
+    "Object requests": each("objectCalls") + each("socketMessages") / SOCKET_MESSAGES_PER_REQUEST,
+    Alarms: each("alarms"),
+    "Rows read": each("rowsRead"),
+    "Rows written": each("rowsWritten"),
+    "Rows to expire": rowsToExpire,
+    "Queue operations": each("queueMessages") * OPERATIONS_PER_MESSAGE,
+    "Object seconds": each("activeMs") / 1000,
+  };
 }
 
 /** The rows written to delete earlier traces and deliveries, less those that any change of settings writes. */

@@ -50,19 +50,23 @@ it("judges, rewrites and delivers many of the largest events at once, and answer
   });
 });
 
-it("delivers the largest events of many tenants to a slow receiver", async () => {
-  const audit = await startReceiver(reply.after(8000));
-  const sending = Array.from({ length: 12 }, async () => {
-    const tenant = await gateway.tenant();
-    const { id } = await tenant.hook({ mode: "non-blocking", handler: audit.handler });
-    await tenant.api.post(`/v1/hooks/${id}/pause`);
-    await tenant.send("PreToolUse", LARGEST);
-    return () => tenant.api.post(`/v1/hooks/${id}/resume`);
-  });
-  const resumers = await Promise.all(sending);
+it.each([{}, { batch: {} }, { batch: {}, format: "otlp", maskSecrets: true }])(
+  "delivers the largest events of many tenants to a slow receiver, with %j",
+  async (fields) => {
+    const audit = await startReceiver(reply.after(8000));
+    const sending = Array.from({ length: 12 }, async () => {
+      const tenant = await gateway.tenant();
+      const { id } = await tenant.hook({ mode: "non-blocking", handler: audit.handler, ...fields });
+      await tenant.api.post(`/v1/hooks/${id}/pause`);
+      await tenant.send("PreToolUse", LARGEST);
+      return () => tenant.api.post(`/v1/hooks/${id}/resume`);
+    });
+    const resumers = await Promise.all(sending);
 
-  await withinIsolateCap(async () => {
-    await Promise.all(resumers.map((resume) => resume()));
-    expect((await audit.received(12)).map(({ bytes }) => bytes.length)).toEqual(Array(12).fill(10 * MIB));
-  });
-});
+    await withinIsolateCap(async () => {
+      await Promise.all(resumers.map((resume) => resume()));
+      const sizes = (await audit.received(12)).map(({ bytes }) => bytes.length - 10 * MIB);
+      expect(sizes).toEqual(Array(12).fill(fields.batch ? expect.toSatisfy((more) => more > 0 && more < 2000) : 0));
+    });
+  },
+);

@@ -3,7 +3,7 @@ import type { HookDefinition } from "../../shared/protocol/hook.ts";
 import type { Page } from "../../shared/protocol/page.ts";
 import { startGateway, type TestTenant } from "./gateway.ts";
 import { payload } from "./payloads.ts";
-import { type Script, startReceiver } from "./receiver.ts";
+import { type Received, type Script, startReceiver } from "./receiver.ts";
 import type { CallOptions } from "./tenant.ts";
 import { until } from "./wait.ts";
 
@@ -19,9 +19,21 @@ export async function feed(tenant: TestTenant, script?: Script, fields: Partial<
   const receiver = await startReceiver(script);
   const handler = { ...receiver.handler, secret: SIGNING_SECRET };
   const hook = await tenant.hook({ event: "Notification", mode: "non-blocking", handler, ...fields });
-  /** The `n` of each request, in order of arrival. */
-  const numbers = (): number[] => receiver.requests.map(({ json }) => json.n);
+  /** The `n` of each event, in order of arrival. */
+  const numbers = (): number[] => receiver.requests.flatMap(eventsIn).map(({ payload }) => payload.n);
   return { ...receiver, hook, numbers };
+}
+
+/** The two ways in which a feed sends, for tests of what must hold in both. */
+export const SENDING: [string, Pick<HookDefinition, "batch">][] = [
+  ["one at a time", {}],
+  ["in batches", { batch: { maxEvents: 7, maxWaitMs: 10 } }],
+];
+
+/** The events of a request in the raw format, whether it is a batch or not. */
+export function eventsIn({ json, headers }: Received): { id: string; sequence: number; payload: Received["json"] }[] {
+  const id = String(headers["webhook-id"]);
+  return Array.isArray(json) ? json : [{ id, sequence: Number(headers["hookyard-sequence"]), payload: json }];
 }
 
 /** Sends Notification number `n` of a session. */

@@ -23,6 +23,7 @@ import { type Attempted, requestFor } from "./request.ts";
 import { afterFailure, callsForSplit } from "./schedule.ts";
 
 const NOTICE_TIMEOUT_MS = 2000;
+const NO_BODY = new Uint8Array();
 const TOO_SLOW = failed("timeout", `No answer within the ${BACKGROUND_TIMEOUT_MS / 1000} s that an attempt may take.`);
 
 export interface AttemptContext {
@@ -40,6 +41,8 @@ export async function attempt(deliveries: Attempted, attemptContext: AttemptCont
   const count = deliveries.length;
   const startMs = Date.now();
   const { payload, delivery } = requestFor(deliveries, hook, tenant);
+  // Only the request's body stays in memory while the receiver takes its time.
+  for (const each of deliveries) each.body = NO_BODY;
   const context = contextOf(envelope, delivery, attemptContext);
   const deadlineAtMs = startMs + BACKGROUND_TIMEOUT_MS;
   const limits = { clock: context.clock, deadlineAtMs };

@@ -40,8 +40,8 @@ const MAX_ATTEMPTS = 2000;
 const MEMORY_LIMITS: ByteLimits = { totalBytes: 6 * MAX_BODY_BYTES, ownerBytes: 5 * MAX_BODY_BYTES };
 /** Hooks whose receivers are failing get no more, so that they hold up only each other. */
 const FAILING_LIMITS: ByteLimits = { ...MEMORY_LIMITS, totalBytes: MEMORY_LIMITS.totalBytes / 2 };
-/** The event, and the body that is written from it, in which escapes can double its size. */
-const REWRITTEN_COPIES = 3;
+/** OTLP holds a payload as a string, whose escapes can double its size. */
+const OTLP_GROWTH = 2;
 /** No invocation lasts longer. */
 const RESERVATION_MS = 30_000;
 
@@ -100,8 +100,8 @@ export class Deliverer {
     const context = { hook, tenant, env, ctx, connections: this.#connections };
     if (!large) return this.#attemptInOrder(deliveries, context, settlePart);
 
-    const copies = hook.batch || hook.maskSecrets || (hook.format ?? "raw") !== "raw" ? REWRITTEN_COPIES : 1;
-    const wanted = { owner: tenant.id, bytes: copies * large.bytes, expiresAtMs: Date.now() + RESERVATION_MS };
+    const bytes = large.bytes * (hook.format === "otlp" ? OTLP_GROWTH : 1);
+    const wanted = { owner: tenant.id, bytes, expiresAtMs: Date.now() + RESERVATION_MS };
     if (!memory.hasRoom(wanted, Date.now(), large.isFailing ? FAILING_LIMITS : MEMORY_LIMITS)) {
       return { reports: [], obstacle: "no_memory" };
     }

@@ -1,6 +1,16 @@
 import { Webhook } from "standardwebhooks";
 import { describe, expect, it } from "vitest";
-import { backlog, deliveries, deliveryWith, feed, notify, SIGNING_SECRET, upTo } from "../../support/deliveries.ts";
+import {
+  backlog,
+  deliveries,
+  deliveryWith,
+  eventsIn,
+  feed,
+  notify,
+  SENDING,
+  SIGNING_SECRET,
+  upTo,
+} from "../../support/deliveries.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { bash, payload } from "../../support/payloads.ts";
 import { type Received, reply, startReceiver } from "../../support/receiver.ts";
@@ -102,52 +112,63 @@ describe("a non-blocking hook", () => {
 });
 
 describe("order and isolation", () => {
-  it("keeps first attempts in order in 20 sessions of 200 events, with a receiver of varying speed", async () => {
+  it.each(SENDING)(
+    "%s, keeps first attempts in order in 20 sessions of 200 events, with a receiver of varying speed",
+    async (_, fields) => {
+      const tenant = await gateway.tenant();
+      const audit = await feed(
+        tenant,
+        (request, response) => {
+          const turn = audit.requests.length;
+          if (turn % 97 === 0) return reply.status(500)(request, response);
+          return reply.after(turn % 701 === 0 ? 700 : (turn * 7) % 9)(request, response);
+        },
+        fields,
+      );
+      await Promise.all(
+        upTo(20).map(async (session) => {
+          for (const n of upTo(200)) await notify(tenant, n, `session-${session}`);
+        }),
+      );
+
+      const firstAttempts = () => new Map(audit.requests.flatMap(eventsIn).map((event) => [event.id, event]));
+      await expect.poll(() => firstAttempts().size, { timeout: 120_000 }).toBe(4000);
+      const arrivals = [...firstAttempts().values()].map(({ payload, sequence }) => ({ ...payload, sequence }));
+      for (const session of upTo(20)) {
+        const own = arrivals.filter(({ session_id }) => session_id === `session-${session}`);
+        const sequences = own.map(({ sequence }) => sequence);
+        expect(own.map(({ n }) => n)).toEqual(upTo(200));
+        expect(sequences).toEqual([...new Set(sequences)].sort((a, b) => a - b));
+      }
+    },
+    400_000,
+  );
+
+  it.each(SENDING)(
+    "%s, delivers to other hooks and tenants while 200 deliveries hang, and limits the hanging hook",
+    async (_, fields) => {
+      const [tenant, neighbour] = [await gateway.tenant(), await gateway.tenant()];
+      const stuck = await feed(tenant, reply.hang(), fields);
+      const healthy = await feed(tenant, "", { event: "SessionEnd" });
+      const next = await feed(neighbour);
+      await Promise.all(upTo(200).map((n) => notify(tenant, n, `session-${n}`)));
+      await stuck.received(24);
+
+      await Promise.all([tenant.send("SessionEnd"), notify(neighbour, 1)]);
+      await Promise.all([healthy.received(), next.received()]);
+      expect(stuck.requests).toHaveLength(24);
+      expect((await backlog(tenant)).hooks).toContainEqual(
+        expect.objectContaining({ hookId: stuck.hook.id, pending: 200 }),
+      );
+      await tenant.api.delete(`/v1/hooks/${stuck.hook.id}`);
+      await stuck.close();
+    },
+  );
+
+  it.each(SENDING)("%s, delivers a large body while other hooks of the tenant hang on theirs", async (_, fields) => {
     const tenant = await gateway.tenant();
-    const audit = await feed(tenant, (request, response) => {
-      const turn = audit.requests.length;
-      if (turn % 97 === 0) return reply.status(500)(request, response);
-      return reply.after(turn % 701 === 0 ? 700 : (turn * 7) % 9)(request, response);
-    });
-    await Promise.all(
-      upTo(20).map(async (session) => {
-        for (const n of upTo(200)) await notify(tenant, n, `session-${session}`);
-      }),
-    );
-
-    const firstAttempts = () => new Map(audit.requests.map((request) => [request.headers["webhook-id"], request]));
-    await expect.poll(() => firstAttempts().size, { timeout: 120_000 }).toBe(4000);
-    const arrivals = [...firstAttempts().values()].map(({ json, headers }) => ({ ...json, headers }));
-    for (const session of upTo(20)) {
-      const own = arrivals.filter(({ session_id }) => session_id === `session-${session}`);
-      const sequences = own.map(({ headers }) => Number(headers["hookyard-sequence"]));
-      expect(own.map(({ n }) => n)).toEqual(upTo(200));
-      expect(sequences).toEqual([...new Set(sequences)].sort((a, b) => a - b));
-    }
-  }, 400_000);
-
-  it("delivers to other hooks and tenants while 200 deliveries hang, and limits the hanging hook", async () => {
-    const [tenant, neighbour] = [await gateway.tenant(), await gateway.tenant()];
-    const stuck = await feed(tenant, reply.hang());
-    const healthy = await feed(tenant, "", { event: "SessionEnd" });
-    const next = await feed(neighbour);
-    await Promise.all(upTo(200).map((n) => notify(tenant, n, `session-${n}`)));
-    await stuck.received(24);
-
-    await Promise.all([tenant.send("SessionEnd"), notify(neighbour, 1)]);
-    await Promise.all([healthy.received(), next.received()]);
-    expect(stuck.requests).toHaveLength(24);
-    expect((await backlog(tenant)).hooks).toContainEqual(
-      expect.objectContaining({ hookId: stuck.hook.id, pending: 200 }),
-    );
-    await tenant.api.delete(`/v1/hooks/${stuck.hook.id}`);
-    await stuck.close();
-  });
-
-  it("delivers a large body while other hooks of the tenant hang on theirs", async () => {
-    const tenant = await gateway.tenant();
-    const stuck = await Promise.all(upTo(4).map(() => feed(tenant, reply.hang())));
-    const healthy = await feed(tenant, "", { event: "SessionEnd" });
+    const stuck = await Promise.all(upTo(4).map(() => feed(tenant, reply.hang(), fields)));
+    const healthy = await feed(tenant, "", { event: "SessionEnd", ...fields });
     const message = "x".repeat(8_000_000);
     await tenant.send("Notification", payload("Notification", { message }));
     await Promise.all(stuck.map(({ received }) => received()));

@@ -20,7 +20,7 @@ import type { StateEnv } from "../stored-object.ts";
 import { Alarm, HEARTBEAT_MS } from "./alarm.ts";
 import { nextAlertAtMs, noteAlert } from "./alerts.ts";
 import { backoffAfter, HOOK_CONNECTIONS, isHeldUp, isInOutage, waitsUntilMs } from "./backoff.ts";
-import { carriesAlert, findDuplicate, hasDelivery, storeEvent } from "./events.ts";
+import { carriesAlert, findDuplicate, hasDelivery, rememberKey, storeEvents } from "./events.ts";
 import { Gaps } from "./gaps.ts";
 import { GroupCommit } from "./group-commit.ts";
 import type { Lane, LaneHost, OpenClaim } from "./lane.ts";
@@ -34,6 +34,7 @@ import {
   recordAttempt,
 } from "./queue.ts";
 import { bytesWith, Quota } from "./quota.ts";
+import { recount } from "./recount.ts";
 import { expireOverdue, nextSweepAtMs, retentionOf, sweepStep } from "./retention.ts";
 import { ROW_BYTES } from "./schema.ts";
 import { Siblings } from "./siblings.ts";
@@ -93,10 +94,13 @@ export class Dispatcher implements LaneHost {
     return this.#write((store) => {
       const positions = new SpoolPositions(this.ctx.storage.kv);
       const unseen = positions.unseen(spool, submissions);
+      const ids = new Set<string>();
       let taken = 0;
       for (const submission of unseen) {
         // Their ids follow from what the device sent, and so may be in use.
-        const deliveries = submission.deliveries.filter(({ id }) => !hasDelivery(this.sql, id));
+        const deliveries = submission.deliveries.filter(
+          ({ id }) => !ids.has(id) && ids.add(id) && !hasDelivery(this.sql, id),
+        );
         if (chargeFor(submission) > submission.limitBytes) this.#countRefusal(submission, AT_LIMIT);
         else if (deliveries.length > 0 && store({ ...submission, deliveries }).kind === "refused") break;
         taken++;
@@ -108,7 +112,17 @@ export class Dispatcher implements LaneHost {
 
   async #write<Result>(use: (store: Store) => Result): Promise<Result> {
     const filled = new Set<Lane>();
-    const result = await this.#commits.add(() => use(this.#storer(filled, Date.now())));
+    const laneOf = (hook: HookRef): number => {
+      const lane = this.lanes.open(hook);
+      filled.add(lane);
+      return lane.number;
+    };
+    const result = await this.#commits.add(() => {
+      const taken: Submission[] = [];
+      const used = use(this.#storer(taken, Date.now()));
+      storeEvents(this.sql, taken, laneOf, Date.now());
+      return used;
+    });
     for (const lane of filled) lane.dispatch();
     return result;
   }
@@ -119,14 +133,9 @@ export class Dispatcher implements LaneHost {
     if (this.gaps.markCounted(envelope.traceId)) this.#recordGap(missed);
   }
 
-  #storer(filled: Set<Lane>, nowMs: number): Store {
+  /** Adds the submissions that are to be stored to `taken`. */
+  #storer(taken: Submission[], nowMs: number): Store {
     let pendingBytes = bytesWith(this.sql, "pending");
-    const laneOf = (hook: HookRef): number => {
-      const lane = this.lanes.open(hook);
-      filled.add(lane);
-      return lane.number;
-    };
-
     return (submission, hasRoom = true) => {
       const { envelope, limitBytes, isAlert } = submission;
       // It is as if the event had been stored in time to be erased, so the feed has no gap.
@@ -138,7 +147,8 @@ export class Dispatcher implements LaneHost {
       const bytes = chargeFor(submission);
       if (!isAlert && !this.quota.allows(pendingBytes + bytes, limitBytes)) return { kind: "refused" };
 
-      storeEvent(this.sql, submission, laneOf, nowMs);
+      taken.push(submission);
+      rememberKey(this.sql, submission, nowMs);
       pendingBytes += bytes;
       return { kind: "stored" };
     };
@@ -179,10 +189,13 @@ export class Dispatcher implements LaneHost {
     if (!claim) return undefined;
 
     let recorded = 0;
-    for (const report of settlement.reports) {
-      this.#record(lane, claim.deliveries.slice(recorded, recorded + report.count), report, nowMs);
-      recorded += report.count;
-    }
+    const rows = claim.deliveries.map(({ row }) => row);
+    recount(this.sql, rows, () => {
+      for (const report of settlement.reports) {
+        this.#record(lane, claim.deliveries.slice(recorded, recorded + report.count), report, nowMs);
+        recorded += report.count;
+      }
+    });
     const waitMs = settlement.obstacle && OBSTACLE_WAITS_MS[settlement.obstacle];
     if (waitMs) this.lanes.setBackoff(lane, { ...lane.backoff, backoffUntilMs: nowMs + waitMs });
     lane.release(claim, recorded, settlement);

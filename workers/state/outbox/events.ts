@@ -8,43 +8,92 @@ import {
   sessionHash,
 } from "../../../shared/platform/objects/outbox.ts";
 import type { ReadyDelivery } from "./queue.ts";
-import { ROWS_PER_EVENT } from "./schema.ts";
+import { countAdded } from "./recount.ts";
+import { ROWS_PER_EVENT, WITH_ENVELOPES } from "./schema.ts";
 
 /** A row holds at most 2 MB. */
 const PART_BYTES = 1_000_000;
 export const IDEMPOTENCY_MS = 24 * 3_600_000;
 
+/** A pack is read whole, and written again whenever one of its events has to be overwritten. */
+const PACK_BYTES = 128 * 1024;
+
+const INSERT_EVENTS = `
+  INSERT OR FAIL INTO events (sequence, count, envelope, body)
+  VALUES (?1 + ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0), ?1, ?2, ?3) RETURNING sequence`;
+
 const INSERT_DELIVERY = `
-  INSERT OR FAIL INTO deliveries (row, id, lane, type, sequence, session_hash, bytes, at_ms, queue_state)
-  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, CASE
+  INSERT OR FAIL INTO deliveries
+    (row, id, lane, type, sequence, session_hash, bytes, at_ms, pack, body_at, own_envelope, queue_state)
+  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, CASE
     WHEN EXISTS (SELECT 1 FROM deliveries WHERE lane = ?3 AND queue_state = 'holding' AND session_hash = ?6) THEN 'held'
     ELSE 'ready' END)`;
 
-/** `laneOf` gives the number of a hook's lane. */
-export function storeEvent(
+/** Keeps each session's order. `laneOf` gives the number of a hook's lane. */
+export function storeEvents(
   sql: SqlStorage,
-  { envelope, body, deliveries, idempotencyKey }: Submission,
+  submissions: readonly Submission[],
   laneOf: (hook: HookRef) => number,
   nowMs: number,
 ): void {
-  const insert = "INSERT OR FAIL INTO events (envelope, body) VALUES (?, ?) RETURNING sequence";
+  const rows: number[] = [];
+  for (const together of inPacks(submissions)) {
+    const last = insertBodies(sql, together);
+    const isPack = together.length > 1;
+    const session = sessionHash((together[0] as Submission).envelope);
+    let bodyAt = 0;
+    for (const [position, { envelope, body, deliveries }] of together.entries()) {
+      const sequence = last - together.length + 1 + position;
+      const place = isPack ? [last, bodyAt, JSON.stringify(envelope)] : [null, 0, null];
+      for (const [index, { id, hook }] of deliveries.entries()) {
+        const row = sequence * ROWS_PER_EVENT + index;
+        sql.exec(INSERT_DELIVERY, row, id, laneOf(hook), hook.type, sequence, session, body.length, nowMs, ...place);
+        rows.push(row);
+      }
+      bodyAt += body.length;
+    }
+  }
+  countAdded(sql, rows);
+}
+
+/** A pack has one session, so that erasing a session removes whole rows. */
+function inPacks(submissions: readonly Submission[]): Submission[][] {
+  const packs: Submission[][] = [];
+  const open = new Map<string, { events: Submission[]; bytes: number }>();
+  for (const submission of submissions) {
+    const { envelope, body } = submission;
+    const session = `${envelope.sender}\n${envelope.sessionId}`;
+    let pack = open.get(session);
+    if (!pack || pack.bytes + body.length > PACK_BYTES) {
+      pack = { events: [], bytes: 0 };
+      open.set(session, pack);
+      packs.push(pack.events);
+    }
+    pack.events.push(submission);
+    pack.bytes += body.length;
+  }
+  return packs;
+}
+
+/** Returns the sequence of the last. */
+function insertBodies(sql: SqlStorage, together: readonly Submission[]): number {
+  const { envelope, body } =
+    together.length === 1
+      ? (together[0] as Submission)
+      : { envelope: {}, body: Buffer.concat(together.map((each) => each.body)) };
   const { sequence } = sql
-    .exec<{ sequence: number }>(insert, JSON.stringify(envelope), body.subarray(0, PART_BYTES))
+    .exec<{ sequence: number }>(INSERT_EVENTS, together.length, JSON.stringify(envelope), body.subarray(0, PART_BYTES))
     .one();
   for (let start = PART_BYTES; start < body.length; start += PART_BYTES) {
     const part = body.subarray(start, start + PART_BYTES);
     sql.exec("INSERT INTO further_parts VALUES (?, ?, ?)", sequence, start / PART_BYTES, part);
   }
+  return sequence;
+}
 
-  const session = sessionHash(envelope);
-  for (const [index, { id, hook }] of deliveries.entries()) {
-    const row = sequence * ROWS_PER_EVENT + index;
-    sql.exec(INSERT_DELIVERY, row, id, laneOf(hook), hook.type, sequence, session, body.length, nowMs);
-  }
-
-  if (idempotencyKey !== undefined) {
-    sql.exec("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?)", idempotencyKey, envelope.traceId, nowMs);
-  }
+export function rememberKey(sql: SqlStorage, { idempotencyKey, envelope }: Submission, nowMs: number): void {
+  if (idempotencyKey === undefined) return;
+  sql.exec("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?)", idempotencyKey, envelope.traceId, nowMs);
 }
 
 /** True only for the first request with this key, for as long as keys are kept. */
@@ -67,23 +116,27 @@ export function findDuplicate(sql: SqlStorage, submission: Submission, nowMs: nu
   return first && { kind: "duplicate", traceId: first.trace_id };
 }
 
-/** These deliveries with their events. */
+/** These deliveries with their events. One that has been erased meanwhile is left out. */
 export function readEvents(sql: SqlStorage, deliveries: readonly ReadyDelivery[]): PendingDelivery[] {
   const query = "SELECT sequence, envelope, body FROM json_each(?) CROSS JOIN events ON sequence = value";
-  const sequences = JSON.stringify(deliveries.map(({ sequence }) => sequence));
-  return Array.from(
-    sql.exec(query, sequences).raw<[number, string, ArrayBuffer]>(),
-    ([sequence, envelope, start], index) => {
-      const { id, retries, batchLimit } = deliveries[index] as ReadyDelivery;
-      const body = start.byteLength < PART_BYTES ? new Uint8Array(start) : withFurtherParts(sql, sequence, start);
-      return { id, sequence, retries, batchLimit, envelope: JSON.parse(envelope), body };
-    },
-  );
+  const wanted = JSON.stringify([...new Set(deliveries.map(({ storedIn }) => storedIn))]);
+  const rows = sql.exec<{ sequence: number; envelope: string; body: ArrayBuffer }>(query, wanted);
+  const stored = new Map(Array.from(rows, (row) => [row.sequence, row]));
+
+  return deliveries.flatMap(({ id, sequence, retries, batchLimit, bytes, storedIn, bodyAt, ownEnvelope }) => {
+    const row = stored.get(storedIn);
+    if (!row) return [];
+    const body =
+      bytes > PART_BYTES
+        ? withFurtherParts(sql, sequence, row.body)
+        : new Uint8Array(row.body.slice(bodyAt, bodyAt + bytes));
+    return { id, sequence, retries, batchLimit, envelope: JSON.parse(ownEnvelope ?? row.envelope), body };
+  });
 }
 
 /** Whether the delivery is of an alert. */
 export function carriesAlert(sql: SqlStorage, deliveryId: string): boolean {
-  const query = "SELECT 1 FROM deliveries CROSS JOIN events USING (sequence) WHERE id = ? AND envelope ->> 'event' = ?";
+  const query = `SELECT 1 FROM ${WITH_ENVELOPES} WHERE id = ? AND envelope ->> 'event' = ?`;
   return sql.exec(query, deliveryId, ALERT_ROW.name).toArray().length > 0;
 }
 

@@ -14,8 +14,9 @@ import { TRACE_PAYLOAD_CHARS } from "../../../shared/protocol/limits.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { type ReceiverBackoff, waitsUntilMs } from "./backoff.ts";
 import { claimKey } from "./events.ts";
-import { ROW_BYTES } from "./schema.ts";
-import { wipeEvent } from "./wipe.ts";
+import { recount } from "./recount.ts";
+import { ROW_BYTES, WITH_ENVELOPES } from "./schema.ts";
+import { wipeStored } from "./wipe.ts";
 
 /** Long scans go by this many rows, and let events in between. That spares every event an index for each filter. */
 const WINDOW_ROWS = 5000;
@@ -37,13 +38,13 @@ type Row = {
   attempt_lines: string;
   result: string | null;
   envelope: string;
+  stored_in: number;
+  body_at: number;
   hook: string;
   backoff: string;
 };
 
-const SELECT = `
-  SELECT deliveries.*, envelope, hook, backoff FROM deliveries
-  CROSS JOIN events USING (sequence) CROSS JOIN lanes USING (lane)`;
+const SELECT = `SELECT * FROM ${WITH_ENVELOPES} CROSS JOIN lanes USING (lane)`;
 
 /** Ranges of ids, newest first, each with `from <= id < to`. `sql` gives nothing once the outbox is erased. */
 async function* windows(
@@ -93,12 +94,18 @@ export function getDelivery(sql: SqlStorage, id: string): Delivery | undefined {
   const [row] = sql.exec<Row>(`${SELECT} WHERE id = ?`, id);
   if (!row) return undefined;
 
-  const query = "SELECT substr(body, 1, ?) AS start FROM events WHERE sequence = ? AND body IS NOT NULL";
-  const [body] = sql.exec<{ start: ArrayBuffer }>(query, SHOWN_BYTES, row.sequence);
+  const query = "SELECT substr(body, ?, ?) AS start FROM events WHERE sequence = ? AND body IS NOT NULL";
+  const [body] = sql.exec<{ start: ArrayBuffer }>(
+    query,
+    row.body_at + 1,
+    Math.min(row.bytes, SHOWN_BYTES),
+    row.stored_in,
+  );
+  const payload = body && new TextDecoder().decode(body.start);
   return {
     ...summarize(row),
     attempts: attemptsOf(row),
-    payload: body && new TextDecoder().decode(body.start),
+    payload: payload?.startsWith("\0") ? undefined : payload,
   };
 }
 
@@ -152,6 +159,14 @@ const START_OVER = `
   status = 'pending', queue_state = 'ready', at_ms = ?, retries = 0, hastened = 0, batch_limit = NULL,
   attempt_lines = ${RECENT_ATTEMPTS}`;
 
+function startOver(sql: SqlStorage, condition: string, values: string[], nowMs: number): void {
+  const rows = Array.from(
+    sql.exec<{ row: number }>(`SELECT row FROM deliveries WHERE ${condition}`, ...values),
+    ({ row }) => row,
+  );
+  recount(sql, rows, () => sql.exec(`UPDATE deliveries SET ${START_OVER} WHERE ${condition}`, nowMs, ...values));
+}
+
 /** A finished delivery starts its schedule again. One that waits for a retry gets it now. */
 export function resendDelivery(
   sql: SqlStorage,
@@ -165,7 +180,7 @@ export function resendDelivery(
   if (delivery.payload === undefined) return "no_payload";
 
   if (idempotencyKey === undefined || claimKey(sql, `resend/${id}/${idempotencyKey}`, nowMs)) {
-    sql.exec(`UPDATE deliveries SET ${START_OVER} WHERE id = ? AND queue_state IS NOT 'held'`, nowMs, id);
+    startOver(sql, "id = ? AND queue_state IS NOT 'held'", [id], nowMs);
   }
   return summaryOf(sql, id);
 }
@@ -187,7 +202,7 @@ export function recoverDeliveries(
 
   const count = `SELECT hook_id, count(*) FROM deliveries CROSS JOIN lanes USING (lane) WHERE ${chosen} GROUP BY 1`;
   const counts = Object.fromEntries(sql.exec(count, ...values).raw<[string, number]>());
-  sql.exec(`UPDATE deliveries SET ${START_OVER} WHERE ${chosen}`, nowMs, ...values);
+  startOver(sql, chosen, values, nowMs);
   return counts;
 }
 
@@ -202,9 +217,9 @@ export async function eraseSession(
   { sender, sessionId }: SessionSelector,
 ): Promise<boolean> {
   const query = `
-    SELECT DISTINCT sequence, bytes FROM deliveries CROSS JOIN events USING (sequence)
+    SELECT stored_in AS sequence, max(body_at + bytes) AS bytes FROM ${WITH_ENVELOPES}
     WHERE id >= ?1 AND id < ?2 AND envelope ->> 'sessionId' = ?3 AND (?4 IS NULL OR envelope ->> 'sender' = ?4)
-    ORDER BY sequence DESC`;
+    GROUP BY stored_in ORDER BY stored_in DESC`;
 
   let foundAny = false;
   let stepBytes = 0;
@@ -212,7 +227,7 @@ export async function eraseSession(
     const events = sql.exec<{ sequence: number; bytes: number }>(query, from, to, sessionId, sender ?? null).toArray();
     for (const { sequence, bytes } of events) {
       if (!storage()) return false;
-      wipeEvent(sql, sequence);
+      wipeStored(sql, sequence);
       foundAny = true;
       stepBytes += bytes + ROW_BYTES;
       if (stepBytes < ERASURE_STEP_BYTES) continue;

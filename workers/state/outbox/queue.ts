@@ -1,5 +1,5 @@
 import type { Report } from "../../../shared/platform/objects/outbox.ts";
-import { RETRYING } from "./schema.ts";
+import { RETRYING, STORED_IN } from "./schema.ts";
 
 /** A delivery that is due. */
 export type ReadyDelivery = {
@@ -11,6 +11,9 @@ export type ReadyDelivery = {
   bytes: number;
   atMs: number;
   batchLimit: number | null;
+  storedIn: number;
+  bodyAt: number;
+  ownEnvelope: string | null;
 };
 
 /**
@@ -26,24 +29,12 @@ export function nextReady(
 ): ReadyDelivery[] {
   // The rows come in the order of the ranges and then of the index. A limit that is bound would be planned each time.
   const query = `
-    SELECT row, deliveries.id, session_hash, sequence, retries, bytes, at_ms, batch_limit
+    SELECT row, deliveries.id, session_hash AS sessionHash, sequence, retries, bytes, at_ms AS atMs,
+      batch_limit AS batchLimit, ${STORED_IN} AS storedIn, body_at AS bodyAt, own_envelope AS ownEnvelope
     FROM json_each(?) CROSS JOIN deliveries INDEXED BY pending
     WHERE lane = ? AND queue_state = 'ready' AND session_hash > value ->> 0 AND session_hash < value ->> 1
     LIMIT ${limit}`;
-
-  const rows = sql
-    .exec(query, JSON.stringify(freeRanges(after, busy)), lane)
-    .raw<[number, string, number, number, number, number, number, number | null]>();
-  return Array.from(rows, ([row, id, sessionHash, sequence, retries, bytes, atMs, batchLimit]) => ({
-    row,
-    id,
-    sessionHash,
-    sequence,
-    retries,
-    bytes,
-    atMs,
-    batchLimit,
-  }));
+  return sql.exec<ReadyDelivery>(query, JSON.stringify(freeRanges(after, busy)), lane).toArray();
 }
 
 /** The open intervals between busy sessions, beginning just past `after`. */
@@ -54,7 +45,7 @@ function freeRanges(after: number, busy: ReadonlySet<number>): [number, number][
   return [...ranges.slice(first), ...ranges.slice(0, first)];
 }
 
-/** Records an attempt and moves its deliveries on. Returns whether that left them dead. */
+/** Records an attempt and moves its deliveries on, within a `recount`. Returns whether that left them dead. */
 export function recordAttempt(
   sql: SqlStorage,
   rows: readonly number[],

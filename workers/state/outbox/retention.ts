@@ -6,7 +6,8 @@ import { DEFAULT_PENDING_BYTES, DEFAULT_TRACE_BYTES } from "../../../shared/prot
 import { IDEMPOTENCY_MS } from "./events.ts";
 import { recordAttempt } from "./queue.ts";
 import { bytesWith } from "./quota.ts";
-import { ofEvent, ROW_BYTES } from "./schema.ts";
+import { deleteDeliveries, recount } from "./recount.ts";
+import { IS_LISTED, ofEvent, ROW_BYTES } from "./schema.ts";
 import { wipeBodies, wipeResponses } from "./wipe.ts";
 
 const DAY_MS = 86_400_000;
@@ -52,11 +53,11 @@ export function sweepStep(
 ): { more: boolean; removedAny: boolean } {
   const { quotas, keepMs, payloads } = retention;
   const expired = quotas.flatMap(([status, bytes]) => oldest(sql, status, bytes, nowMs - keepMs));
-  const rows = JSON.stringify(expired.map(({ row }) => row));
+  const rows = expired.map(({ row }) => row);
   // What the quota pushes out is written over by the next events.
   const toWipe = payloads ? expired.filter(({ at_ms }) => at_ms <= nowMs - keepMs) : expired;
-  wipeBodies(sql, eventsWithout(sql, toWipe, "row NOT IN (SELECT value FROM json_each(?))", rows));
-  sql.exec("DELETE FROM deliveries WHERE row IN (SELECT value FROM json_each(?))", rows);
+  wipeBodies(sql, eventsWithout(sql, toWipe, `NOT ${IS_LISTED}`, JSON.stringify(rows)));
+  deleteDeliveries(sql, rows);
   const stripped = payloads ? [] : DELIVERED.flatMap((status) => stripPayloads(sql, kv, status, nowMs));
 
   const expiredKeys = `SELECT key FROM idempotency_keys WHERE at_ms <= ? LIMIT ${STEP_ROWS}`;
@@ -150,12 +151,8 @@ export function expireOverdue(
       JSON.stringify(lanes),
     )
     .toArray();
-  recordAttempt(
-    sql,
-    overdue.map(({ row }) => row),
-    { attempt },
-    nowMs,
-  );
+  const rows = overdue.map(({ row }) => row);
+  recount(sql, rows, () => recordAttempt(sql, rows, { attempt }, nowMs));
   return overdue.map(({ id, hook_id }) => ({ id, hookId: hook_id, attempt }));
 }
 

@@ -6,6 +6,9 @@ export function ofEvent(sequence: string): string {
   return `row >= ${sequence} * ${ROWS_PER_EVENT} AND row < (${sequence} + 1) * ${ROWS_PER_EVENT}`;
 }
 
+/** A condition on `deliveries`, with a JSON array bound to it. */
+export const IS_LISTED = "row IN (SELECT value FROM json_each(?))";
+
 export const RETRYING = "queue_state IN ('waiting', 'holding')";
 
 const RELEASE_SESSION = `
@@ -126,7 +129,43 @@ const PLAIN_COLUMN_NAMES = `
 
 const BATCH_LIMITS = "ALTER TABLE deliveries ADD COLUMN batch_limit INTEGER";
 
-export const MIGRATIONS = [INITIAL, PLAIN_COLUMN_NAMES, BATCH_LIMITS];
+/** For a row of `deliveries`, the row of `events` that holds its body. */
+export const STORED_IN = "coalesce(pack, deliveries.sequence)";
+
+/** A table: `deliveries`, each with its `envelope`. */
+export const WITH_ENVELOPES = `(
+  SELECT deliveries.*, events.sequence AS stored_in, coalesce(own_envelope, envelope) AS envelope
+  FROM deliveries CROSS JOIN events ON events.sequence = ${STORED_IN})`;
+
+/** A condition on `deliveries`: those whose bodies are in a row of `events`. */
+export const OF_STORED = `
+  row >= (events.sequence - events.count + 1) * ${ROWS_PER_EVENT} AND row < (events.sequence + 1) * ${ROWS_PER_EVENT}`;
+
+/**
+ * Cloudflare bills each row that is written. So small events of one session that come together share a row of `events`,
+ * a pack, which has the sequence of its last. Each of their deliveries then has its envelope, and its body's place.
+ * For the same reason, `recount` keeps the tallies once for many deliveries, in place of a trigger for each.
+ */
+const PACKS = `
+  ALTER TABLE events ADD COLUMN count INTEGER NOT NULL DEFAULT 1;
+  ALTER TABLE deliveries ADD COLUMN pack INTEGER;
+  ALTER TABLE deliveries ADD COLUMN body_at INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE deliveries ADD COLUMN own_envelope TEXT;
+
+  DROP TRIGGER count_added;
+  DROP TRIGGER count_moved;
+  DROP TRIGGER count_removed;
+  DROP TRIGGER remove_event;
+  CREATE TRIGGER remove_event AFTER DELETE ON deliveries
+  WHEN NOT EXISTS (SELECT 1 FROM deliveries WHERE ${ofEvent("old.sequence")})
+  BEGIN
+    DELETE FROM further_parts WHERE sequence = old.sequence;
+    DELETE FROM events
+      WHERE sequence = coalesce(old.pack, old.sequence) AND NOT EXISTS (SELECT 1 FROM deliveries WHERE ${OF_STORED});
+  END;
+`;
+
+export const MIGRATIONS = [INITIAL, PLAIN_COLUMN_NAMES, BATCH_LIMITS, PACKS];
 
 /** What a delivery is charged beyond its body, so that tiny events cannot fill an object unseen. */
 export const ROW_BYTES = 500;

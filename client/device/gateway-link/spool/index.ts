@@ -12,6 +12,7 @@ import { refOf } from "../requests.ts";
 import type { LinkEvent, Spool } from "../types.ts";
 import { GapCount } from "./gap-count.ts";
 import { type SegmentFile, Segments } from "./segments.ts";
+import { UploadHold } from "./upload-hold.ts";
 import { Uploader, type UploadParts } from "./uploader.ts";
 
 /** @limit Devices: The spool; past that, events are judged and counted as a gap */
@@ -32,7 +33,9 @@ export class DiskSpool implements Spool {
   readonly #uploader: Uploader;
   /** The rosters that the newest segment holds. */
   #rosters: { file?: SegmentFile; digests: Set<string> } = { digests: new Set() };
+  readonly #hold = new UploadHold();
   #flush: NodeJS.Timeout | undefined;
+  #holdTimer: NodeJS.Timeout | undefined;
   #closed = false;
 
   constructor(parts: SpoolParts) {
@@ -48,6 +51,7 @@ export class DiskSpool implements Spool {
   }
 
   appendDeliveries(event: LinkEvent, hooks: readonly Hook[], { bytes }: JsonDocument, verdict?: VerdictNote): Stored {
+    this.#hold.noteDeliveries(event.source.row, hooks, performance.now());
     const head = encode({
       type: "deliveries",
       ...refOf(event),
@@ -70,6 +74,7 @@ export class DiskSpool implements Spool {
   }
 
   appendTrace(trace: TraceRecord, roster: Roster): void {
+    this.#hold.noteTrace(trace);
     this.#write(trace.id, () => {
       const record = encode({ type: "trace", trace });
       const file = this.#segments.fileFor(record.length);
@@ -85,6 +90,7 @@ export class DiskSpool implements Spool {
 
   noteGap(reason: string): void {
     this.#gaps.add(reason);
+    this.#hold.end();
     this.#flushSoon();
   }
 
@@ -103,12 +109,15 @@ export class DiskSpool implements Spool {
 
   /** For when the gateway has come into reach. */
   sendNow(): void {
+    clearTimeout(this.#holdTimer);
+    this.#hold.reset();
     if (this.#hasWork) void this.#uploader.run();
   }
 
   close(): void {
     this.#closed = true;
     clearTimeout(this.#flush);
+    clearTimeout(this.#holdTimer);
     this.#uploader.close();
     this.#segments.close();
   }
@@ -138,14 +147,21 @@ export class DiskSpool implements Spool {
     this.#flush ??= setTimeout(() => {
       this.#flush = undefined;
       this.#segments.sync().catch((error) => this.#parts.warn(`The spool could not be synced. ${messageOf(error)}`));
-      if (this.#uploader.isReady) this.sendNow();
+      this.#sendWhenDue();
     }, FLUSH_MS);
   }
 
   /** What was appended during an upload may have missed its turn. */
   #flushRest(): void {
+    if (this.#flush === undefined || this.#segments.ended.length > 0) this.#sendWhenDue();
+  }
+
+  #sendWhenDue(): void {
     if (this.#closed || !this.#uploader.isReady) return;
-    if (this.#flush === undefined || this.#segments.ended.length > 0) this.sendNow();
+    const waitMs = this.#segments.ended.length > 0 ? 0 : this.#hold.leftMs(performance.now());
+    clearTimeout(this.#holdTimer);
+    if (waitMs > 0) this.#holdTimer = setTimeout(() => this.#sendWhenDue(), waitMs);
+    else this.sendNow();
   }
 }
 
