@@ -1,3 +1,4 @@
+import { HOOK_SETTINGS_GLOBS, SWITCHING_HOOKS_OFF } from "./hook-settings.ts";
 import type { Pack, PackRule } from "./pack.ts";
 
 const OUTSIDE =
@@ -276,13 +277,7 @@ const GUARDS = "This changes the guards that you run under. Tell the user what s
 const SETTINGS: PackRule[] = [
   {
     name: "hook-settings",
-    writes: [
-      "**/.claude/{settings.json,settings.local.json,hooks/**}",
-      "**/.codex/{hooks.json,config.toml}",
-      "**/.gemini/settings.json",
-      "**/{.github/hooks/**,.copilot/hooks/**,.copilot/{config,settings}.json}",
-      "/{etc/claude-code,etc/codex,etc/gemini-cli,Library/Application Support/ClaudeCode}/**",
-    ],
+    writes: [...HOOK_SETTINGS_GLOBS, "**/.{claude,codex,gemini}/hooks/**"],
     decision: "ask",
     reason: GUARDS,
   },
@@ -299,7 +294,8 @@ const SETTINGS: PackRule[] = [
       "{hookyard,hookyard-client} {hooks,packs,keys,device,tenants} {remove,delete,revoke,disable,set,edit,add,create,trust,untrust,approve}",
       "{hookyard,hookyard-client} settings set",
       "{npm,pnpm,yarn} {uninstall,remove,rm} {hookyard,hookyard-client}",
-      "claude *disableAllHooks*",
+      "{node,bun} *hookyard* {uninstall,pause}",
+      ...SWITCHING_HOOKS_OFF,
       "{pkill,killall} *hookyard*",
       "{systemctl,launchctl} {stop,disable,unload,bootout} *hookyard*",
     ],

@@ -20,7 +20,7 @@ import { SessionState } from "./session-state.ts";
 import { StopCap } from "./stop-cap.ts";
 
 const GUARD_REASON =
-  "This would use Hookyard's keys or change its state, and so could switch off this machine's guards. " +
+  "This would use Hookyard's keys, or change its state or an agent's hook settings, and so could switch off this machine's guards. " +
   "Allow it only if you asked for that.";
 
 /** One part of an event, once its blocking hooks have spoken. */
