@@ -53,6 +53,7 @@ export const TRACE_COLUMNS: Columns<ListedTrace> = {
   time: ({ at }) => localTime(at),
   event: ({ event }) => event,
   verdict: verdictText,
+  agent: ({ agent }) => agent,
   sender: ({ sender }) => sender,
   session: ({ sessionId }) => shorten(sessionId, SESSION_CHARS) || undefined,
   took: ({ durationMs }) => duration(durationMs),

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { AGENT_NAMES } from "../../shared/protocol/agent-names.ts";
 import { ageInMs } from "../../shared/util/age.ts";
 import { JSON_OPTION } from "../base/output.ts";
 import { integerBetween } from "./input.ts";
@@ -26,6 +27,10 @@ export function refuseUnknownSubcommands(group: Command): void {
     });
 }
 
+export function agentOption(): Option {
+  return new Option("--agent <agent>", "only this agent's events").choices(AGENT_NAMES);
+}
+
 /** Each option has the name of the query parameter that it becomes. */
 export function withTraceFilters(command: Command): Command {
   const verdicts = ["block", "ask", "defer", "allow", "none", "error"];
@@ -33,6 +38,7 @@ export function withTraceFilters(command: Command): Command {
     .option("--session <id>", "only this session")
     .option("--session-prefix <text>", "only sessions whose id starts so")
     .option("--sender <name>", "only events from this device, or from key/KEY_ID")
+    .addOption(agentOption())
     .option("--event <name>", "only this event")
     .option("--hook <hook>", "only events on which this hook ran, by name or id")
     .addOption(new Option("--verdict <verdict>", "only this verdict").choices(verdicts))

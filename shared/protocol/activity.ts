@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { AgentNameSchema } from "./agent.ts";
 import { HealthSchema } from "./health.ts";
 import { PageQuerySchema } from "./page.ts";
 import { HookRunSchema, TracedHookSchema, TraceSchema, TraceSummarySchema, TraceVerdictSchema } from "./trace.ts";
@@ -24,6 +25,7 @@ export const TraceFilterSchema = z.object({
   session: Term.optional().describe("The agent's session id."),
   sessionPrefix: Term.optional().describe("The start of a session id. Slower than `session`."),
   sender: Term.optional().describe("A device's name, or `key/` and a key's id."),
+  agent: AgentNameSchema.optional(),
   event: Term.optional(),
   hook: Term.optional().describe("The id or name of a hook that ran, failed or was queued."),
   verdict: TraceVerdictSchema.optional(),
@@ -90,7 +92,10 @@ export type LivePage = z.infer<typeof LivePageSchema>;
 export const StatsRangeSchema = z.enum(["1h", "24h", "7d"]);
 export type StatsRange = z.infer<typeof StatsRangeSchema>;
 
-export const StatsQuerySchema = z.strictObject({ range: StatsRangeSchema.default("24h") });
+export const RangeQuerySchema = z.strictObject({ range: StatsRangeSchema.default("24h") });
+export const StatsQuerySchema = RangeQuerySchema.extend({
+  agent: AgentNameSchema.optional().describe("Counts only this agent's events."),
+});
 
 export const CountsSchema = z.object({
   count: z.int().describe("Events, or a hook's runs."),
@@ -117,6 +122,7 @@ export const StatsSchema = z.object({
   total: CountsSchema,
   series: z.array(CountsSchema.extend({ at: z.iso.datetime() })).describe("Oldest first, with no gaps."),
   hooks: z.array(HookStatsSchema).describe("Busiest first."),
+  agents: z.array(CountsSchema.extend({ agent: AgentNameSchema })).describe("Busiest first."),
 });
 export type Stats = z.infer<typeof StatsSchema>;
 

@@ -77,6 +77,7 @@ export const DeliveryQuerySchema = PageQuerySchema.extend({
   hook: z.string().optional().describe("A hook's id."),
   event: z.string().optional(),
   sender: z.string().optional(),
+  agent: AgentNameSchema.optional(),
   session: z.string().optional().describe("The agent's session id."),
   sessionPrefix: z.string().optional().describe("The start of a session id."),
   trace: z.string().optional().describe("The id of the event's trace."),

@@ -13,7 +13,7 @@ import { Api } from "../../base/api.ts";
 import { count, type OutputOptions, printResult, printTable, tableLines, warn } from "../../base/output.ts";
 import { healthLines, labelsText } from "../format.ts";
 import { integerBetween } from "../input.ts";
-import { moment, pick, subcommand } from "../options.ts";
+import { agentOption, moment, pick, subcommand } from "../options.ts";
 
 interface Range extends OutputOptions {
   hook?: string;
@@ -25,6 +25,7 @@ interface ListOptions extends Range {
   status?: DeliverySummary["status"];
   event?: string;
   sender?: string;
+  agent?: DeliverySummary["agent"];
   session?: string;
   sessionPrefix?: string;
   trace?: string;
@@ -40,6 +41,7 @@ export function register(program: Command): void {
     .option("--hook <hook>", "only this hook's, by name or id")
     .option("--event <name>", "only this event")
     .option("--sender <name>", "only events from this device, or from key/KEY_ID")
+    .addOption(agentOption())
     .option("--session <id>", "only this session")
     .option("--session-prefix <text>", "only sessions whose id starts so")
     .option("--trace <id>", "only the deliveries of this event")
@@ -74,6 +76,7 @@ async function list({ json, hook, ...filters }: ListOptions): Promise<void> {
       accepted: ({ acceptedAt }) => acceptedAt,
       hook: ({ hookName }) => hookName,
       event: ({ event }) => event,
+      agent: ({ agent }) => agent,
       sender: ({ sender }) => sender,
       status: (delivery) => labelsText(deliveryLabels(delivery)),
       attempts: ({ attemptCount }) => attemptCount,
@@ -100,7 +103,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
     options,
     `Status:   ${labelsText(deliveryLabels(delivery))}${hold ? `. ${holdReason(hold)}` : next}`,
     `Hook:     ${delivery.hookName} (${delivery.hookId})`,
-    `Event:    ${delivery.event}, ${count(delivery.payloadBytes, "byte")}, accepted at ${delivery.acceptedAt}`,
+    `Event:    ${delivery.event} from ${delivery.agent}, ${count(delivery.payloadBytes, "byte")}, accepted at ${delivery.acceptedAt}`,
     `Session:  ${delivery.sessionId} of ${delivery.sender}, sequence ${delivery.sequence}`,
     `Trace:    ${delivery.traceId}`,
     ...(result ? [`Command:  ${result.message ?? `exited with ${result.exitCode}`} ${result.stderr ?? ""}`] : []),

@@ -104,10 +104,11 @@ async function add(
   );
 }
 
-/** A list of events or verdicts can be written with commas, which spares the quotes of JSON. */
+/** A list of events, agents or verdicts can be written with commas, which spares the quotes of JSON. */
 function hookFieldsOf(fields: string[]): Record<string, unknown> {
   const patch = patchOf(fields);
   const items = (list: string): string[] => list.split(",").map((item) => item.trim());
+  if (typeof patch.agents === "string") patch.agents = items(patch.agents);
   if (typeof patch.verdicts === "string") patch.verdicts = items(patch.verdicts);
   if (typeof patch.event === "string" && patch.event.includes(",")) patch.event = items(patch.event);
   return patch;

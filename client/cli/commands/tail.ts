@@ -58,6 +58,7 @@ function linesOf(trace: ListedTrace): string[] {
     trace.event.padEnd(16),
     verdictText(trace).padEnd(18),
     duration(trace.durationMs)?.padStart(6),
+    trace.agent.padEnd(11),
     trace.sender,
     shorten(subjectText(trace)),
   ];

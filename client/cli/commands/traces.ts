@@ -83,7 +83,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
       Time: localTime(trace.at),
       Event: `${trace.event} (${trace.dialect})`,
       Subject: subjectText(trace),
-      Agent: trace.agent,
+      Agent: trace.nativeEvent ? `${trace.agent}, which sent it as ${trace.nativeEvent}` : trace.agent,
       Session: trace.sessionId,
       Sender: trace.sender,
       "Judged by": trace.judgedBy,
@@ -97,6 +97,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
     ...allHookLines(trace),
     "",
     ...blockLines(payloadHeading, indented(trace.payload)),
+    ...blockLines("As the agent sent it", indented(trace.nativePayload)),
     ...blockLines("Rewritten", indented(trace.rewrittenPayload)),
     ...blockLines("Answer", indented(trace.answer)),
   );

@@ -14,7 +14,7 @@ export function findEvent(name: string, dialect?: string): EventRow | undefined 
 }
 
 /** The fields that narrow an event, of which each row takes some. */
-export const FILTER_FIELDS = ["matcher", "if", "agentId", "tools", "minSeverity"] as const;
+export const FILTER_FIELDS = ["matcher", "if", "agents", "agentId", "tools", "minSeverity"] as const;
 
 /** A hook or a stored event, whose names have been checked before. */
 type OnEvents = Pick<HookDefinition, "event" | (typeof FILTER_FIELDS)[number]> & { dialect?: string | undefined };

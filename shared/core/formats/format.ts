@@ -19,7 +19,7 @@ export interface EventRow {
   /** The payload field that a hook's `matcher` tests. */
   matcherTarget?: string;
   /** The optional hook fields that narrow this event, besides `project`. */
-  filters: readonly ("matcher" | "if" | "agentId" | "tools" | "minSeverity")[];
+  filters: readonly ("matcher" | "if" | "agents" | "agentId" | "tools" | "minSeverity")[];
   /** The decisions that a hook can give. */
   decisions: readonly Decision[];
   /** What else a hook can ask for. */

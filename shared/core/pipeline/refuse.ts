@@ -42,10 +42,13 @@ export function missesFeed({ plan }: PartialEvent): boolean {
   return plan?.active.some(({ hook }) => hook.mode === "non-blocking") ?? false;
 }
 
-function mustBlock({ source: { row }, plan }: PartialEvent): boolean {
+function mustBlock({ source: { agent, row }, plan }: PartialEvent): boolean {
   if (row.failureBlocks === "never") return false;
   if (!plan) return row.failureBlocks === "gate";
   return plan.active.some(
-    ({ hook }) => hook.mode === "blocking" && (row.failureBlocks === "gate" || hook.onFailure === "block"),
+    ({ hook }) =>
+      hook.mode === "blocking" &&
+      (hook.agents?.some((name) => name === agent) ?? true) &&
+      (row.failureBlocks === "gate" || hook.onFailure === "block"),
   );
 }

@@ -1,5 +1,6 @@
 import type { Candidate } from "../../core/backtest/backtester.ts";
 import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage, TraceQuery } from "../../protocol/activity.ts";
+import type { AgentName } from "../../protocol/agent.ts";
 import type { BacktestPage } from "../../protocol/backtest.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
 import { DEFAULT_RETENTION_DAYS } from "../../protocol/limits.ts";
@@ -81,7 +82,7 @@ export interface LogApi extends Erasable {
   /** What a hook would have been told of the session at a trace's event. */
   factsOf(traceId: string): Promise<TracedFacts>;
 
-  stats(range: StatsRange): Promise<Stats>;
+  stats(range: StatsRange, agent?: AgentName): Promise<Stats>;
   totals(): Promise<Totals>;
   seen(): Promise<Seen>;
   /** The hooks whose last run failed, each with the id of that trace. */

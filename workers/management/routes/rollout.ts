@@ -2,7 +2,7 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { backlogOf } from "../../../shared/platform/delivery/backlog.ts";
 import { logOf } from "../../../shared/platform/objects/log.ts";
-import { ShadowReportSchema, StatsQuerySchema } from "../../../shared/protocol/activity.ts";
+import { RangeQuerySchema, ShadowReportSchema } from "../../../shared/protocol/activity.ts";
 import { DigestSchema } from "../../../shared/protocol/device.ts";
 import { ExplainQuerySchema, ExplanationSchema } from "../../../shared/protocol/explanation.ts";
 import { PageQuerySchema, pageSchema } from "../../../shared/protocol/page.ts";
@@ -111,7 +111,7 @@ export const rolloutRoutes = new OpenAPIHono()
       method: "get",
       path: "/v1/shadow",
       summary: "Show what the hooks in shadow mode would have blocked",
-      request: { query: StatsQuerySchema },
+      request: { query: RangeQuerySchema },
       responses: ok(pageSchema(ShadowReportSchema)),
     }),
     async (c) => c.json({ data: await shadowReports(c.var.call, c.req.valid("query").range) }),

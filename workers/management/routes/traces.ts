@@ -62,12 +62,13 @@ export const traceRoutes = new OpenAPIHono()
     route(reader, {
       method: "get",
       path: "/v1/stats",
-      summary: "Count events, blocks and failures over time and by hook",
+      summary: "Count events, blocks and failures over time, by hook and by agent",
       request: { query: StatsQuerySchema },
       responses: ok(StatsViewSchema),
     }),
     async (c) => {
-      const stats = await logOf(c.env, c.var.call.tenant.id).stats(c.req.valid("query").range);
+      const { range, agent } = c.req.valid("query");
+      const stats = await logOf(c.env, c.var.call.tenant.id).stats(range, agent);
       return c.json({ ...stats, hooks: await withHealth(c.var.call, stats.hooks) });
     },
   )

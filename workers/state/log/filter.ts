@@ -19,7 +19,7 @@ export function listedTrace(head: TraceHead, hooks: RosterHooks): ListedTrace {
 
 /** Tests everything but time and text. */
 export function passes(trace: ListedTrace, filter: TraceFilter): boolean {
-  const { session, sessionPrefix = "", sender, event, verdict, hook, flag } = filter;
+  const { session, sessionPrefix = "", sender, agent, event, verdict, hook, flag } = filter;
   const is = (wanted: string | undefined, value: string): boolean => wanted === undefined || wanted === value;
   const isWanted = (run: ListedRun): boolean =>
     (is(hook, run.hookId) || is(hook, run.name)) && (flag === undefined || flagsOf(run, trace.verdict).includes(flag));
@@ -28,6 +28,7 @@ export function passes(trace: ListedTrace, filter: TraceFilter): boolean {
     is(session, trace.sessionId) &&
     trace.sessionId.startsWith(sessionPrefix) &&
     is(sender, trace.sender) &&
+    is(agent, trace.agent) &&
     is(event, trace.event) &&
     is(verdict, trace.verdict) &&
     ((hook ?? flag) === undefined || trace.ran.some(isWanted))
@@ -35,8 +36,9 @@ export function passes(trace: ListedTrace, filter: TraceFilter): boolean {
 }
 
 /** A quick test on a head's line, which spares parsing most of those that `passes` would refuse. */
-export function headTest({ session, sessionPrefix, sender, event, verdict }: TraceFilter): (line: string) => boolean {
-  const values = [session, sender, event, verdict].flatMap((value) => (value ? [JSON.stringify(value)] : []));
+export function headTest(filter: TraceFilter): (line: string) => boolean {
+  const { session, sessionPrefix, sender, agent, event, verdict } = filter;
+  const values = [session, sender, agent, event, verdict].flatMap((value) => (value ? [JSON.stringify(value)] : []));
   if (sessionPrefix) values.push(JSON.stringify(sessionPrefix).slice(0, -1));
   return (line) => values.every((value) => line.includes(value));
 }

@@ -9,6 +9,7 @@ import {
 import { readTenant } from "../../../shared/platform/tenancy/cache.ts";
 import { toChunks } from "../../../shared/platform/traces/chunk.ts";
 import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../../shared/protocol/activity.ts";
+import type { AgentName } from "../../../shared/protocol/agent.ts";
 import type { BacktestPage } from "../../../shared/protocol/backtest.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import type { Roster, Trace, TracedFacts } from "../../../shared/protocol/trace.ts";
@@ -25,7 +26,7 @@ import { STRIPPED_KEY, stripContent } from "./metadata-only.ts";
 import { ROSTERS_SCHEMA, Rosters } from "./rosters.ts";
 import { findTrace, listTraces, type Store, tracesStoredAfter } from "./search.ts";
 import { SessionFactsReader } from "./session-facts.ts";
-import { readStats, readTotals, TALLIES_SCHEMA } from "./tallies.ts";
+import { AGENT_TALLIES_SCHEMA, readStats, readTotals, TALLIES_SCHEMA } from "./tallies.ts";
 import { catchUp, charsBehind, trim, trimSummaries, UPKEEP_SCHEMA } from "./upkeep.ts";
 
 /** About 250 traces: enough to share the cost of a catch-up, few enough to keep it to milliseconds. */
@@ -41,6 +42,7 @@ export class Log extends StoredObject implements LogApi {
   protected readonly migrations = [
     CHUNKS_SCHEMA + ROSTERS_SCHEMA + TALLIES_SCHEMA + LAST_SEEN_SCHEMA + ERASURES_SCHEMA + UPKEEP_SCHEMA,
     RENAME_LAST_SEEN,
+    AGENT_TALLIES_SCHEMA,
   ];
 
   #rosters: Rosters | undefined;
@@ -127,8 +129,8 @@ export class Log extends StoredObject implements LogApi {
     return trace ? new SessionFactsReader(this.sql).factsOf(trace) : {};
   }
 
-  async stats(range: StatsRange): Promise<Stats> {
-    return readStats(this.#summaries, range, Date.now());
+  async stats(range: StatsRange, agent?: AgentName): Promise<Stats> {
+    return readStats(this.#summaries, range, Date.now(), agent);
   }
 
   async totals(): Promise<Totals> {

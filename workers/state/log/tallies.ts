@@ -9,6 +9,7 @@ import {
   type StatsRange,
   type TraceFlag,
 } from "../../../shared/protocol/activity.ts";
+import type { AgentName } from "../../../shared/protocol/agent.ts";
 import { timeOfId } from "../../../shared/protocol/ids.ts";
 import { flagsOf } from "../../../shared/protocol/labels.ts";
 import { cached } from "../../../shared/util/cached.ts";
@@ -16,6 +17,11 @@ import { cached } from "../../../shared/util/cached.ts";
 export const TALLIES_SCHEMA = `
   CREATE TABLE tallies (spanMs INTEGER, startMs INTEGER, hookId TEXT, name TEXT NOT NULL, tally TEXT NOT NULL,
     updatedAtMs INTEGER NOT NULL, PRIMARY KEY (spanMs, startMs, hookId)) WITHOUT ROWID;`;
+
+/** The same counts once more, apart for each agent. */
+export const AGENT_TALLIES_SCHEMA = `
+  CREATE TABLE agent_tallies (spanMs INTEGER, startMs INTEGER, hookId TEXT, agent TEXT, name TEXT NOT NULL,
+    tally TEXT NOT NULL, updatedAtMs INTEGER NOT NULL, PRIMARY KEY (spanMs, startMs, hookId, agent)) WITHOUT ROWID;`;
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
@@ -31,6 +37,7 @@ const RANGES: Record<StatsRange, { stepMs: number; steps: number }> = {
 };
 
 interface Row {
+  agent?: AgentName;
   startMs: number;
   hookId: string;
   name: string;
@@ -48,37 +55,55 @@ interface Occurrence {
 
 /** Counts traces into every range's steps and the totals, so that a chart reads no trace. */
 export function addToTallies(sql: SqlStorage, traces: readonly ListedTrace[]): void {
-  const spans = [EVER, ...Object.values(RANGES).map(({ stepMs }) => stepMs)];
+  const steps = Object.values(RANGES).map(({ stepMs }) => stepMs);
 
-  for (const { startMs: minuteMs, hookId, name, tally } of tallyByMinute(traces)) {
-    for (const spanMs of spans) {
-      const key = [spanMs, spanMs === EVER ? 0 : floorTo(minuteMs, spanMs), hookId];
-      const query = "SELECT tally FROM tallies WHERE spanMs = ? AND startMs = ? AND hookId = ?";
-      const [stored] = sql.exec<{ tally: string }>(query, ...key).toArray();
-      const sum = JSON.stringify(stored ? addTally(parseTally(stored.tally), tally) : tally);
-      sql.exec("INSERT OR REPLACE INTO tallies VALUES (?, ?, ?, ?, ?, ?)", ...key, name, sum, Date.now());
+  for (const [agent, own] of byAgent(traces)) {
+    for (const row of tallyByMinute(own)) {
+      for (const spanMs of [EVER, ...steps]) addRow(sql, spanMs, row);
+      for (const spanMs of steps) addRow(sql, spanMs, { ...row, agent });
     }
   }
 }
 
+function addRow(sql: SqlStorage, spanMs: number, { startMs, hookId, agent, name, tally }: Row): void {
+  const [table, ofAgent] = agent ? ["agent_tallies", " AND agent = ?"] : ["tallies", ""];
+  const key = [spanMs, spanMs === EVER ? 0 : floorTo(startMs, spanMs), hookId, ...(agent ? [agent] : [])];
+  const query = `SELECT tally FROM ${table} WHERE spanMs = ? AND startMs = ? AND hookId = ?${ofAgent}`;
+  const [stored] = sql.exec<{ tally: string }>(query, ...key).toArray();
+  const values = [...key, name, JSON.stringify(stored ? addTally(parseTally(stored.tally), tally) : tally), Date.now()];
+  sql.exec(`INSERT OR REPLACE INTO ${table} VALUES (${values.map(() => "?")})`, ...values);
+}
+
+function byAgent<Item extends { agent?: AgentName }>(items: readonly Item[]): Map<AgentName, Item[]> {
+  const groups = new Map<AgentName, Item[]>();
+  for (const item of items) cached(groups, item.agent as AgentName, () => []).push(item);
+  return groups;
+}
+
 /** Without storage, every step is empty. */
-export function readStats(sql: SqlStorage | undefined, range: StatsRange, nowMs: number): Stats {
+export function readStats(sql: SqlStorage | undefined, range: StatsRange, nowMs: number, agent?: AgentName): Stats {
   const { stepMs, steps } = RANGES[range];
   const firstMs = floorTo(nowMs, stepMs) - (steps - 1) * stepMs;
   const series = Array.from({ length: steps }, emptyTally);
   const hooks = new Map<string, Row>();
+  const ofAgents = sql ? agentRowsOf(sql, stepMs, firstMs, agent) : [];
 
-  for (const row of sql ? rowsOf(sql, stepMs, firstMs) : []) {
+  for (const row of sql && !agent ? rowsOf(sql, stepMs, firstMs) : ofAgents) {
     if (row.hookId === EVENTS) series[Math.min((row.startMs - firstMs) / stepMs, steps - 1)] = row.tally;
     else hooks.set(row.hookId, { ...row, tally: addTally(row.tally, hooks.get(row.hookId)?.tally ?? emptyTally()) });
   }
 
   const byHook = Array.from(hooks.values(), ({ hookId, name, tally }) => ({ hookId, name, ...countsOf(tally) }));
+  const agents = Array.from(byAgent(ofAgents.filter(({ hookId }) => hookId === EVENTS)), ([name, rows]) => ({
+    agent: name,
+    ...countsOf(rows.map(({ tally }) => tally).reduce(addTally, emptyTally())),
+  }));
   return {
     stepMs,
     total: countsOf(series.reduce(addTally, emptyTally())),
     series: series.map((tally, step) => ({ at: new Date(firstMs + step * stepMs).toISOString(), ...countsOf(tally) })),
     hooks: byHook.sort((a, b) => b.count - a.count),
+    agents: agents.sort((a, b) => b.count - a.count),
   };
 }
 
@@ -93,10 +118,12 @@ export function readTotals(sql: SqlStorage | undefined): Totals {
 
 /** Deletes the steps that no range shows any longer, and whatever has not been counted into since the cutoff. */
 export function trimTallies(sql: SqlStorage, cutoffMs: number, nowMs: number): void {
-  for (const { stepMs, steps } of Object.values(RANGES)) {
-    sql.exec("DELETE FROM tallies WHERE spanMs = ? AND startMs < ?", stepMs, nowMs - steps * stepMs);
+  for (const table of ["tallies", "agent_tallies"]) {
+    for (const { stepMs, steps } of Object.values(RANGES)) {
+      sql.exec(`DELETE FROM ${table} WHERE spanMs = ? AND startMs < ?`, stepMs, nowMs - steps * stepMs);
+    }
+    sql.exec(`DELETE FROM ${table} WHERE updatedAtMs < ?`, cutoffMs);
   }
-  sql.exec("DELETE FROM tallies WHERE updatedAtMs < ?", cutoffMs);
 }
 
 function tallyByMinute(traces: readonly ListedTrace[]): Row[] {
@@ -143,7 +170,18 @@ function count(tally: Tally, { blocks, inShadow, failedInShadow, flags, duration
 
 function rowsOf(sql: SqlStorage, spanMs: number, firstMs: number): Row[] {
   const query = "SELECT startMs, hookId, name, tally FROM tallies WHERE spanMs = ? AND startMs >= ? ORDER BY startMs";
-  const rows = sql.exec<Omit<Row, "tally"> & { tally: string }>(query, spanMs, firstMs);
+  return selectRows(sql, query, spanMs, firstMs);
+}
+
+/** All of one agent's rows, or else each agent's rows of whole events. */
+function agentRowsOf(sql: SqlStorage, spanMs: number, firstMs: number, agent: AgentName | undefined): Row[] {
+  const query = `SELECT agent, startMs, hookId, name, tally FROM agent_tallies
+    WHERE spanMs = ? AND startMs >= ? AND ${agent ? "agent" : "hookId"} = ? ORDER BY startMs`;
+  return selectRows(sql, query, spanMs, firstMs, agent ?? EVENTS);
+}
+
+function selectRows(sql: SqlStorage, query: string, ...values: (string | number)[]): Row[] {
+  const rows = sql.exec<Omit<Row, "tally"> & { tally: string }>(query, ...values);
   return Array.from(rows, (row) => ({ ...row, tally: parseTally(row.tally) }));
 }
 

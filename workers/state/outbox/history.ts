@@ -73,6 +73,7 @@ export async function listDeliveries(
     hook_id: query.hook,
     "envelope ->> 'event'": query.event,
     "envelope ->> 'sender'": query.sender,
+    "coalesce(envelope ->> 'agent', envelope ->> 'dialect')": query.agent,
     "envelope ->> 'sessionId'": query.session,
     [`substr(envelope ->> 'sessionId', 1, ${[...(query.sessionPrefix ?? "")].length})`]: query.sessionPrefix,
     "envelope ->> 'traceId'": query.trace,

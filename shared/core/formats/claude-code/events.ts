@@ -199,7 +199,6 @@ function toRow(family: Family, name: string, spec: Spec): ClaudeCodeRow {
     dialect: "claude-code",
     name,
     family,
-    filters: spec.matcherTarget ? ["matcher"] : [],
     decisions: [],
     effects: SHOW,
     failureBlocks: "never",
@@ -208,6 +207,7 @@ function toRow(family: Family, name: string, spec: Spec): ClaudeCodeRow {
     refusesHandlers: spec.refusal ? [] : ["prompt", "agent"],
     callerTimeoutMs: 600_000,
     ...spec,
+    filters: [...(spec.filters ?? (spec.matcherTarget ? (["matcher"] as const) : [])), "agents"],
   };
 }
 

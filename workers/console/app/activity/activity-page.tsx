@@ -1,8 +1,11 @@
 import type { VNode } from "preact";
+import type { TraceFilter } from "../../../../shared/protocol/activity.ts";
 import { StarterOffer } from "../hooks/starter-offer.tsx";
 import { TestEventButton } from "../hooks/test-event.tsx";
 import { pageUrl } from "../lib/router.ts";
 import { useResource } from "../lib/use-resource.ts";
+import { AgentFilter } from "../ui/agent-filter.tsx";
+import { useFilters } from "../ui/filters.tsx";
 import { Page, Tabs } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { ErrorNotice } from "../ui/notice.tsx";
@@ -24,10 +27,11 @@ export function ActivityPage({ detail }: { detail?: string }): VNode {
 
 function Overview({ byHook }: { byHook: boolean }): VNode {
   const range = useRange();
-  const stats = useResource("/v1/stats", { query: { range }, pollMs: STATS_POLL_MS });
+  const { agent } = useFilters<TraceFilter>(["agent"]).filter;
+  const stats = useResource("/v1/stats", { query: { range, agent }, pollMs: STATS_POLL_MS });
   const tabs = [
-    { label: "Timeline", url: pageUrl("/activity", { range }) },
-    { label: "By hook", url: pageUrl("/activity/hooks", { range }) },
+    { label: "Timeline", url: pageUrl("/activity", { range, agent }) },
+    { label: "By hook", url: pageUrl("/activity/hooks", { range, agent }) },
   ];
 
   return (
@@ -36,6 +40,7 @@ function Overview({ byHook }: { byHook: boolean }): VNode {
       about="Every event, and what each hook made of it."
       actions={
         <>
+          <AgentFilter />
           <RangeChoice />
           <TestEventButton />
         </>

@@ -14,7 +14,7 @@ import { Empty } from "../ui/layout.tsx";
 import { TraceTable } from "./trace-table.tsx";
 import { useLiveTraces } from "./use-live-traces.ts";
 
-const FILTERS = ["text", "sender", "session", "event", "hook", "verdict", "flag"] as const;
+const FILTERS = ["text", "sender", "agent", "session", "event", "hook", "verdict", "flag"] as const;
 
 const PAUSED = "The list is paused, and shows no new events until you go live.";
 
@@ -74,10 +74,10 @@ function NoEvents({ about }: { about?: string }): VNode {
       title="No events yet"
       about={
         about ??
-        "They appear here as they arrive. Press Send test event above, or connect Claude Code with this command."
+        "They appear here as they arrive. Press Send test event above, or connect your agents with this command."
       }
     >
-      <Command text="hookyard install claude-code" />
+      <Command text="hookyard install" />
     </Empty>
   );
 }

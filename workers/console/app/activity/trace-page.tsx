@@ -51,6 +51,7 @@ function TraceDetails({ trace }: { trace: Trace }): VNode {
     Received: formatMoment(trace.at),
     "Answered in": formatDuration(trace.durationMs),
     Agent: trace.agent,
+    "Sent as": trace.nativeEvent,
     Sender: trace.sender,
     "Judged by": trace.judgedBy === "device" ? "The sender's device" : "The gateway",
     Session: sessionId && <a href={pageUrl("/activity", { session: sessionId })}>{sessionId}</a>,
@@ -90,6 +91,7 @@ function TraceDetails({ trace }: { trace: Trace }): VNode {
       <div class="columns wide">
         <Panel title="Event">
           <Payload {...trace} />
+          {trace.nativePayload && <Code title="As the agent sent it" text={trace.nativePayload} />}
         </Panel>
         <Panel title="Answer">
           {trace.answer ? (

@@ -3,6 +3,7 @@ import type { DeliveryQuery, DeliverySummary } from "../../../../shared/protocol
 import { deliveryLabels, STATUS_LABELS } from "../../../../shared/protocol/delivery-labels.ts";
 import { pageUrl } from "../lib/router.ts";
 import { useList, useResource } from "../lib/use-resource.ts";
+import { AgentFilter } from "../ui/agent-filter.tsx";
 import { Badges } from "../ui/badge.tsx";
 import { EventOptions } from "../ui/event-options.tsx";
 import { Options } from "../ui/fields.tsx";
@@ -17,7 +18,7 @@ import { DeliveryPage } from "./delivery-page.tsx";
 import { RecoverButton } from "./recover.tsx";
 import { describeAttempt, POLL_MS, ResendButton } from "./status.tsx";
 
-const FILTERS = ["session", "status", "hook", "event"] as const;
+const FILTERS = ["session", "agent", "status", "hook", "event"] as const;
 
 const COLUMNS: Column<DeliverySummary>[] = [
   {
@@ -86,6 +87,7 @@ function Overview(): VNode {
             <Options labels={textsOf(STATUS_LABELS)} />
           </SelectFilter>
           <HookFilter name="hook" />
+          <AgentFilter />
           <SelectFilter name="event" label="Event">
             <EventOptions />
           </SelectFilter>

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { AGENT_TITLES, CODING_AGENTS } from "../../../../shared/protocol/agent-names.ts";
 import { listOf } from "../lib/typed.ts";
 import type { Bound, Draft } from "../lib/use-draft.ts";
 import { useResource } from "../lib/use-resource.ts";
@@ -41,7 +42,28 @@ export function FilterFields({ draft }: { draft: Draft<HookDraft> }): VNode {
       {filters.includes("agentId") && (
         <TextField label="Agent id" path="agentId" mono hint="Leave it empty for every agent." {...bind("agentId")} />
       )}
+      {filters.includes("agents") && <AgentsField {...bind("agents")} />}
     </>
+  );
+}
+
+function AgentsField({ value, onChange }: Bound<HookDraft["agents"]>): VNode {
+  return (
+    <fieldset class="field">
+      <legend>Only these agents</legend>
+      <div class="columns">
+        {CODING_AGENTS.map((agent) => (
+          <Checkbox
+            key={agent}
+            label={AGENT_TITLES[agent]}
+            value={value.includes(agent)}
+            onChange={(isOn) =>
+              onChange(CODING_AGENTS.filter((each) => (each === agent ? isOn : value.includes(each))))
+            }
+          />
+        ))}
+      </div>
+    </fieldset>
   );
 }
 

@@ -26,6 +26,8 @@ export interface HookDraft {
   matcher: string;
   if: string;
   tools: string[];
+  /** Empty for all of them. */
+  agents: NonNullable<HookDefinition["agents"]>;
   minSeverity: NonNullable<HookDefinition["minSeverity"]> | "";
   agentId: string;
   project: string;
@@ -52,6 +54,7 @@ export function hookDraftOf(hook: Partial<HookDefinition>, row: EventRow): HookD
     matcher: hook.matcher ?? "",
     if: hook.if ?? "",
     tools: hook.tools ?? [],
+    agents: hook.agents ?? [],
     minSeverity: hook.minSeverity ?? "",
     agentId: hook.agentId ?? "",
     project: hook.project ?? "",
@@ -128,6 +131,7 @@ export function definitionOf(draft: HookDraft): HookInput {
     matcher: filter("matcher", textOf(draft.matcher)),
     if: filter("if", textOf(draft.if)),
     tools: filter("tools", draft.tools.length > 0 ? draft.tools : undefined),
+    agents: filter("agents", draft.agents.length > 0 ? draft.agents : undefined),
     minSeverity: filter("minSeverity", draft.minSeverity || undefined),
     agentId: filter("agentId", textOf(draft.agentId)),
     project: textOf(draft.project),

@@ -42,6 +42,7 @@ export function HookTraits({
     If: hook.if,
     "Severity from": hook.minSeverity,
     Agent: hook.agentId,
+    Agents: hook.agents?.join(", "),
     Project: hook.project,
     Device: hook.device,
     Stage: hook.stage?.toString(),
