@@ -75,7 +75,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   }
 
   try {
-    const { text, blocked } = await chat.turn(line, () => answer(line), { accessed_via: "terminal" });
+    const { text, blocked } = await chat.turn(line, answer, { accessed_via: "terminal" });
     // A reply has gone through `onText` by now. The message of a block has not.
     console.log(blocked ? text : "");
   } catch (error) {

@@ -116,12 +116,15 @@ export function aiSdkModel(answer: Script["model"]) {
   return new MockLanguageModelV3({
     async doGenerate(request) {
       const result = generate(request);
-      return { ...result, response: { body: result.content } };
+      return { ...result, request: { body: request.prompt }, response: { body: result.content } };
     },
     async doStream(request) {
       const { content, warnings, ...finish } = generate(request);
       const chunks = [{ type: "stream-start", warnings }, ...content.flatMap(piecesOf), { type: "finish", ...finish }];
-      return { stream: simulateReadableStream({ chunks, initialDelayInMs: null, chunkDelayInMs: null }) };
+      return {
+        request: { body: request.prompt },
+        stream: simulateReadableStream({ chunks, initialDelayInMs: null, chunkDelayInMs: null }),
+      };
     },
   });
 }

@@ -31,17 +31,19 @@ export function middlewareOf(chat: Conversation): LanguageModelMiddleware {
         : await Promise.resolve(model.doGenerate(call)).catch(step.fail);
 
       const outcome = await judged(step, result);
-      // The provider's own answer would show what was taken out.
-      const response = outcome.content === result.content ? result.response : { ...result.response, body: undefined };
-      return { ...result, ...outcome, response, content: outcome.content.map((part) => withNote(part, note)) };
+      return {
+        ...withoutBodies(result, step),
+        ...outcome,
+        content: outcome.content.map((part) => withNote(part, note)),
+      };
     },
 
     async wrapStream({ params, model }) {
       const { step, call, note } = await begin(chat, params, model);
-      const result = step.blocked
+      const result: Awaited<ReturnType<Model["doStream"]>> = step.blocked
         ? { stream: new ReadableStream<Piece>({ start: (controller) => controller.close() }) }
         : await Promise.resolve(model.doStream(call)).catch(step.fail);
-      return { ...result, stream: result.stream.pipeThrough(judging(step, note)) };
+      return { ...withoutBodies(result, step), stream: result.stream.pipeThrough(judging(step, note)) };
     },
   };
 }
@@ -79,6 +81,11 @@ async function judged(step: OwnStep, { content, finishReason, usage, providerMet
     // Log probabilities spell out the text.
     providerMetadata: textOf(shown) === textOf(content) ? providerMetadata : undefined,
   };
+}
+
+/** The provider's own answer would show what is taken out of a reply, and so would the request that gives it back. */
+function withoutBodies<Result extends object>(result: Result & Pick<Generated, "response">, step: OwnStep): Result {
+  return step.mayStream ? result : { ...result, request: undefined, response: { ...result.response, body: undefined } };
 }
 
 /** Passes a stream on as it comes if no hook can replace the reply, and otherwise once the reply is judged. */

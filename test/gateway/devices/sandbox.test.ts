@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { agentOf } from "../../support/agent.ts";
 import { deviceFor, hooksOn } from "../../support/device.ts";
+import { sharedGateway } from "../../support/gateway.ts";
+import { GUARD, hooksFile, policyFolder, publisherOf, trustingDevice } from "../../support/policy-folder.ts";
 import { startReceiver } from "../../support/receiver.ts";
 import { scratchDir } from "../../support/scratch.ts";
 
@@ -100,6 +102,22 @@ describe.concurrent("a sandboxed command", () => {
 
     const listed = `[name for name in os.environ if "OPTION" in name]`;
     expect(await attempt({ listed })).toEqual({ listed: ["CLAUDE_PLUGIN_OPTION_MODE"] });
+  });
+
+  it("reads the files that were published with it, and nothing beside them", async (context) => {
+    const tenant = await sharedGateway().tenant();
+    const admin = publisherOf(tenant);
+    const script = 'cd "$CLAUDE_PLUGIN_ROOT"; cat words.txt "$1/diary.txt" >&2; exit 2';
+    const home = scratchDir({ "diary.txt": "private" });
+    const hooks = hooksFile({ ...GUARD, command: `${GUARD.command} ${home}`, sandbox: true });
+    await admin.run(
+      "apply",
+      policyFolder("", { "hooks/hooks.json": hooks, "guard.sh": script, "words.txt": "Published" }).dir,
+    );
+
+    const device = await trustingDevice(context, tenant, admin, { home });
+    await device.comesToSay("Published");
+    expect(await device.says()).not.toContain("private");
   });
 
   it("stays in its sandbox when the gateway takes the flag off", async (context) => {
