@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { CodingAgentSchema } from "./agent.ts";
-import { FeedFieldsSchema } from "./feed.ts";
+import { FeedFieldsSchema } from "./feed-fields.ts";
 import { HandlerSchema } from "./handler.ts";
 import { MAX_HOOK_TIMEOUT_MS } from "./limits.ts";
 

@@ -120,7 +120,9 @@ function probedWorkers() {
   const dir = alteredWorkers((source, file) => {
     const probe = PROBES[file];
     const imports = `import * as probed from "./${file}"; import { ${probe} } from "./${PROBE}";`;
-    return probe ? `${source}\n${imports} ${probe}(probed);` : source;
+    // After a week at any of these rates, an object is too large to be rebuilt when something in it expires.
+    const grown = file === "hookyard-state.js" ? "REBUILD_BYTES.expiry = 0;" : "";
+    return probe ? `${source}\n${imports} ${probe}(probed); ${grown}` : source;
   });
   copyFileSync(new URL(`operations/${PROBE}`, import.meta.url), join(dir, PROBE));
 

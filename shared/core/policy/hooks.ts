@@ -1,5 +1,6 @@
 import type { Finding } from "../../protocol/errors.ts";
-import { EVERY_EVENT, FEED_FIELDS, isSeveralEvents, needsVerdict } from "../../protocol/feed.ts";
+import { EVERY_EVENT, isSeveralEvents, needsVerdict } from "../../protocol/feed.ts";
+import { FEED_FIELDS } from "../../protocol/feed-fields.ts";
 import { HANDLER_TYPES, isAsync } from "../../protocol/handler.ts";
 import type { Hook, HookDefinition, Mode, StoredHook } from "../../protocol/hook.ts";
 import { BACKGROUND_TIMEOUT_MS } from "../../protocol/limits.ts";

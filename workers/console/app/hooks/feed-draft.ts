@@ -1,4 +1,5 @@
-import type { FeedFields, FeedFormatName, FeedVerdict } from "../../../../shared/protocol/feed.ts";
+import type { FeedFormatName, FeedVerdict } from "../../../../shared/protocol/feed.ts";
+import type { FeedFields } from "../../../../shared/protocol/feed-fields.ts";
 import { numberOf } from "../lib/typed.ts";
 
 export interface FeedDraft {
