@@ -33,6 +33,8 @@ export const ROUTES = {
   results: "/v1/results",
   /** POST, once the connection's record has another `paused`. */
   pause: "/v1/pause",
+  /** POST. The device starts to send its spool, without waiting for a batch to fill. */
+  flush: "/v1/flush",
   /** POST. The device answers the events in hand, and exits. */
   stop: "/v1/stop",
 } as const;
@@ -54,6 +56,8 @@ export interface DeviceStatus {
   policy: { kind: "held"; version: number } | { kind: "missing" | "corrupt" };
   /** What the gateway has yet to acknowledge. `gaps` counts events that could not be kept. */
   spool: { bytes: number; gaps: number };
+  /** Whether it is judging an event, or running a hook in the background. */
+  isBusy: boolean;
 }
 
 type Door = Pick<Connection, "port" | "token">;

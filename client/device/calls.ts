@@ -49,6 +49,10 @@ export class Calls {
     this.#options = options;
   }
 
+  get size(): number {
+    return this.#running.size;
+  }
+
   receive(frame: GatewayFrame): void {
     if (frame.type === "hook_callback") this.#start(frame);
     else if (frame.type === "hook_cancel") this.#cancel(frame.callId);

@@ -1,8 +1,12 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { type CliOptions, runCli } from "./cli.ts";
 import { scratchDir } from "./scratch.ts";
 import type { TestTenant } from "./tenant.ts";
+
+/** The command of a program that stands in for Claude Code under `hookyard run`. */
+export const STAND_IN_AGENT = [process.execPath, fileURLToPath(new URL("stand-in-agent.js", import.meta.url))];
 
 /** The token of an invite, made in the admin's `home`, whose publisher it names. */
 export async function invite(tenant: TestTenant, args = ["dev"], options?: CliOptions) {

@@ -28,26 +28,24 @@ export function noteJobProcesses(...pids: number[]): void {
   writePrivateFile(homePath(PIDS_FILE), pids.join(" "));
 }
 
+export function isJob(): boolean {
+  return basename(dirname(homePath())).startsWith(FOLDER_PREFIX);
+}
+
 /** Whether this is the device of a job that has ended, with no event left that the gateway would take. */
 export async function isAbandoned({ url, ingestKey }: Connection, isSpoolEmpty: boolean): Promise<boolean> {
-  const pids = jobFolder() && readFileIfPresent(homePath(PIDS_FILE));
+  const pids = isJob() && readFileIfPresent(homePath(PIDS_FILE));
   if (!pids || pids.split(" ").map(Number).some(isRunning)) return false;
   return isSpoolEmpty || !(await new Api({ url, key: ingestKey }).whoAmI());
 }
 
 /** Deletes the job's folder and its device. If the gateway does not hear of that, it removes the device later. */
 export async function endJob(device?: Pick<Connection, "url" | "name" | "deviceKey">): Promise<void> {
-  const folder = jobFolder();
-  if (folder) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  if (isJob()) rmSync(dirname(homePath()), { recursive: true, force: true, maxRetries: 3 });
   if (!device?.name || !device.deviceKey) return;
   await new Api({ url: device.url, key: device.deviceKey })
     .delete("/v1/devices/:name", { param: { name: device.name }, timeoutMs: REMOVAL_TIMEOUT_MS })
     .catch(() => {});
-}
-
-function jobFolder(): string | undefined {
-  const folder = dirname(homePath());
-  return basename(folder).startsWith(FOLDER_PREFIX) ? folder : undefined;
 }
 
 function isRunning(pid: number): boolean {

@@ -68,6 +68,7 @@ export async function tearDownDevice(ref: Connection, programs: string, discard 
   const { connection } = await ensureDevice(ref, programs).catch(() => ({ connection: ref }));
   const isStuck = ({ link }: DeviceStatus): boolean => link !== "connected" && link !== "connecting";
   const isRunning = (await portHolder(connection)) === "device";
+  if (isRunning) await flush(connection);
   const status = isRunning && (await awaitStatus(connection, (each) => isSpoolEmpty(each) || isStuck(each)));
 
   const isEmpty = status ? isSpoolEmpty(status) : false;
@@ -76,13 +77,13 @@ export async function tearDownDevice(ref: Connection, programs: string, discard 
 }
 
 /**
- * Removes the device once the gateway has all of its events, and returns false if that takes too long. An event that is
- * still being judged is not in the spool yet, so the device is restarted first: it ends only after those.
+ * Waits for the device's hooks and then for its spool, each for `timeoutMs` at most, and removes it. Returns false, and
+ * leaves it running, if the gateway lacks some of its events.
  */
 export async function drainAndRemoveDevice(ref: Connection, programs: string, timeoutMs: number): Promise<boolean> {
   const { connection } = await ensureDevice(ref, programs);
-  await endDevice(connection, () => restartDevice(connection, programs));
-  await ensureDevice(connection, programs);
+  await awaitStatus(connection, ({ isBusy }) => !isBusy, timeoutMs);
+  await flush(connection);
   const status = await awaitStatus(connection, (each) => isSpoolEmpty(each) || each.link === "revoked", timeoutMs);
   if (!status || !isSpoolEmpty(status)) return false;
 
@@ -103,6 +104,11 @@ export function forgetConnection({ ingestKey, deviceKey, ...ref }: Connection): 
 export async function reportPause(ref: Connection, paused: boolean, programs: string): Promise<void> {
   saveConnection({ ...ref, paused });
   await callDevice((await ensureDevice(ref, programs)).connection, ROUTES.pause, { method: "POST" });
+}
+
+/** The status tells whether it worked. */
+async function flush(connection: Connection): Promise<void> {
+  await callDevice(connection, ROUTES.flush, { method: "POST" }).catch(() => {});
 }
 
 function isSpoolEmpty({ spool }: DeviceStatus): boolean {

@@ -94,6 +94,7 @@ export class FrontDoor {
     switch (`${exchange.method} ${pathname}`) {
       case `GET ${ROUTES.status}`: {
         const status: DeviceStatus = { pid: process.pid, program: this.#program, ...device.status() };
+        status.isBusy ||= this.#inHand.size > 0;
         return exchange.json(200, JSON.stringify(status));
       }
       case `GET ${ROUTES.wake}`:
@@ -108,6 +109,9 @@ export class FrontDoor {
       }
       case `POST ${ROUTES.pause}`:
         device.reportPause();
+        return exchange.json(204, "");
+      case `POST ${ROUTES.flush}`:
+        void device.link.spool.drain(STOP_WAIT_MS);
         return exchange.json(204, "");
       case `POST ${ROUTES.stop}`:
         exchange.json(204, "");

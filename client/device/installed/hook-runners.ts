@@ -73,6 +73,11 @@ export class HookRunners {
     };
   }
 
+  /** How many hooks it is running for the device's own events. */
+  get running(): number {
+    return this.#calls.size;
+  }
+
   get publications(): Publications {
     return this.#standby.publications;
   }

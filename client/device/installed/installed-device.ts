@@ -130,7 +130,7 @@ export class InstalledDevice {
   status(): Omit<DeviceStatus, "pid" | "program"> {
     const { policy: held, state, spool } = this.link;
     const policy = held.kind === "held" ? { kind: held.kind, version: held.policy.version } : held;
-    return { judge: this.judge, link: state, policy, spool: spool.backlog() };
+    return { judge: this.judge, link: state, policy, spool: spool.backlog(), isBusy: !!this.#runners?.running };
   }
 
   reportPause(): void {

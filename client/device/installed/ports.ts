@@ -20,6 +20,7 @@ import { readTraceContext } from "../../../shared/protocol/trace-context.ts";
 import { cached } from "../../../shared/util/cached.ts";
 import { systemClock } from "../../../shared/util/clock.ts";
 import { Limiter } from "../../../shared/util/limiter.ts";
+import { isJob } from "../../base/device-control/job.ts";
 import { loadSandbox } from "../../base/sandbox.ts";
 import type { LinkEvent } from "../gateway-link/types.ts";
 import type { InstalledDevice, PolicyInForce } from "./installed-device.ts";
@@ -89,7 +90,7 @@ class EventHooks {
 
   /**
    * Spools the event for each hook but the commands that should not wait for the gateway: those whose output is for the
-   * session, which is kept here, and any that would expire in an outage.
+   * session, which is kept here, any that would expire in an outage, and a CI job's, whose device is soon gone.
    */
   async deliver(hooks: readonly Hook[], payload: JsonDocument, verdict?: VerdictNote): Promise<Stored> {
     const { link } = this.device;
@@ -97,7 +98,7 @@ class EventHooks {
     const started: HookRun[] = [];
     for (const hook of hooks) {
       const { handler } = hook;
-      const startsHere = handler.type === "command" && (isAsync(handler) || link.state !== "connected");
+      const startsHere = handler.type === "command" && (isAsync(handler) || link.state !== "connected" || isJob());
       const runner = startsHere && (await this.#runnerOf(hook));
       if (runner) {
         // By then a `once` hook counts as spent, so that a failure to start can take that back.

@@ -1,15 +1,14 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
 import { type CliOptions, runCli, startCli } from "../../support/cli.ts";
+import { startDistance } from "../../support/distance.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
+import { scratchDir } from "../../support/scratch.ts";
 import { deviceIn } from "../../support/supervised.ts";
-import { invite, joinTeam, newHome } from "../../support/team.ts";
+import { STAND_IN_AGENT as AGENT, invite, joinTeam, newHome } from "../../support/team.ts";
 import { until } from "../../support/wait.ts";
-
-const AGENT = [process.execPath, fileURLToPath(new URL("../../support/stand-in-agent.js", import.meta.url))];
 
 async function ci(uses = 100) {
   const tenant = await sharedGateway().tenant();
@@ -18,20 +17,23 @@ async function ci(uses = 100) {
     tenant.hook({ handler: { type: "rule", runs: "git push" } }),
     tenant.hook({ mode: "non-blocking", handler: feed.handler }),
   ]);
-  const env = { HOOKYARD_URL: tenant.url, HOOKYARD_INVITE: await invite(tenant, ["ci", "--uses", String(uses)]) };
+  const admin = { home: scratchDir() };
+  const token = await invite(tenant, ["ci", "--uses", String(uses)], admin);
+  const env = { HOOKYARD_URL: tenant.url, HOOKYARD_INVITE: token };
   const start = (command, options: CliOptions = {}) =>
     startCli(["run", "--", ...command], { home: newHome(), ...options, env: { ...env, ...options.env } });
   const fed = () => feed.requests.map(({ json }) => json.tool_input.command).sort();
-  return { tenant, start, fed, devices: () => tenant.api.list("/v1/devices") };
+  return { tenant, admin, start, fed, devices: () => tenant.api.list("/v1/devices") };
 }
 
-it("guards each of ten jobs that share an invite and a home, delivers every event, and leaves nothing", async () => {
-  const { tenant, start, fed, devices } = await ci(10);
+// test/agents/ci-jobs.test.ts has ten, with the real client.
+it("guards each of three jobs that share an invite and a home, delivers every event, and leaves nothing", async () => {
+  const { tenant, start, fed, devices } = await ci(3);
   const home = newHome();
   const settings = readFileSync(join(home, ".claude/settings.json"), "utf8");
-  const jobs = Array.from({ length: 10 }, (_, n) => start([...AGENT, `ls ${n}`, "wait", `git push ${n}`], { home }));
+  const jobs = Array.from({ length: 3 }, (_, n) => start([...AGENT, `ls ${n}`, "wait", `git push ${n}`], { home }));
   await Promise.all(jobs.map((job) => job.waitFor(/waiting/)));
-  expect(await devices()).toHaveLength(10);
+  expect(await devices()).toHaveLength(3);
 
   // The first has come and gone before the others' guards are tried.
   await jobs[0].stop("SIGUSR2");
@@ -44,13 +46,13 @@ it("guards each of ten jobs that share an invite and a home, delivers every even
   );
 
   const traces = await tenant.api.list("/v1/traces?event=PreToolUse");
-  expect([traces.length, new Set(traces.map(({ sender }) => sender)).size]).toEqual([20, 10]);
-  await until(() => fed().length >= 20, "the feed");
+  expect([traces.length, new Set(traces.map(({ sender }) => sender)).size]).toEqual([6, 3]);
+  await until(() => fed().length >= 6, "the feed");
   expect(fed()).toEqual(jobs.flatMap((_, n) => [`ls ${n}`, `git push ${n}`]).sort());
   expect([await devices(), (await tenant.api.list("/v1/keys")).length]).toEqual([[], 1]);
   expect(readdirSync(home, { recursive: true })).toEqual([".claude", ".claude/settings.json"]);
   expect(readFileSync(join(home, ".claude/settings.json"), "utf8")).toBe(settings);
-}, 180_000);
+});
 
 describe.concurrent("run", () => {
   it("gives the command its input, output and exit code, and neither the invite nor a stronger key", async () => {
@@ -71,6 +73,43 @@ describe.concurrent("run", () => {
     expect(await tenant.api.list("/v1/traces?event=PreToolUse")).toHaveLength(1);
     await until(() => fed().length > 0, "the feed");
     expect(await devices()).toEqual([]);
+  });
+
+  it("lets a published command that does not block run to its end", async () => {
+    const { tenant, start, admin } = await ci();
+    const log = join(scratchDir(), "log");
+    const hook = { type: "command", command: `sleep 1; echo logged >${log}`, mode: "non-blocking" };
+    const folder = scratchDir({ "hooks.json": { hooks: { PreToolUse: [{ hooks: [hook] }] } } });
+    expect(await tenant.cli(["apply", folder], admin)).toMatchObject({ code: 0 });
+
+    expect(await start([...AGENT, "ls"]).ended).toMatchObject({ code: 0, stderr: "" });
+    expect(readFileSync(log, "utf8")).toBe("logged\n");
+  });
+
+  it("does not wait for a feed's batch to fill", async () => {
+    const tenant = await sharedGateway().tenant();
+    const { handler } = await startReceiver();
+    await tenant.hook({ mode: "non-blocking", handler, batch: { maxEvents: 100, maxWaitMs: 300_000 } });
+    const env = { HOOKYARD_URL: tenant.url, HOOKYARD_INVITE: await invite(tenant) };
+
+    const { stderr } = await runCli(["run", "--json", "--", ...AGENT, "ls"], { env });
+    expect(JSON.parse(stderr)).toEqual({ device: "dev", exitCode: 0, delivered: true });
+    expect(await tenant.api.list("/v1/deliveries")).toHaveLength(1);
+  });
+
+  it("waits out a short outage before it ends", async ({ onTestFinished }) => {
+    const { tenant, start, devices } = await ci();
+    const link = await startDistance(tenant.url);
+    onTestFinished(() => link.close());
+    const job = start([...AGENT, "wait", "git push"], { env: { HOOKYARD_URL: link.url } });
+    await job.waitFor(/waiting/);
+    link.cut();
+    job.child.kill("SIGUSR2");
+    await job.waitFor(/git push: denied/);
+    link.restore();
+
+    expect(await job.ended).toMatchObject({ code: 0, stderr: "" });
+    expect([(await tenant.api.list("/v1/traces?event=PreToolUse")).length, await devices()]).toEqual([1, []]);
   });
 
   it("guards a command that outlives it, and the device then removes itself", async () => {
