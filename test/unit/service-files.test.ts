@@ -35,5 +35,5 @@ it("gives launchd a path as text, and has it start at login and after a failure"
   expect(plist).toContain("<key>RunAtLoad</key><true/>");
   expect(plist).toContain("<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>");
   expect(launchd.file("hookyard")).toMatch(/\/Library\/LaunchAgents\/hookyard\.plist$/);
-  expect(launchd.start("hookyard").map(([verb]) => verb)).toEqual(["bootout", "bootstrap"]);
+  expect(launchd.start("hookyard").map(([verb]) => verb)).toEqual(["bootstrap", "kickstart"]);
 });

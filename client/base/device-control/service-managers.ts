@@ -50,8 +50,11 @@ export const launchd: ServiceManager = {
 </plist>
 `,
   program: "launchctl",
-  // It refuses to load a service twice.
-  start: (name) => [...launchd.stop(name, true), ["bootstrap", loginDomain(), launchd.file(name)]],
+  // The first call fails if the service is loaded already, so the second says whether it runs.
+  start: (name) => [
+    ["bootstrap", loginDomain(), launchd.file(name)],
+    ["kickstart", `${loginDomain()}/${name}`],
+  ],
   stop: (name) => [["bootout", `${loginDomain()}/${name}`]],
 };
 

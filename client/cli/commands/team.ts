@@ -32,7 +32,7 @@ export function register(program: Command): void {
     .option("--yes", "agree without being asked")
     .option("--no-service", "start the device with each session, and not at login")
     .option(...JSON_OPTION)
-    .action(async (url, token, options) => (await import("../team/join.ts")).join(url, token, options));
+    .action(async (url, token, options) => (await import("../team/join.ts")).joinTeam(url, token, options));
 
   program
     .command("run")

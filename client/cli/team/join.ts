@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { isLoopbackUrl } from "../../../shared/core/network/address.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
@@ -8,7 +9,7 @@ import { connectAgents } from "../../agents/connect.ts";
 import { AGENTS } from "../../agents/index.ts";
 import { isPresent } from "../../agents/presence.ts";
 import { Api } from "../../base/api.ts";
-import { connectionId, readConnection } from "../../base/connections.ts";
+import { connectionFolder, connectionId, readConnection } from "../../base/connections.ts";
 import { type Sender, setUpDevice } from "../../base/device-control/set-up.ts";
 import { installService } from "../../base/device-control/user-service.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
@@ -26,20 +27,22 @@ interface JoinOptions extends OutputOptions {
   service: boolean;
 }
 
-export async function join(address: string, token: string | undefined, options: JoinOptions): Promise<void> {
+export async function joinTeam(address: string, token: string | undefined, options: JoinOptions): Promise<void> {
   const given = token ?? process.env.HOOKYARD_INVITE;
   if (!given) throw new Error("Give the invite's token after the URL, or set HOOKYARD_INVITE.");
   const invite = readInvite(address, given);
 
+  const id = digestOf(invite.secret);
   // Kept until the end, so that after a failure the same command gets the same device, even from a spent invite.
-  const attemptFile = homePath("joining", digestOf(invite.secret));
-  const unfinished = readFileIfPresent(attemptFile);
+  const attemptFile = homePath("joining", id);
+  const usedFile = join(connectionFolder(invite), "invites", id);
+  const [unfinished, wasUsedHere] = [readFileIfPresent(attemptFile), existsSync(usedFile)];
   const member = await existingMember(invite);
   const { tenant, invite: offer } = await apiOf(invite).get("/v1/join");
-  const isLive = offer.state === "open" || unfinished !== undefined;
-  if (!isLive && !member) throw new Error(inviteRefusal(offer.state));
-  // An old token in a setup script must not bring back a publisher who has since been replaced.
-  const publisher = isLive || !trustedPublishers(invite.tenantId).fingerprints[0] ? invite.publisher : undefined;
+  if (offer.state !== "open" && !unfinished && !(member && wasUsedHere)) throw new Error(inviteRefusal(offer.state));
+  // A setup script that runs an old token again must not bring back a publisher who has since been withdrawn.
+  const keepsTrust = wasUsedHere && trustedPublishers(invite.tenantId).fingerprints.length > 0;
+  const publisher = keepsTrust ? undefined : invite.publisher;
 
   (options.json ? warn : print)(...terms(tenant.name, { ...invite, publisher }, options));
   if (!options.yes && !(await confirm("Join?"))) {
@@ -57,7 +60,8 @@ export async function join(address: string, token: string | undefined, options: 
       cause,
     });
   }
-  rmSync(attemptFile);
+  writePrivateFile(usedFile, "");
+  rmSync(attemptFile, { force: true });
 }
 
 /** A machine that has joined keeps its name and keys for as long as the gateway takes them, and spends no invite. */

@@ -49,15 +49,15 @@ describe.concurrent("join", () => {
   });
 
   it("keeps the device when it is run again, and spends nothing", async () => {
-    const { tenant, token } = await team();
-    const { home, publishers } = await joinTeam(tenant, token);
+    const { tenant, token } = await team("--uses", "2");
+    const { home, device, publishers } = await joinTeam(tenant, token);
     const { connection, pid } = deviceIn(home);
     expect(publishers).toEqual([token.slice(-64)]);
 
-    // Another admin's invite brings their publisher, which the spent one does not replace.
+    // Another admin's invite brings their publisher, which the first does not replace.
     const later = await invite(tenant, ["other"]);
     for (const each of [later, token]) {
-      expect(await joinTeam(tenant, each, { home })).toMatchObject({ device: "dev", publishers: [later.slice(-64)] });
+      expect(await joinTeam(tenant, each, { home })).toMatchObject({ device, publishers: [later.slice(-64)] });
     }
     expect(deviceIn(home).connection).toEqual(connection);
     expect(deviceIn(home).pid).toBe(pid);
