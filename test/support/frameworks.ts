@@ -108,7 +108,15 @@ export function aiSdkModel(answer: Script["model"]) {
   };
   const piecesOf = (part) => {
     const { type } = part;
-    if (type === "tool-call") return part;
+    if (type === "tool-call") {
+      const { toolCallId: id, toolName, input } = part;
+      return [
+        { type: "tool-input-start", id, toolName },
+        { type: "tool-input-delta", id, delta: input },
+        { type: "tool-input-end", id },
+        part,
+      ];
+    }
     const deltas = halves(part.text).map((delta) => ({ type: `${type}-delta`, id: type, delta }));
     return [{ type: `${type}-start`, id: type }, ...deltas, { type: `${type}-end`, id: type }];
   };

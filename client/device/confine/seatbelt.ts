@@ -14,21 +14,34 @@ const SYSTEM = [
   ),
 ];
 
+/** Not all of them, since `kern.procargs2` gives another process's environment. */
+const SYSCTL_PREFIXES = [
+  "hw.",
+  "machdep.cpu.",
+  "kern.os",
+  "kern.argmax",
+  "kern.hostname",
+  "kern.maxfiles",
+  "kern.usrstack",
+  "kern.version",
+];
+
 /** Paths come in as parameters, so that none is read as part of the profile. */
 function profileFor(parameters: readonly string[]): string {
-  const readable = [
-    ...SYSTEM.map((path) => `(subpath "${path}")`),
-    ...parameters.map((name) => `(subpath (param "${name}"))`),
-  ];
+  const each = (filter: string, values: readonly string[]): string =>
+    values.map((value) => `(${filter} "${value}")`).join(" ");
+  const own = parameters.map((name) => `(subpath (param "${name}"))`).join(" ");
   return `(version 1)
 (deny default)
-(allow process-fork process-exec file-read-metadata)
-(allow signal process-info* (target same-sandbox))
-(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
-  (sysctl-name "kern.argmax" "kern.hostname" "kern.maxfilesperproc" "kern.usrstack64" "kern.version"))
+(allow process-fork)
+(allow process-exec)
+(allow process-info* (target same-sandbox))
+(allow signal (target same-sandbox))
+(allow sysctl-read ${each("sysctl-name-prefix", SYSCTL_PREFIXES)})
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
-(allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/zero"))
-(allow file-read* file-map-executable ${readable.join(" ")})
+(allow file-read-metadata)
+(allow file-read* ${each("literal", ["/", "/dev/random", "/dev/urandom", "/dev/zero"])})
+(allow file-read* file-map-executable ${each("subpath", SYSTEM)} ${own})
 (allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))
 (allow file-read* file-write* (subpath (param "SCRATCH")))`;
 }

@@ -11,25 +11,27 @@ import {
 import type { Conversation } from "../agent/conversation.ts";
 import { middlewareOf } from "./middleware.ts";
 
-// biome-ignore-start lint/suspicious/noExplicitAny: `guard` returns the type that it was given, whatever its parameters
 /** What `guard` changes among the options of `generateText`, `streamText` or an agent. */
 export interface Settings {
   model: LanguageModel;
   tools?: ToolSet | undefined;
+  // biome-ignore lint/suspicious/noExplicitAny: it may be written for any tools
   prepareStep?: PrepareStepFunction<any> | undefined;
 }
 
-/** The same agent under a conversation's five gates. The one given stays as it is, and can serve other conversations. */
-export function guard<Agent extends ToolLoopAgent<any, any, any>>(chat: Conversation, agent: Agent): Agent;
-// biome-ignore-end lint/suspicious/noExplicitAny: see above
+/** The same `ToolLoopAgent` under a conversation's five gates. The one given can go on to serve others. */
+export function guard<Agent extends Pick<ToolLoopAgent, "version">>(chat: Conversation, agent: Agent): Agent;
 /**
  * Puts a model and its tools under a conversation's five gates.
  *
  * @example streamText({ ...guard(chat, { model, tools }), messages });
  */
 export function guard<Given extends Settings>(chat: Conversation, settings: Given): Given;
-export function guard(chat: Conversation, given: ToolLoopAgent | Settings): ToolLoopAgent | Settings {
-  if (!(given instanceof ToolLoopAgent)) return guardSettings(chat, given);
+export function guard(chat: Conversation, given: object): object {
+  if (!(given instanceof ToolLoopAgent)) {
+    if ("model" in given) return guardSettings(chat, given as Settings);
+    throw new TypeError("guard takes a ToolLoopAgent, or options with a `model`.");
+  }
 
   // Public from version 7 on. Version 6 has the same member, and keeps it out of its types.
   const { settings } = given as unknown as { settings: ToolLoopAgentSettings };

@@ -43,7 +43,7 @@ export function middlewareOf(chat: Conversation): LanguageModelMiddleware {
       const result: Awaited<ReturnType<Model["doStream"]>> = step.blocked
         ? { stream: new ReadableStream<Piece>({ start: (controller) => controller.close() }) }
         : await Promise.resolve(model.doStream(call)).catch(step.fail);
-      return { ...withoutBodies(result, step), stream: result.stream.pipeThrough(judging(step, note)) };
+      return { ...withoutBodies(result, step), stream: judging(result.stream, step, note) };
     },
   };
 }
@@ -89,23 +89,40 @@ function withoutBodies<Result extends object>(result: Result & Pick<Generated, "
 }
 
 /** Passes a stream on as it comes if no hook can replace the reply, and otherwise once the reply is judged. */
-function judging(step: OwnStep, note: Note): TransformStream<Piece, Piece> {
+function judging(source: ReadableStream<Piece>, step: OwnStep, note: Note): ReadableStream<Piece> {
+  const reader = source.getReader();
   const collector = new Collector();
   let end: Omit<Outcome, "content"> = NOTHING;
+  let isCancelled = false;
 
-  return new TransformStream({
-    transform(piece, controller) {
+  /** Undefined at the end of the stream. */
+  async function nextToShow(): Promise<Piece | undefined> {
+    for (;;) {
+      const { value: piece } = await reader.read().catch(step.fail);
+      if (!piece) return undefined;
       collector.add(piece);
       if (piece.type === "error") step.report(piece.error);
       if (piece.type === "finish") end = piece;
-      else if (step.mayStream || HARMLESS.includes(piece.type)) controller.enqueue(withNote(piece, note));
-    },
+      else if (step.mayStream || HARMLESS.includes(piece.type)) return piece;
+    }
+  }
 
-    async flush(controller) {
+  // Piping through a TransformStream takes Node about a millisecond more.
+  return new ReadableStream({
+    async pull(controller) {
+      const next = await nextToShow();
+      if (isCancelled) return;
+      if (next) return controller.enqueue(withNote(next, note));
+
       const { content, ...finish } = await judged(step, { ...end, content: collector.content });
       const isShown = step.mayStream && content === collector.content;
       for (const piece of isShown ? [] : piecesOf(content)) controller.enqueue(withNote(piece, note));
       controller.enqueue({ type: "finish", ...finish });
+      controller.close();
+    },
+    cancel(reason) {
+      isCancelled = true;
+      return reader.cancel(reason);
     },
   });
 }

@@ -1,4 +1,5 @@
 import { APICallError, generateText, jsonSchema, Output, stepCountIs, streamText, tool } from "ai";
+import { MockLanguageModelV3 } from "ai/test";
 import { describe, expect, it, vi } from "vitest";
 import { Blocked } from "../../../client/sdk/agent/index.ts";
 import { guard } from "../../../client/sdk/ai-sdk/index.ts";
@@ -63,6 +64,38 @@ describe.concurrent("the AI SDK", () => {
     expect((await generateText(guard(chat, { model: aiSdkModel(answer), prompt: "Hi" }))).text).toBe("Hello");
     expect((await receivers[2].received())[0].json.error).toBe("Overloaded");
     expect(receivers.map(({ requests }) => requests.length)).toEqual([1, 1, 1]);
+  });
+
+  it("shows nothing of a held stream that breaks off, and reports the error", async () => {
+    const { chat, receivers } = await chatWith([REPLACED, ["on_error"]]);
+    const pieces = [
+      { type: "text-start", id: "1" },
+      { type: "text-delta", id: "1", delta: "Private" },
+    ];
+    const pull = (controller) =>
+      pieces.length > 0 ? controller.enqueue(pieces.shift()) : controller.error(new Error("Reset"));
+    const model = new MockLanguageModelV3({ doStream: async () => ({ stream: new ReadableStream({ pull }) }) });
+
+    const shown = [];
+    const read = async () => {
+      for await (const text of streamText(guard(chat, { model, prompt: "Hi" })).textStream) shown.push(text);
+    };
+    await expect(read()).rejects.toThrow("Reset");
+    expect(shown).toEqual([]);
+    expect((await receivers[1].received())[0].json.error).toBe("Reset");
+  });
+
+  it("keeps the stored reasoning that a later request must name, without its text", async () => {
+    const { chat } = await chatWith([["post_query"]]);
+    const providerMetadata = { openai: { itemId: "rs_1" } };
+    const reply = await saying("Hello").doGenerate({ prompt: [] });
+    const content = [{ type: "reasoning", text: "Private", providerMetadata }, ...reply.content];
+    const model = new MockLanguageModelV3({ doGenerate: { ...reply, content } });
+
+    expect((await generateText(guard(chat, { model, prompt: "Hi" }))).content).toEqual([
+      { type: "reasoning", text: "", providerMetadata },
+      { type: "text", text: "Hello" },
+    ]);
   });
 
   it("throws a block where the caller waits for structured output", async () => {
