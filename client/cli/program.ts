@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { description, version } from "../../package.json";
 import * as agents from "./commands/agents.ts";
+import * as alerts from "./commands/alerts.ts";
 import * as backtest from "./commands/backtest.ts";
 import * as consoleLink from "./commands/console.ts";
 import * as deliveries from "./commands/deliveries.ts";
@@ -33,7 +34,7 @@ const COMMANDS_BY_JOB = {
   "Write policy:": [packs, hooks, importHooks, except, secrets, settings],
   "Try it before it counts:": [send, explain, backtest, shadow],
   "Roll out to a team:": [publish, team, keys, versions],
-  "See what happened:": [consoleLink, tail, traces, stats, deliveries, messages, sessions],
+  "See what happened:": [consoleLink, tail, traces, stats, alerts, deliveries, messages, sessions],
   "Host a gateway:": [serve, tenants],
 };
 

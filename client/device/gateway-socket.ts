@@ -56,8 +56,11 @@ export class GatewaySocket {
       });
   }
 
-  send(text: string): void {
-    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(text);
+  /** Says whether the socket was open. */
+  send(text: string): boolean {
+    const isOpen = this.#socket.readyState === WebSocket.OPEN;
+    if (isOpen) this.#socket.send(text);
+    return isOpen;
   }
 
   /** Does not wait for the gateway, which may be the very thing that is gone. */

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { AlertRuleInputSchema, AlertRuleNameSchema, MAX_ALERT_RULES } from "./alert.ts";
 import type { StoredHook } from "./hook.ts";
 import type { ImportRecord } from "./import.ts";
 import type { InboundSettings } from "./inbound.ts";
@@ -46,6 +47,11 @@ export const SettingsSchema = HookPolicySchema.extend({
         .describe("`false` keeps only metadata, and erases the payloads and replies that are already stored."),
     })
     .optional(),
+  alertRules: z
+    .record(AlertRuleNameSchema, AlertRuleInputSchema)
+    .refine((rules) => Object.keys(rules).length <= MAX_ALERT_RULES, `A tenant can have ${MAX_ALERT_RULES} alert rules`)
+    .optional()
+    .describe("The tenant's own alert rules, by name. `hookyard alerts` edits them."),
 });
 export type Settings = z.infer<typeof SettingsSchema>;
 

@@ -9,8 +9,7 @@ export function deviceState({ online, lease, judging }: Device): Label {
 }
 
 export function deviceWarnings(device: Device): string[] {
-  const pause = device.judging?.paused ? "Its owner has paused it, so its sessions are not guarded." : undefined;
-  return [pause, offlineWarning(device)].filter((warning) => warning !== undefined);
+  return [...device.coverageReasons, offlineWarning(device)].filter((warning) => warning !== undefined);
 }
 
 /** The gateway can run no hook on a device that is offline, whether or not its lease has lapsed. */

@@ -1,7 +1,9 @@
 // What passes between a gateway and a device that judges its machine's events. The lease is in device-frames.ts.
+
 import * as z from "zod";
 import { AgentNameSchema } from "./agent.ts";
 import { SettingsSchema } from "./config.ts";
+import { MachineReportSchema } from "./coverage.ts";
 import { DigestSchema } from "./device.ts";
 import { StoredHookSchema } from "./hook.ts";
 import { InboundSettingsSchema, StoredMessageSchema } from "./inbound.ts";
@@ -101,15 +103,12 @@ export const PolicyNoticeSchema = z.object({
 });
 export type PolicyNotice = z.infer<typeof PolicyNoticeSchema>;
 
-/** From the device: when it connects, when it has acted on a notice, and when it is paused or resumed. */
-export const LinkStatusSchema = z.object({
+/** From the device: when it connects, when it has acted on a notice, and when its report changes. */
+export const LinkStatusSchema = MachineReportSchema.extend({
   type: z.literal("status"),
   noticeId: z.string().max(100).optional(),
   /** The last that was wholly in force, with every policy folder's files. */
   policyVersion: z.int().optional(),
-  /** Why the device keeps an earlier version of a policy folder. */
-  policyFault: z.string().max(1000).optional(),
-  paused: z.boolean(),
 });
 export type LinkStatus = z.infer<typeof LinkStatusSchema>;
 export type PolicyStanding = Pick<LinkStatus, "policyVersion" | "policyFault">;

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { clip } from "../util/text.ts";
+import { MachineSchema } from "./coverage.ts";
 import { type Hook, HookDefinitionSchema, HookSchema } from "./hook.ts";
 import { type Failure, failed } from "./outcome.ts";
 
@@ -68,18 +69,9 @@ export const MissingScriptSchema = z.object({
 });
 export type MissingScript = z.infer<typeof MissingScriptSchema>;
 
-export const JudgingSchema = z.object({
-  connected: z.boolean(),
-  paused: z.boolean().describe("Its owner has run `hookyard pause`, so its sessions are not guarded."),
-  policyVersion: z.int().optional().describe("The version that it enforces, while it is connected."),
-});
-export type Judging = z.infer<typeof JudgingSchema>;
-
-export const DeviceSchema = z.object({
-  name: z.string(),
+export const DeviceSchema = MachineSchema.extend({
   online: z.boolean(),
   lease: LeaseSchema.optional().describe("None before the first connection and after a release."),
-  judging: JudgingSchema.optional().describe("Set once `hookyard install` has started a device under this name."),
   lastSeenAt: z.iso.datetime().optional(),
   client: ClientInfoSchema.optional(),
   projectTools: z.boolean().describe("Whether its owner lets agent hooks read the project."),

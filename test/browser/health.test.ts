@@ -92,7 +92,7 @@ test("an offline device warns of its guards at once, and a released one was last
   const hooks = hooksOn("PreToolUse", { command: "exit 0", onFailure: "block" });
   const { tenant, device } = await deviceFor({ onTestFinished }, { hooks });
   await device.stop("SIGKILL");
-  await signIn(page, tenant, "devices");
+  await signIn(page, tenant, "devices/laptop");
 
   await shown(page, /These fail closed, and block until it returns or is released: ".*exit/);
   expect((await device.status()).lease?.lapsed).toBe(false);
@@ -112,7 +112,7 @@ test("a device that judges is not said to fail when it is offline, and its trace
   await tenant.hook({ handler: { type: "rule", runs: ["rm"], reason: "Not here." } });
   await device.owner.start();
   await device.owner.stop("SIGKILL");
-  await signIn(page, tenant, "devices");
+  await signIn(page, tenant, "devices/laptop");
   await shown(page, /installed device is connected, but its "hookyard device" is not.*fail closed.*exit/);
   await shown(page, "Version 2");
 
@@ -135,5 +135,5 @@ test("a device that judges is not said to fail when it is offline, and its trace
   await device.request("POST", "/v1/pause");
   await goTo(page, "Devices");
   await shown(page, "Its owner has paused it");
-  await page.getByText("Paused", { exact: true }).waitFor();
+  await row(page, "laptop").getByText("Paused", { exact: true }).waitFor();
 });

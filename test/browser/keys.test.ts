@@ -20,6 +20,7 @@ test("a viewer reads every page with no refusal, and is offered no change", asyn
     deliveries: "Backlog",
     [`deliveries/${dead.id}`]: "maintenance",
     "devices/build-laptop": "format-on-save",
+    alerts: "failing-guard",
     settings: "There is no such page",
     hooks: "recipient-allow-list",
   };

@@ -52,8 +52,8 @@ test("a device shows its hooks and approvals, and can be released", async ({ pag
   const { tenant, device } = await deviceFor({ onTestFinished }, { hooks: hooksOn("Stop", "npm test") }, (tenant) =>
     tenant.hook({ name: "format", handler: { type: "command", command: "true" } }),
   );
-  await signIn(page, tenant, "devices");
-  expect(await page.getByRole("region", { name: "laptop" }).innerText()).toMatch(
+  await signIn(page, tenant, "devices/laptop");
+  expect(await page.getByRole("region", { name: "Device" }).innerText()).toMatch(
     /Online.*format on PreToolUse.*npm test/s,
   );
 

@@ -7,7 +7,9 @@ import { openApiDocument } from "./document.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
 import { plainError } from "./plain-errors.ts";
 import { requireAccessRules, route } from "./route.ts";
+import { alertRoutes } from "./routes/alerts.ts";
 import { backtestRoutes } from "./routes/backtest.ts";
+import { coverageRoutes } from "./routes/coverage.ts";
 import { deliveryRoutes } from "./routes/deliveries.ts";
 import { deviceRoutes } from "./routes/devices.ts";
 import { erasureRoutes } from "./routes/erasure.ts";
@@ -58,6 +60,8 @@ export const app = new OpenAPIHono<PublicEnv>({
   .route("/", rolloutRoutes)
   .route("/", deliveryRoutes)
   .route("/", deviceRoutes)
+  .route("/", coverageRoutes)
+  .route("/", alertRoutes)
   .route("/", linkRoutes)
   .route("/", sessionRoutes)
   .route("/", modelRoutes)

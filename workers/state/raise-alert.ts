@@ -30,14 +30,30 @@ export interface Alert {
   cause?: string | undefined;
 }
 
-/** Stores the alert for the tenant's own `on_alert` hooks. The pending limit does not apply to it. */
-export async function raiseAlert(env: Env, tenantId: string, alert: Alert, ctx: Background): Promise<void> {
+export function raiseAlert(env: Env, tenantId: string, alert: Alert, ctx: Background): Promise<void> {
+  // Several outboxes may meet the same 410 at once.
+  const key = alert.kind === "hook_paused" ? `${alert.hookId}/${Math.floor(Date.now() / 60_000)}` : undefined;
+  return sendAlert(env, tenantId, payloadOf(alert), ctx, key);
+}
+
+/** Stores an alert for the tenant's own `on_alert` hooks. The pending limit does not apply to it. */
+export async function sendAlert(
+  env: Env,
+  tenantId: string,
+  fields: Record<string, unknown>,
+  ctx: Background,
+  idempotencyKey?: string,
+): Promise<void> {
   const tenant = await readTenant(env, tenantId);
   if (!tenant) return;
 
   const nowMs = Date.now();
   const plan = tenant.planFor(ALERT_ROW);
-  const { payload } = acceptPayload(JsonDocument.parse(JSON.stringify(payloadOf(alert))), SOURCE, nowMs);
+  const { payload } = acceptPayload(
+    JsonDocument.parse(JSON.stringify({ source: "hookyard", ...fields })),
+    SOURCE,
+    nowMs,
+  );
   const selection = plan.select(undefined);
   if (selection.deliveries.length === 0) return;
 
@@ -57,8 +73,6 @@ export async function raiseAlert(env: Env, tenantId: string, alert: Alert, ctx: 
     else hooks.push(hook);
   }
 
-  // Several outboxes may meet the same 410 at once.
-  const idempotencyKey = alert.kind === "hook_paused" ? `${alert.hookId}/${Math.floor(nowMs / 60_000)}` : undefined;
   const event = { envelope, body: payload.bytes, hooks, idempotencyKey, isAlert: true };
   const context = { env, ctx, tenant, deadlineAtMs: Number.POSITIVE_INFINITY };
   const { runs, refusal }: Stored = hooks.length > 0 ? await enqueue(event, context) : { runs: [] };
@@ -78,7 +92,6 @@ export async function raiseAlert(env: Env, tenantId: string, alert: Alert, ctx: 
 function payloadOf(alert: Alert): Record<string, unknown> {
   const { kind, count, hookId, hookName, deliveryId, cause } = alert;
   return {
-    source: "hookyard",
     alert: kind,
     severity: kind === "delivery_dead" ? "warning" : "critical",
     message: describe(alert),

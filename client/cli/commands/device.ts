@@ -1,4 +1,5 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { COVERAGES } from "../../../shared/protocol/coverage-labels.ts";
 import { JSON_OPTION } from "../../base/output.ts";
 import { collect } from "../input.ts";
 
@@ -34,7 +35,8 @@ export function register(program: Command): void {
 
   device
     .command("list")
-    .description("list the tenant's devices, or with a device key its own")
+    .description("list the tenant's machines and how each is covered, or with a machine's key its own")
+    .addOption(new Option("--coverage <state>", "only the machines in this state").choices(COVERAGES))
     .option(...JSON_OPTION)
     .action(async (options) => (await import("../device/manage.ts")).list(options));
 

@@ -1,25 +1,36 @@
+import { agentText, type Coverage } from "../../../shared/protocol/coverage-labels.ts";
 import { deviceState, deviceWarnings } from "../../../shared/protocol/device-labels.ts";
 import { Api } from "../../base/api.ts";
 import { findSavedKey } from "../../base/device-key.ts";
 import { type OutputOptions, print, printTable } from "../../base/output.ts";
+import { localTime } from "../format.ts";
 
-export async function list(options: OutputOptions): Promise<void> {
+export async function list({ coverage, ...options }: OutputOptions & { coverage?: Coverage }): Promise<void> {
   const api = new Api();
   const { key } = await api.get("/v1/whoami");
-  const devices = ["admin", "viewer"].includes(key.scope)
-    ? await api.list("/v1/devices")
-    : [await api.get("/v1/device")];
+  const all = ["admin", "viewer"].includes(key.scope) ? await api.list("/v1/devices") : [await api.get("/v1/device")];
+  const devices = all.filter((device) => coverage === undefined || device.coverage === coverage);
 
   printTable(
     devices,
     {
       name: ({ name }) => name,
       state: (device) => deviceState(device).text.toLowerCase(),
+      coverage: (device) => device.coverage,
+      agents: ({ agents }) => agents.map(agentText).join(", ") || undefined,
+      hookyard: ({ hookyardVersion, client }) => hookyardVersion ?? client?.version,
+      policy: ({ judging }) => judging?.policyVersion,
+      "last event": ({ lastEvent }) => lastEvent && localTime(lastEvent.at),
       hooks: ({ hooks }) => hooks.length,
       unapproved: ({ pendingApprovals }) => pendingApprovals.length,
-      "last seen": ({ lastSeenAt }) => lastSeenAt,
+      "last seen": ({ lastSeenAt }) => lastSeenAt && localTime(lastSeenAt),
     },
-    { ...options, empty: 'There are no devices. Start one with "hookyard device".' },
+    {
+      ...options,
+      empty: coverage
+        ? `No device is ${coverage}.`
+        : 'There are no devices. Add one with "hookyard invite NAME", or here with "hookyard install".',
+    },
   );
   if (options.json) return;
 

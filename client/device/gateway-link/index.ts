@@ -29,7 +29,7 @@ export function openGatewayLink(options: LinkOptions): GatewayLink {
   const common = { transport, keyHeaders, warn };
   const spool = new DiskSpool({ ...common, directory: join(directory, "spool"), maxBytes, sendsSegments: !!deviceKey });
   const feed = deviceKey
-    ? new PolicyFeed({ ...common, url, path: join(directory, "policy"), changed, enforcement })
+    ? new PolicyFeed({ ...common, url, path: join(directory, "policy"), changed, enforcement, report: options.report })
     : undefined;
   const requests = new Requests(transport, keyHeaders);
   if (!feed) transport.check();

@@ -27,6 +27,7 @@ interface Parts {
   transport: Transport;
   changed(): void;
   enforcement: LinkOptions["enforcement"];
+  report: LinkOptions["report"];
   warn(message: string): void;
 }
 
@@ -46,6 +47,8 @@ export class PolicyFeed {
   /** Updates go one at a time, so that an older policy cannot replace a newer. */
   #updates: Promise<void> = Promise.resolve();
   #isPaused = false;
+  /** The last status that was sent on this socket, without the notice that it answered. */
+  #reported: string | undefined;
   #closed = false;
 
   constructor(parts: Parts) {
@@ -81,6 +84,7 @@ export class PolicyFeed {
     const { url, keyHeaders, transport } = this.#parts;
     let wasOpen = false;
     this.#retry = undefined;
+    this.#reported = undefined;
     this.#socket = new GatewaySocket(url, LINK_PATH.socket, keyHeaders, {
       opened: () => {
         wasOpen = true;
@@ -90,6 +94,9 @@ export class PolicyFeed {
       message: (text) => {
         const { data: notice } = readFrame(PolicyNoticeSchema, text);
         if (notice) void this.#update({ notice, reports: true });
+      },
+      tick: () => {
+        if (this.#reported !== undefined) this.#report();
       },
       closed: ({ reason }) => {
         if (this.#closed) return;
@@ -163,10 +170,12 @@ export class PolicyFeed {
   #report(noticeId?: string): void {
     const status: LinkStatus = {
       type: "status",
-      noticeId,
+      ...this.#parts.report?.(),
       ...(this.#parts.enforcement?.()?.standing ?? { policyVersion: this.#policy?.version }),
       paused: this.#isPaused,
     };
-    this.#socket?.send(JSON.stringify(status));
+    const text = JSON.stringify(status);
+    if (noticeId === undefined && text === this.#reported) return;
+    if (this.#socket?.send(JSON.stringify({ ...status, noticeId }))) this.#reported = text;
   }
 }

@@ -1,6 +1,7 @@
 import type { HandlerResult, HookCall } from "../../../shared/core/engine/call.ts";
 import type { AcceptedEvent, Arrival } from "../../../shared/core/pipeline/event.ts";
 import type { Stored } from "../../../shared/core/pipeline/ports.ts";
+import type { MachineReport } from "../../../shared/protocol/coverage.ts";
 import type { DevicePolicy, HookHeaders, HookRequest, PolicyStanding } from "../../../shared/protocol/device-link.ts";
 import type { JsonDocument } from "../../../shared/protocol/document.ts";
 import type { Hook } from "../../../shared/protocol/hook.ts";
@@ -21,6 +22,8 @@ export interface LinkOptions {
   changed?(): void;
   /** Where a policy may take longer than that, or be refused in part, the gateway is told what this says. */
   enforcement?(): Enforcement | undefined;
+  /** Asked every few seconds. The tenant hears of each change in it. */
+  report?(): Omit<MachineReport, "paused">;
   /** For trouble that the machine's owner should read of. */
   warn(message: string): void;
 }

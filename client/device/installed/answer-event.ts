@@ -100,6 +100,7 @@ async function judgeHere(
   if (exchange.hasLeft) await onUndelivered?.();
   else if (error) exchange.fail(error, headers);
   else exchange.json(200, judgement.body, headers);
+  if (!outage) device.health.noteRuns(judgement.runs);
   for (const runAndRecord of shadowed) await runAndRecord();
 }
 

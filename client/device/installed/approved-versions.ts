@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Approvals } from "../../../shared/core/handlers/device/approvals.ts";
 import { placeOf } from "../../../shared/core/handlers/index.ts";
+import { runsTheSame } from "../../../shared/protocol/approval.ts";
 import { type ApprovalRequest, definitionToApprove } from "../../../shared/protocol/device.ts";
 import { type Hook, type HookDefinition, publicationOf } from "../../../shared/protocol/hook.ts";
 import type { TrustStore } from "../trust-store.ts";
@@ -12,6 +13,9 @@ import { StateFile } from "./state-file.ts";
  */
 export class ApprovedVersions {
   readonly approvals: Approvals;
+  /** The hooks that do not run here as they are now, by the last review. */
+  unapprovedIds = new Set<string>();
+  #reviews = 0;
   #fromGateway: Promise<ApprovalRequest[]> | undefined;
 
   /** `askGateway` is for a hook that was edited before this device saw it. It gives nothing if it cannot ask. */
@@ -37,7 +41,13 @@ export class ApprovedVersions {
     const onDevice = hooks.filter(
       (hook) => hook.origin.kind !== "device" && !publicationOf(hook) && placeOf(hook, undefined) === "device",
     );
-    await Promise.all(onDevice.map((hook) => this.of(hook)));
+    const review = ++this.#reviews;
+    const versions = await Promise.all(onDevice.map((hook) => this.of(hook)));
+    if (review !== this.#reviews) return;
+    const unapproved = onDevice.filter(
+      (hook, index) => !versions[index] || !runsTheSame(versions[index], definitionToApprove(hook)),
+    );
+    this.unapprovedIds = new Set(unapproved.map(({ id }) => id));
   }
 
   of(hook: Hook): Promise<HookDefinition | undefined> {

@@ -1,5 +1,5 @@
 import { FORMATS } from "../../../shared/core/formats/index.ts";
-import { policyOf } from "../../../shared/core/policy/device-policy.ts";
+import { policyOf, runsOnGateway } from "../../../shared/core/policy/device-policy.ts";
 import type { Policy } from "../../../shared/core/policy/policy.ts";
 import type { DeviceCall } from "../../../shared/protocol/device-call.ts";
 import type { CallResult } from "../../../shared/protocol/device-frames.ts";
@@ -16,6 +16,7 @@ import type { GatewayLink } from "../gateway-link/types.ts";
 import { FolderSwitch } from "./folder-switch.ts";
 import { Guard } from "./guard.ts";
 import { HookRunners } from "./hook-runners.ts";
+import { MachineHealth } from "./machine-health.ts";
 import { Sessions } from "./sessions.ts";
 
 /** How long after its start a device holds events back for the gateway's word: with a policy on disk, and without. */
@@ -40,6 +41,7 @@ export class InstalledDevice {
   readonly link: GatewayLink;
   readonly sessions: Sessions;
   readonly guard = new Guard();
+  readonly health: MachineHealth;
 
   /** None without a device key, and then it only relays. */
   readonly #runners: HookRunners | undefined;
@@ -55,6 +57,7 @@ export class InstalledDevice {
     const { url, ingestKey, deviceKey } = connection;
     const { warn } = this;
     this.sessions = new Sessions(connectionPath(connection, "sessions"));
+    this.health = new MachineHealth(connection);
     const directory = connectionPath(connection, "link");
     this.link = openGatewayLink({
       url,
@@ -64,6 +67,7 @@ export class InstalledDevice {
       warn,
       changed: () => this.#takePolicy(),
       enforcement: () => this.#folders,
+      report: () => this.health.report(this.#runners?.versions.unapprovedIds),
     });
     this.#runners = deviceKey
       ? new HookRunners({
@@ -164,6 +168,7 @@ export class InstalledDevice {
     const hooks = policy.activeHooks(sent.ownerHooks);
     runners.review(hooks);
     this.#forwarders.changed(hooks);
+    this.health.watch(hooks.filter((hook) => !runsOnGateway(hook, sent)));
   }
 
   #takeBackgroundEnd({ callId, sessionId, report = {} }: DeviceCall, result: CallResult): void {

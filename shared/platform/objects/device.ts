@@ -1,3 +1,4 @@
+import type { Machine } from "../../protocol/coverage.ts";
 import type { ApprovalRequest, Device } from "../../protocol/device.ts";
 import type { CallAnswer, DeviceCall } from "../../protocol/device-call.ts";
 import type { HookDefinition, StoredHook } from "../../protocol/hook.ts";
@@ -7,7 +8,7 @@ import { type Erasable, type Namespace, objectName } from "./object.ts";
 /** Tells the object which key opened a socket, so that revoking the key can close it. */
 export const KEY_ID_HEADER = "hookyard-key-id";
 
-export type DeviceStatus = Omit<Device, "name" | "judging" | "pendingApprovals">;
+export type DeviceStatus = Omit<Device, keyof Machine | "pendingApprovals">;
 
 export interface DeviceBinding {
   DEVICE: Namespace<DeviceApi>;

@@ -1,6 +1,16 @@
 import type { Candidate } from "../../core/backtest/backtester.ts";
-import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage, TraceQuery } from "../../protocol/activity.ts";
+import type {
+  LastSeen,
+  LivePage,
+  Seen,
+  Stats,
+  StatsRange,
+  TraceFilter,
+  TracePage,
+  TraceQuery,
+} from "../../protocol/activity.ts";
 import type { AgentName } from "../../protocol/agent.ts";
+import type { AlertMetric } from "../../protocol/alert-labels.ts";
 import type { BacktestPage } from "../../protocol/backtest.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
 import { DEFAULT_RETENTION_DAYS } from "../../protocol/limits.ts";
@@ -56,6 +66,9 @@ export interface BacktestJob {
   cursor: string | undefined;
 }
 
+/** What one hook has done within a window. */
+export type RecentCounts = { hookId: string; name: string } & Record<AlertMetric, number>;
+
 export interface LogBinding {
   LOG: Namespace<LogApi>;
 }
@@ -85,6 +98,10 @@ export interface LogApi extends Erasable {
   stats(range: StatsRange, agent?: AgentName): Promise<Stats>;
   totals(): Promise<Totals>;
   seen(): Promise<Seen>;
+  /** For those of these senders that have a trace. */
+  lastEvents(senders: string[]): Promise<LastSeen[]>;
+  /** For each window, in minutes, the hooks that have failed or blocked within it. */
+  recentCounts(windows: number[]): Promise<Map<number, RecentCounts[]>>;
   /** The hooks whose last run failed, each with the id of that trace. */
   failingHooks(): Promise<Record<string, string>>;
 

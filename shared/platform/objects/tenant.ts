@@ -1,5 +1,7 @@
+import type { OpenAlert } from "../../protocol/alert.ts";
 import type { TenantConfig } from "../../protocol/config.ts";
-import type { DeviceEntry, Judging } from "../../protocol/device.ts";
+import type { CoverageCounts, CoverageQuery, Machine } from "../../protocol/coverage.ts";
+import type { DeviceEntry } from "../../protocol/device.ts";
 import type { HookDefinition } from "../../protocol/hook.ts";
 import type { Invite, JoinInput, StoredInvite } from "../../protocol/invite.ts";
 import type { StoredKey } from "../../protocol/key.ts";
@@ -195,8 +197,15 @@ export interface TenantApi extends Erasable {
   isTemporary(device: string): Promise<boolean>;
   /** Ends every key of that name, the lease and the sockets. */
   removeDevice(name: string): Promise<"removed" | "missing" | "last_admin">;
-  /** For each name, the state of the device that judges under it. */
-  judging(names: string[]): Promise<(Judging | undefined)[]>;
+  /** The coverage of these machines, but for their last events, which the log has. */
+  machines(names: string[]): Promise<Machine[]>;
+  /** The same for up to `limit` that match, in order of name. It looks at every machine. */
+  coverage(query: CoverageQuery): Promise<{ counts: CoverageCounts; machines: Machine[] }>;
+
+  /** In order of id. */
+  openAlerts(range: PageRange): Promise<OpenAlert[]>;
+  /** The log calls this when it has stored one of these. It need not call again before the time that is returned. */
+  checkRulesSoon(stored: "failures" | "blocks"): Promise<number>;
 
   /** Keeps a session's erasure in force for events that devices have yet to send. */
   noteErasure(session: SessionSelector): Promise<void>;

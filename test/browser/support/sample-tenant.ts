@@ -1,3 +1,4 @@
+import { simulatedMachine } from "../../support/alerts.ts";
 import { deliveryWith } from "../../support/deliveries.ts";
 import { hooksOn, prepareDevice } from "../../support/device.ts";
 import type { TestGateway } from "../../support/gateway.ts";
@@ -95,6 +96,16 @@ export async function sampleTenant(gateway: TestGateway) {
 
   const device = await prepareDevice(tenant, { name: "build-laptop", hooks: hooksOn("Stop", "exit 0") });
   await device.start();
+
+  const claude = { name: "claude-code", version: "2.1.0", connected: true };
+  const reports = {
+    "design-laptop": { agents: [claude, { name: "codex", version: "0.177.4", connected: true }] },
+    "ci-runner-7": { agents: [claude], faults: ['The hook "format-on-save" keeps failing there: not trusted.'] },
+    "support-laptop": { agents: [claude, { name: "gemini", connected: false }], paused: true },
+  };
+  for (const [name, report] of Object.entries(reports)) {
+    await simulatedMachine(tenant, name, { hookyardVersion: "0.1.0", ...report });
+  }
 
   for (const command of COMMANDS) await device.send("PreToolUse", bash(command));
   await device.send("Notification");

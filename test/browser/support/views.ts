@@ -63,7 +63,12 @@ export const VIEWS: Record<string, View> = {
   deliveries: { path: "deliveries", shows: "Backlog" },
   delivery: { path: ({ dead }) => `deliveries/${dead.id}`, shows: "maintenance" },
   recover: { path: "deliveries", open: press("Recover"), shows: "your time zone" },
-  devices: { path: "devices", shows: "format-on-save" },
+  devices: { path: "devices", shows: "keeps failing there" },
+  device: { path: "devices/build-laptop", shows: "format-on-save" },
+  "failing device": { path: "devices/ci-runner-7", shows: "keeps failing there" },
+  alerts: { path: "alerts", shows: "keeps failing there" },
+  "alert rule": { path: "alerts", open: press("Add rule"), shows: "How far back" },
+  "key form": { path: "settings", open: press("Create key"), shows: "Expires" },
   keys: { path: "settings", shows: "Signed in" },
   secrets: { path: "settings/secrets", shows: "POLICY_TOKEN" },
   model: { path: "settings/model", shows: "Base URL" },
@@ -81,6 +86,7 @@ export const EMPTY_PATHS = [
   "rollout",
   "deliveries",
   "devices",
+  "alerts",
   "settings/inbound",
 ];
 

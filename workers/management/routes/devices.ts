@@ -4,7 +4,14 @@ import { deviceObject, KEY_ID_HEADER } from "../../../shared/platform/objects/de
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import { readDeadline } from "../../../shared/platform/tenancy/cache.ts";
-import { ApprovalRequestSchema, type Device, DeviceSchema, idOnDevice } from "../../../shared/protocol/device.ts";
+import type { Machine } from "../../../shared/protocol/coverage.ts";
+import {
+  type ApprovalRequest,
+  ApprovalRequestSchema,
+  type Device,
+  DeviceSchema,
+  idOnDevice,
+} from "../../../shared/protocol/device.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { DEVICE_SOCKET_PATH } from "../../../shared/protocol/device-frames.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
@@ -16,6 +23,7 @@ import { interruptFollowers } from "../activity.ts";
 import type { Call } from "../call.ts";
 import { approvalRequests, pendingOf, requestsAt } from "../hooks/approvals.ts";
 import { NO_CONTENT, ok, route, WEBSOCKET } from "../route.ts";
+import { readMachines } from "./coverage.ts";
 
 export const deviceRoutes = new OpenAPIHono()
   .openapi(
@@ -32,8 +40,8 @@ export const deviceRoutes = new OpenAPIHono()
       const names = await tenantOf(call.env, call.tenant.id).deviceNames({ after: cursor, limit: limit + 1 });
       const page = pageFrom(names, limit, (name) => name);
       const requests = approvalRequests(call);
-      const shown = page.data.map((name) =>
-        showDevice(call, name, requests).catch((error) => unreadable(call, name, error)),
+      const shown = (await readMachines(call, page.data)).map((machine) =>
+        deviceOf(call, machine, requests).catch((error) => unreadable(call, machine, error)),
       );
       return c.json({ ...page, data: await Promise.all(shown) });
     },
@@ -158,9 +166,9 @@ function noSuchDevice(name: string): GatewayError {
 }
 
 /** A device whose object fails can run nothing, so it is listed as offline. */
-function unreadable({ tenant }: Call, name: string, error: unknown): Device {
-  logFailure("device.unreadable", { tenantId: tenant.id, device: name }, error);
-  return { name, online: false, projectTools: false, hooks: [], pendingApprovals: [], missingScripts: [] };
+function unreadable({ tenant }: Call, machine: Machine, error: unknown): Device {
+  logFailure("device.unreadable", { tenantId: tenant.id, device: machine.name }, error);
+  return { ...machine, online: false, projectTools: false, hooks: [], pendingApprovals: [], missingScripts: [] };
 }
 
 function ownName({ key }: Call): string {
@@ -168,10 +176,15 @@ function ownName({ key }: Call): string {
   return key.device;
 }
 
-async function showDevice(call: Call, name: string, requests = approvalRequests(call)): Promise<Device> {
-  const [status, [judging], here] = await Promise.all([
+async function showDevice(call: Call, name: string): Promise<Device> {
+  const [machine] = await readMachines(call, [name]);
+  return deviceOf(call, machine as Machine, approvalRequests(call));
+}
+
+async function deviceOf(call: Call, machine: Machine, requests: ApprovalRequest[]): Promise<Device> {
+  const { name } = machine;
+  const [status, here] = await Promise.all([
     deviceObject(call.env, call.tenant.id, name).status(),
-    tenantOf(call.env, call.tenant.id).judging([name]),
     requestsAt(call, name, requests),
   ]);
   // A device goes on reporting a hook that has since been deleted or replaced.
@@ -181,5 +194,5 @@ async function showDevice(call: Call, name: string, requests = approvalRequests(
   ]);
   const missingScripts = status.missingScripts.filter(({ id }) => running.has(id));
   const pendingApprovals = here.flatMap((request) => pendingOf(request) ?? []);
-  return { name, ...status, judging, missingScripts, pendingApprovals };
+  return { ...machine, ...status, missingScripts, pendingApprovals };
 }

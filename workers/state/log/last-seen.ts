@@ -45,6 +45,12 @@ export function readLastSeen(sql: SqlStorage | undefined): Seen {
   return { tools: list("tools"), senders: list("senders"), sources: list("sources"), hooks: list("hooks") };
 }
 
+export function readLastEvents(sql: SqlStorage | undefined, senders: string[]): LastSeen[] {
+  const query = `SELECT name, at, event, traceId FROM last_seen
+    WHERE kind = 'senders' AND name IN (SELECT value FROM json_each(?))`;
+  return sql?.exec<LastSeen>(query, JSON.stringify(senders)).toArray() ?? [];
+}
+
 /** The hooks whose last run failed, each with the id of that trace. */
 export function readFailingHooks(sql: SqlStorage | undefined): Record<string, string> {
   const query = `SELECT name, traceId FROM last_seen AS failure CROSS JOIN last_seen AS run USING (name, traceId)

@@ -1,14 +1,25 @@
+import { callObject } from "../../../shared/platform/call-object.ts";
 import {
   type BacktestJob,
   type LogApi,
+  type RecentCounts,
   retentionOf,
   type SpooledTraces,
   type Totals,
   type TraceBatch,
 } from "../../../shared/platform/objects/log.ts";
-import { readTenant } from "../../../shared/platform/tenancy/cache.ts";
+import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
+import { readDeadline, readTenant } from "../../../shared/platform/tenancy/cache.ts";
 import { toChunks } from "../../../shared/platform/traces/chunk.ts";
-import type { LivePage, Seen, Stats, StatsRange, TraceFilter, TracePage } from "../../../shared/protocol/activity.ts";
+import type {
+  LastSeen,
+  LivePage,
+  Seen,
+  Stats,
+  StatsRange,
+  TraceFilter,
+  TracePage,
+} from "../../../shared/protocol/activity.ts";
 import type { AgentName } from "../../../shared/protocol/agent.ts";
 import type { BacktestPage } from "../../../shared/protocol/backtest.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
@@ -21,12 +32,14 @@ import { Waiters } from "../waiters.ts";
 import { backtestPage } from "./backtest.ts";
 import { CHUNKS_SCHEMA, insertChunk, lastSeq, oldestChunks } from "./chunks.ts";
 import { ERASURES_SCHEMA, eraseTraces, trimErasures, withoutErased } from "./erasures.ts";
-import { LAST_SEEN_SCHEMA, RENAME_LAST_SEEN, readFailingHooks, readLastSeen } from "./last-seen.ts";
+import { LAST_SEEN_SCHEMA, RENAME_LAST_SEEN, readFailingHooks, readLastEvents, readLastSeen } from "./last-seen.ts";
 import { STRIPPED_KEY, stripContent } from "./metadata-only.ts";
 import { ROSTERS_SCHEMA, Rosters } from "./rosters.ts";
+import { RuleTrigger } from "./rule-trigger.ts";
 import { findTrace, listTraces, type Store, tracesStoredAfter } from "./search.ts";
 import { SessionFactsReader } from "./session-facts.ts";
-import { AGENT_TALLIES_SCHEMA, readStats, readTotals, TALLIES_SCHEMA } from "./tallies.ts";
+import { STREAKS_SCHEMA } from "./streaks.ts";
+import { AGENT_TALLIES_SCHEMA, readRecentCounts, readStats, readTotals, TALLIES_SCHEMA } from "./tallies.ts";
 import { catchUp, charsBehind, trim, trimSummaries, UPKEEP_SCHEMA } from "./upkeep.ts";
 
 /** About 250 traces: enough to share the cost of a catch-up, few enough to keep it to milliseconds. */
@@ -43,6 +56,7 @@ export class Log extends StoredObject implements LogApi {
     CHUNKS_SCHEMA + ROSTERS_SCHEMA + TALLIES_SCHEMA + LAST_SEEN_SCHEMA + ERASURES_SCHEMA + UPKEEP_SCHEMA,
     RENAME_LAST_SEEN,
     AGENT_TALLIES_SCHEMA,
+    STREAKS_SCHEMA,
   ];
 
   #rosters: Rosters | undefined;
@@ -51,6 +65,9 @@ export class Log extends StoredObject implements LogApi {
   #sweepIsSet = false;
   #interruptions = 0;
   readonly #waiters = new Waiters();
+  readonly #ruleTrigger = new RuleTrigger((mark) =>
+    callObject(() => tenantOf(this.env, this.tenantId).checkRulesSoon(mark), { deadlineAtMs: readDeadline() }),
+  );
 
   async append(batch: TraceBatch, rosters: Roster[] = []): Promise<string[]> {
     await this.room.require();
@@ -73,6 +90,7 @@ export class Log extends StoredObject implements LogApi {
     }
 
     this.#waiters.wakeAll();
+    this.#ruleTrigger.notice(chunks);
     await this.#ensureSweep(retention.keepMs);
     // These were judged before the tenant chose to keep only metadata.
     if (retention.payloads && this.ctx.storage.kv.get(STRIPPED_KEY)) await this.sweep();
@@ -139,6 +157,15 @@ export class Log extends StoredObject implements LogApi {
 
   async seen(): Promise<Seen> {
     return readLastSeen(this.#summaries);
+  }
+
+  async lastEvents(senders: string[]): Promise<LastSeen[]> {
+    return readLastEvents(this.#summaries, senders);
+  }
+
+  async recentCounts(windows: number[]): Promise<Map<number, RecentCounts[]>> {
+    const sql = this.#summaries;
+    return sql ? readRecentCounts(sql, windows, Date.now()) : new Map();
   }
 
   async failingHooks(): Promise<Record<string, string>> {

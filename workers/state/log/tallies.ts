@@ -1,4 +1,4 @@
-import type { Totals } from "../../../shared/platform/objects/log.ts";
+import type { RecentCounts, Totals } from "../../../shared/platform/objects/log.ts";
 import { addDuration, addTally, countsOf, emptyTally, type Tally } from "../../../shared/platform/traces/tally.ts";
 import {
   type ListedRun,
@@ -13,6 +13,7 @@ import type { AgentName } from "../../../shared/protocol/agent.ts";
 import { timeOfId } from "../../../shared/protocol/ids.ts";
 import { flagsOf } from "../../../shared/protocol/labels.ts";
 import { cached } from "../../../shared/util/cached.ts";
+import { readStreaks } from "./streaks.ts";
 
 export const TALLIES_SCHEMA = `
   CREATE TABLE tallies (spanMs INTEGER, startMs INTEGER, hookId TEXT, name TEXT NOT NULL, tally TEXT NOT NULL,
@@ -114,6 +115,32 @@ export function readTotals(sql: SqlStorage | undefined): Totals {
     hooks: rows.filter(({ hookId }) => hookId !== EVENTS),
     storedBytes: sql?.databaseSize ?? 0,
   };
+}
+
+/** Counts are kept by the minute, so a window reaches back to the start of the minute in which it began. */
+export function readRecentCounts(sql: SqlStorage, windows: number[], nowMs: number): Map<number, RecentCounts[]> {
+  const query = `SELECT hookId, name, max(startMs), total(tally ->> 'blocks') AS blocks,
+      total(tally ->> 'failures') - total(tally ->> 'shadowFailures') AS failures
+    FROM tallies WHERE spanMs = ? AND startMs >= ? AND hookId != ? GROUP BY hookId HAVING blocks + failures > 0`;
+  const streaks = readStreaks(sql);
+
+  const within = (minutes: number): RecentCounts[] =>
+    Array.from(
+      sql.exec<Omit<RecentCounts, "failures_in_a_row">>(
+        query,
+        MINUTE_MS,
+        floorTo(nowMs - minutes * MINUTE_MS, MINUTE_MS),
+        EVENTS,
+      ),
+      ({ hookId, name, blocks, failures }) => ({
+        hookId,
+        name,
+        blocks,
+        failures,
+        failures_in_a_row: Math.min(streaks.get(hookId) ?? 0, failures),
+      }),
+    );
+  return new Map(windows.map((minutes) => [minutes, within(minutes)]));
 }
 
 /** Deletes the steps that no range shows any longer, and whatever has not been counted into since the cutoff. */

@@ -5,6 +5,7 @@ import { chunksAfter, deleteChunk, indexChunk, oldestChunks, wipeChunk } from ".
 import { listedTrace, termsOfTraces } from "./filter.ts";
 import { trimLastSeen, updateLastSeen } from "./last-seen.ts";
 import type { Store } from "./search.ts";
+import { trimStreaks, updateStreaks } from "./streaks.ts";
 import { addToTallies, trimTallies } from "./tallies.ts";
 
 /** The last chunk, in the order of storing, that is indexed and counted. */
@@ -42,6 +43,7 @@ export function catchUp({ sql, rosters }: Store): void {
   const newestMs = Math.max(...chunks.map((chunk) => chunk.newestMs));
   for (const digest of new Set(allHeads.map((head) => head.rosterDigest))) rosters.markUsed(digest, newestMs);
   addToTallies(sql, allTraces);
+  updateStreaks(sql, allTraces);
   updateLastSeen(sql, allHeads, rosters);
   sql.exec("UPDATE indexed SET seq = ?", last.seq);
 }
@@ -72,4 +74,5 @@ export function trim(store: Store, { keepMs, maxBytes }: Retention, nowMs: numbe
 export function trimSummaries(sql: SqlStorage, cutoffMs: number, nowMs: number): void {
   trimTallies(sql, cutoffMs, nowMs);
   trimLastSeen(sql, cutoffMs);
+  trimStreaks(sql, cutoffMs);
 }

@@ -2,18 +2,21 @@ import { changeBetween } from "../../../shared/core/policy/device-policy.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
 import type { LinkIdentity, Snapshot } from "../../../shared/platform/objects/tenant.ts";
 import { devicePolicyOf, namedDevices } from "../../../shared/platform/tenancy/device-policy.ts";
-import type { Judging } from "../../../shared/protocol/device.ts";
+import type { MachineReport } from "../../../shared/protocol/coverage.ts";
 import { FINAL_CLOSE, HEARTBEAT, readFrame, STALE_CLOSE } from "../../../shared/protocol/device-frames.ts";
 import { LinkStatusSchema, POLICY_WAIT_MS, type PolicyNotice } from "../../../shared/protocol/device-link.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import { cached } from "../../../shared/util/cached.ts";
 import { byDeadline } from "../../../shared/util/deadline.ts";
+import { fnv1a } from "../../../shared/util/fnv.ts";
 
 /** What outlives hibernation beside each socket. */
 interface Attachment {
   device: string;
   openedAtMs: number;
+  /** None before its first report. */
   policyVersion?: number | undefined;
+  reportHash?: number;
 }
 
 const LINK_TAG = "link";
@@ -42,6 +45,10 @@ export class Links {
   /** Settles when every notice so far has been answered, or has been waited for long enough. */
   get told(): Promise<unknown> {
     return this.#told;
+  }
+
+  get isEmpty(): boolean {
+    return this.ctx.getWebSockets().length === 0;
   }
 
   accept({ device, keyIds }: LinkIdentity): Response {
@@ -75,14 +82,18 @@ export class Links {
     this.#announce(this.#live(nameTag(device)), (notice) => JSON.stringify(notice));
   }
 
-  receive(socket: WebSocket, text: string): void {
+  /** The report is left out unless it is new, so that machines which share a name do not undo each other's at each change. */
+  receive(socket: WebSocket, text: string): { device: string; report: MachineReport | undefined } | undefined {
     const { data: status } = readFrame(LinkStatusSchema, text);
     const attachment: Attachment | null = socket.deserializeAttachment();
-    if (!status || !attachment) return;
+    // A device that was removed must not come back by a message that was already on its way.
+    if (!status || !attachment || socket.readyState !== WebSocket.OPEN) return undefined;
 
-    socket.serializeAttachment({ ...attachment, policyVersion: status.policyVersion } satisfies Attachment);
-    if (status.noticeId === undefined) this.#notePause(attachment.device, status.paused);
-    else this.#settle(socket, status.noticeId);
+    const { type: _, noticeId, policyVersion = 0, ...report } = status;
+    const reportHash = fnv1a(JSON.stringify(report));
+    socket.serializeAttachment({ ...attachment, policyVersion, reportHash } satisfies Attachment);
+    if (noticeId !== undefined) this.#settle(socket, noticeId);
+    return { device: attachment.device, report: reportHash === attachment.reportHash ? undefined : report };
   }
 
   closed(socket: WebSocket): void {
@@ -94,19 +105,15 @@ export class Links {
     for (const socket of this.#live(keyId)) this.#close(socket, FINAL_CLOSE.revoked, "The key was revoked.");
   }
 
-  /** Nothing for a name under which no device has judged. */
-  describe(device: string): Judging | undefined {
-    const paused = this.ctx.storage.kv.get<boolean>(pausedKey(device));
-    if (paused === undefined) return undefined;
-    const versions = this.#live(nameTag(device)).map((socket) => attachmentOf(socket).policyVersion ?? 0);
-    const connected = versions.length > 0;
-    return { connected, paused, policyVersion: connected ? Math.min(...versions) : undefined };
-  }
-
-  /** It is stored, so that the tenant still sees a pause once the machine has gone. */
-  #notePause(device: string, paused: boolean): void {
-    const { kv } = this.ctx.storage;
-    if (kv.get(pausedKey(device)) !== paused) kv.put(pausedKey(device), paused);
+  /** The version that each connected device enforces, or only that of one name. Of several under a name, the lowest. */
+  policyVersions(name?: string): Map<string, number> {
+    const versions = new Map<string, number>();
+    for (const socket of this.#live(name === undefined ? LINK_TAG : nameTag(name))) {
+      const { device, policyVersion } = attachmentOf(socket);
+      if (policyVersion !== undefined)
+        versions.set(device, Math.min(versions.get(device) ?? policyVersion, policyVersion));
+    }
+    return versions;
   }
 
   #announce(sockets: WebSocket[], textFor: (notice: PolicyNotice, device: string) => string): void {
@@ -150,8 +157,4 @@ function attachmentOf(socket: WebSocket): Attachment {
 
 function nameTag(device: string): string {
   return `device/${device}`;
-}
-
-function pausedKey(device: string): string {
-  return `paused:${device}`;
 }

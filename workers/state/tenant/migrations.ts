@@ -45,6 +45,15 @@ const INVITE_SCHEMA = `
   CREATE INDEX keys_by_device ON keys (device);
   CREATE INDEX keys_by_attempt ON keys (json ->> 'attemptHash') WHERE json ->> 'attemptHash' IS NOT NULL;`;
 
+/** See `Fleet` and `AlertStore`. */
+const MONITOR_SCHEMA = `
+  CREATE TABLE machines (name TEXT PRIMARY KEY, report TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE alerts (
+    id TEXT PRIMARY KEY, scope TEXT NOT NULL, json TEXT NOT NULL, isRaised INTEGER NOT NULL, hasEnded INTEGER NOT NULL
+  ) WITHOUT ROWID;
+  CREATE INDEX alerts_by_scope ON alerts (scope);
+  CREATE INDEX alerts_to_tell ON alerts (id) WHERE NOT isRaised OR hasEnded;`;
+
 export function tenantMigrations(cipher: Cipher): Migration[] {
   return [
     POLICY_SCHEMA,
@@ -54,6 +63,7 @@ export function tenantMigrations(cipher: Cipher): Migration[] {
     CREATED_ID_SCHEMA,
     KEY_LIFE_SCHEMA,
     INVITE_SCHEMA,
+    MONITOR_SCHEMA,
   ];
 }
 

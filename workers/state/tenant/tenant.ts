@@ -34,8 +34,10 @@ import {
   toEntries,
 } from "../../../shared/platform/tenancy/entries.ts";
 import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
+import type { OpenAlert } from "../../../shared/protocol/alert.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
-import type { DeviceEntry, Judging } from "../../../shared/protocol/device.ts";
+import { type CoverageQuery, type Machine, machineOf } from "../../../shared/protocol/coverage.ts";
+import type { DeviceEntry } from "../../../shared/protocol/device.ts";
 import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import type { Invite, StoredInvite } from "../../../shared/protocol/invite.ts";
@@ -56,6 +58,7 @@ import type { KeyEnd } from "./key-ends.ts";
 import { KeyUses } from "./key-uses.ts";
 import { Links } from "./links.ts";
 import { tenantMigrations } from "./migrations.ts";
+import { Monitor } from "./monitor/monitor.ts";
 import { type Cipher, TenantStore } from "./store.ts";
 import { TemporaryDevices } from "./temporary-devices.ts";
 
@@ -83,6 +86,13 @@ export class Tenant extends StoredObject implements TenantApi {
   readonly #events = new Bucket();
   readonly #identityWriters = new Limiter(1);
   readonly #links = new Links(this.ctx, this.env);
+  readonly #monitor = new Monitor({
+    ctx: this.ctx,
+    env: this.env,
+    links: this.#links,
+    sql: () => this.sql,
+    snapshot: () => this.#current?.snapshot,
+  });
   readonly #erasures = new LastingErasures(this.ctx.storage.kv);
   readonly #keyUses = new KeyUses((uses) => void this.#writeIdentities((identities) => identities.noteUses(uses)));
   #loaded: Loaded | undefined;
@@ -126,9 +136,12 @@ export class Tenant extends StoredObject implements TenantApi {
     const result = this.#write(current.entries, applyWrites(current.entries, changes), author);
     if (result.kind !== "done") return result;
     const latest = this.#current ?? current;
-    if (latest !== current) this.#links.announceChange(current.snapshot, latest.snapshot);
+    if (latest !== current) {
+      this.#monitor.policyChanged(current.snapshot, latest.snapshot);
+      this.#links.announceChange(current.snapshot, latest.snapshot);
+    }
     // Even a write that changes nothing waits, since the write that it repeats may still be waiting.
-    await Promise.all([this.#outlastLeases(), this.#links.told]);
+    await Promise.all([this.#outlastLeases(), this.#links.told, this.#setAlarm()]);
     return result;
   }
 
@@ -224,6 +237,8 @@ export class Tenant extends StoredObject implements TenantApi {
     if (!keys) return this.isEmpty ? "missing" : "last_admin";
     for (const { id } of keys) this.#links.revoke(id);
     this.#temporaryDevices.remove(name);
+    this.#monitor.removeMachine(name);
+    await this.#setAlarm();
 
     // Until then the device could connect again with a key that an isolate has cached.
     if (keys.length > 0) await this.#outlastLeases();
@@ -232,8 +247,24 @@ export class Tenant extends StoredObject implements TenantApi {
     return wasListed || keys.length > 0 ? "removed" : "missing";
   }
 
-  async judging(names: string[]): Promise<(Judging | undefined)[]> {
-    return names.map((name) => this.#links.describe(name));
+  async machines(names: string[]): Promise<Machine[]> {
+    const { version } = this.#existing;
+    return names.map((name) => machineOf(name, this.#monitor.fleet.factsOf(name), version));
+  }
+
+  async coverage(query: CoverageQuery): ReturnType<TenantApi["coverage"]> {
+    const { version } = this.#existing;
+    return this.#monitor.fleet.coverage(this.#identities.deviceNames({ limit: -1 }), version, query);
+  }
+
+  async openAlerts(range: PageRange): Promise<OpenAlert[]> {
+    return this.isEmpty ? [] : this.#monitor.alerts.open(range);
+  }
+
+  async checkRulesSoon(stored: "failures" | "blocks"): Promise<number> {
+    const atMs = this.#monitor.checkRulesSoon(stored);
+    await this.#setAlarm();
+    return atMs;
   }
 
   async noteErasure(session: SessionSelector): Promise<void> {
@@ -256,8 +287,9 @@ export class Tenant extends StoredObject implements TenantApi {
     return this.#acceptLink(JSON.parse(request.headers.get(LINK_IDENTITY_HEADER) as string));
   }
 
-  override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): void {
-    if (typeof message === "string" && !this.isEmpty) this.#links.receive(socket, message);
+  override async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
+    const said = typeof message === "string" && !this.isEmpty && this.#links.receive(socket, message);
+    if (said && this.#monitor.takeReport(said.device, said.report)) await this.#setAlarm();
   }
 
   override webSocketClose(socket: WebSocket): void {
@@ -290,6 +322,7 @@ export class Tenant extends StoredObject implements TenantApi {
     if (this.isEmpty) return;
     await Promise.all(this.#identities.keyEnds.due(Date.now()).map((end) => this.#closeSockets(end)));
     const abandoned = this.#temporaryDevices.check((name, sinceMs) => this.#wasSeen(name, sinceMs), Date.now());
+    await this.#monitor.runDue();
     await this.#setAlarm();
     await Promise.all(abandoned.map((name) => this.removeDevice(name)));
   }
@@ -327,6 +360,11 @@ export class Tenant extends StoredObject implements TenantApi {
     return this.#loaded;
   }
 
+  get #existing(): Snapshot {
+    if (!this.#current) throw new Error("The tenant was erased.");
+    return this.#current.snapshot;
+  }
+
   #load(entries: Entries): Snapshot {
     const snapshot = { ...this.#store.head(), bytes: sizeOf(entries), config: fromEntries(entries) };
     this.#loaded = { entries, snapshot };
@@ -344,14 +382,13 @@ export class Tenant extends StoredObject implements TenantApi {
   /** Behind a proxy that refuses WebSockets, only the use of its keys shows that a device is there. */
   #wasSeen(name: string, sinceMs: number): boolean {
     const isRecent = ({ lastUsedAt = "" }: StoredKey): boolean => Date.parse(lastUsedAt) >= sinceMs;
-    return this.#links.describe(name)?.connected || this.#identities.keysOfDevice(name).some(isRecent);
+    return this.#links.policyVersions(name).has(name) || this.#identities.keysOfDevice(name).some(isRecent);
   }
 
   async #closeSockets({ keyId, device }: KeyEnd): Promise<void> {
     const { tenantId } = this;
     this.#links.revoke(keyId);
     this.#identities.keyEnds.remove(keyId);
-    if (!this.#identities.device(device)) return;
     await deviceObject(this.env, tenantId, device)
       .revoke(keyId)
       .catch((error: unknown) => logFailure("device.not_disconnected", { tenantId, device, keyId }, error));
@@ -359,7 +396,11 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async #setAlarm(): Promise<void> {
     if (this.isEmpty) return;
-    const atMs = Math.min(this.#identities.keyEnds.nextAtMs, this.#temporaryDevices.nextCheckAtMs);
+    const atMs = Math.min(
+      this.#identities.keyEnds.nextAtMs,
+      this.#temporaryDevices.nextCheckAtMs,
+      this.#monitor.nextAtMs,
+    );
     if (Number.isFinite(atMs)) await setAlarmAhead(this.ctx.storage, atMs);
   }
 

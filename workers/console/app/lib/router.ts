@@ -49,7 +49,7 @@ export function currentVisit(): Visit {
   return history.state ?? { id: 0 };
 }
 
-function navigate(url: string): void {
+export function navigate(url: string): void {
   const next: Visit = { id: Math.random(), from: location.pathname + location.search };
   history.replaceState({ ...currentVisit(), scrollY }, "");
   history.pushState(next, "", url);

@@ -40,8 +40,11 @@ export function useResource<P extends Path<"GET">>(
   return useLoad(fillPath(path, input), (signal) => send("GET", path, { ...input, signal }), { pollMs });
 }
 
-/** Reads a list a page at a time, or with `all` to its end. */
-export function useList<P extends ListPath>(path: P, ...[options]: Arguments<"GET", P, ListOptions>): List<Item<P>> {
+/** Reads a list a page at a time, or with `all` to its end. `page` has what else the answer holds. */
+export function useList<P extends ListPath>(
+  path: P,
+  ...[options]: Arguments<"GET", P, ListOptions>
+): List<Item<P>> & { page?: Output<"GET", P> } {
   const { all, pollMs, ...input } = { ...options } as ListOptions & PathInput;
   const identity = fillPath(path, input);
   const [extended, setExtended] = useKept(`extent ${identity}`, { identity, count: PAGE_SIZE });
@@ -50,7 +53,12 @@ export function useList<P extends ListPath>(path: P, ...[options]: Arguments<"GE
   const load = (signal: AbortSignal): Promise<Versioned<Page<Item<P>>>> => readUpTo(count, path, input, signal);
   const { data: page, ...others } = useLoad(identity, load, { pollMs, extent: count });
   const showMore = (): void => setExtended({ identity, count: count + PAGE_SIZE });
-  return { ...others, data: page?.data, showMore: page?.nextCursor ? showMore : undefined };
+  return {
+    ...others,
+    data: page?.data,
+    page: page as Output<"GET", P>,
+    showMore: page?.nextCursor ? showMore : undefined,
+  };
 }
 
 async function readUpTo<T>(
@@ -61,15 +69,19 @@ async function readUpTo<T>(
 ): Promise<Versioned<Page<T>>> {
   const items: T[] = [];
   let version: number | undefined;
-  let cursor: string | undefined;
+  let last: Page<T> | undefined;
   do {
     const limit = Math.min(count - items.length, 1000);
-    const page = await send<Page<T>>("GET", path, { param, query: { ...query, limit, cursor }, signal });
+    const page: Versioned<Page<T>> = await send("GET", path, {
+      param,
+      query: { ...query, limit, cursor: last?.nextCursor },
+      signal,
+    });
     items.push(...page.data.data);
     version ??= page.version;
-    cursor = page.data.nextCursor;
-  } while (cursor && items.length < count);
-  return { data: { data: items, nextCursor: cursor }, version };
+    last = page.data;
+  } while (last.nextCursor && items.length < count);
+  return { data: { ...last, data: items }, version };
 }
 
 function useLoad<T>(

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { ActivityPage } from "../activity/activity-page.tsx";
+import { AlertsPage } from "../alerts/alerts-page.tsx";
 import { DeliveriesPage } from "../deliveries/deliveries-page.tsx";
 import { DevicesPage } from "../devices/devices-page.tsx";
 import { HooksPage } from "../hooks/hooks-page.tsx";
@@ -26,6 +27,7 @@ const AREAS: { path: string; label: string; icon: IconName; View(props: { detail
   { path: "rollout", label: "Roll-out", icon: "history", View: RolloutPage },
   { path: "deliveries", label: "Deliveries", icon: "send", View: DeliveriesPage },
   { path: "devices", label: "Devices", icon: "device", View: DevicesPage },
+  { path: "alerts", label: "Alerts", icon: "alert", View: AlertsPage },
   { path: "settings", label: "Settings", icon: "settings", View: SettingsPage },
 ];
 
