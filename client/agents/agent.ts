@@ -6,7 +6,7 @@ import type { Sender } from "../base/device-control/set-up.ts";
 import type { ReadyDevice } from "../base/device-control/start.ts";
 import type { Profile } from "../base/profile.ts";
 import type { Finding } from "./findings.ts";
-import type { Wiring } from "./script/wiring.ts";
+import type { Wiring } from "./wiring.ts";
 
 /** A coding agent on this machine. The device and the commands know it only through this. */
 export interface Agent {
@@ -17,6 +17,8 @@ export interface Agent {
   /** Where it keeps the user's settings. It makes this folder when it first runs. */
   folder(): string;
   relocation: Relocation;
+  /** Whether it takes an `InstallTarget`. */
+  hasChoiceOfFile?: true;
   wiring: Wiring;
   /** Whether any of its user's forwarders call this connection's device. */
   uses(connection: ConnectionRef): boolean;
@@ -109,7 +111,6 @@ export interface Link {
   sender: Sender;
   /** None for forwarders that call the gateway. */
   device?: ReadyDevice;
-  plan: ForwardingPlan;
   /** The words that start a command forwarder. */
   program: string[];
 }

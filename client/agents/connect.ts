@@ -6,10 +6,9 @@ import { setUpDevice } from "../base/device-control/set-up.ts";
 import type { ReadyDevice } from "../base/device-control/start.ts";
 import { programsBeside } from "../base/node-command.ts";
 import type { Agent, Installed, InstallOptions, Link, LinkFor, LinkRequest, SenderFor } from "./agent.ts";
-import { installProgram } from "./forwarder/program.ts";
 import { AGENTS } from "./index.ts";
-import { fetchPlan } from "./plan.ts";
 import { isPresent } from "./presence.ts";
+import { installProgram } from "./program.ts";
 
 export interface ConnectOptions extends InstallOptions {
   /** Left out, every agent that is found on this machine. */
@@ -65,11 +64,11 @@ async function link(senderFor: SenderFor, { cloud, last, keys = [] }: LinkReques
     earlier,
     fallback: earlier.find(isLast),
   });
-  if (cloud) return { sender, plan: await fetchPlan(sender), program: [] };
+  if (cloud) return { sender, program: [] };
 
   const command = process.argv[1] as string;
   const device = await setUpDevice(sender, programsBeside(command));
-  return { sender, device, plan: await fetchPlan(sender), program: installProgram(command, device.connection) };
+  return { sender, device, program: installProgram(command, device.connection) };
 }
 
 function judgeLine({ connection: { name, deviceKey }, status }: ReadyDevice): string {

@@ -1,11 +1,12 @@
 import * as z from "zod/mini";
+import type { CodingAgent } from "../../shared/protocol/agent.ts";
 import type { ForwardingPlan } from "../../shared/protocol/claude-code.ts";
 import { Api } from "../base/api.ts";
 import type { Profile } from "../base/profile.ts";
 import type { Problem } from "./findings.ts";
 
 // A forwarding plan says how long each event may take, and which gates are closed. It names events as hooks do, in
-// Claude Code's format, and serves every agent.
+// Claude Code's format, whichever agent it is for.
 
 const PLAN_TIMEOUT_MS = 5000;
 
@@ -20,8 +21,8 @@ export const StoredPlanSchema: z.ZodMiniType<ForwardingPlan> = z.looseObject({
   unreachable: z.array(z.looseObject({ name: z.string(), event: z.string() })),
 });
 
-export function fetchPlan(gateway: Profile): Promise<ForwardingPlan> {
-  return new Api(gateway).get("/v1/claude-code/forwarders", { timeoutMs: PLAN_TIMEOUT_MS });
+export function fetchPlan(gateway: Profile, agent: CodingAgent): Promise<ForwardingPlan> {
+  return new Api(gateway).get("/v1/claude-code/forwarders", { query: { agent }, timeoutMs: PLAN_TIMEOUT_MS });
 }
 
 export function outageLine(title: string, closedGates: readonly string[], cause: string): string {

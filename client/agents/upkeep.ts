@@ -7,7 +7,7 @@ import { endJob, isAbandoned } from "../base/device-control/job.ts";
 import { forgetConnection } from "../base/device-control/set-up.ts";
 import type { Agent } from "./agent.ts";
 import { fetchPlan } from "./plan.ts";
-import { hasRunningSession, sweepRecords } from "./sessions/records.ts";
+import { hasRunningSession, sweepRecords } from "./session-records.ts";
 
 const TICK_MS = 5000;
 const TICKS_BETWEEN_SWEEPS = 6;
@@ -29,23 +29,23 @@ export interface Upkeep {
  * closes its gate before the device can die. It also ends a device that nobody needs.
  */
 export function keepUp(agents: readonly Agent[], connection: Connection, device: RunningIn): Upkeep {
-  let plan: ForwardingPlan | undefined;
-  let isWritten = true;
+  const plans = new Map<Agent, { plan: ForwardingPlan; isWritten: boolean }>();
   let ticks = 0;
 
-  const adopt = (next: ForwardingPlan): void => {
-    if (isWritten && isDeepStrictEqual(next, plan)) return;
-    plan = next;
-    isWritten = !agents.map((agent) => agent.applyPlan(connection, next)).includes(false);
+  const adopt = (agent: Agent, plan: ForwardingPlan): void => {
+    if (isDeepStrictEqual(plans.get(agent), { plan, isWritten: true })) return;
+    plans.set(agent, { plan, isWritten: agent.applyPlan(connection, plan) });
   };
 
   const tick = async (): Promise<void> => {
     if (await isAbandoned(connection, device.isSpoolEmpty())) return endJob(connection).then(device.stop);
     if (++ticks % TICKS_BETWEEN_SWEEPS === 0) sweepRecords();
+    for (const [agent, { plan }] of plans) adopt(agent, plan);
     // With only an ingest key the device holds no policy, and has to ask.
-    if (connection.deviceKey === undefined && hasRunningSession()) {
-      adopt(await fetchPlan({ url: connection.url, key: connection.ingestKey }));
-    } else if (plan && !isWritten) adopt(plan);
+    if (connection.deviceKey !== undefined || !hasRunningSession()) return;
+    for (const agent of agents.filter((each) => each.uses(connection))) {
+      adopt(agent, await fetchPlan({ url: connection.url, key: connection.ingestKey }, agent.name));
+    }
   };
 
   const timer = setInterval(() => {
@@ -57,5 +57,10 @@ export function keepUp(agents: readonly Agent[], connection: Connection, device:
     else tick().catch(() => {});
   }, TICK_MS).unref();
 
-  return { changed: (hooks) => adopt(planForwarding(hooks)), stop: () => clearInterval(timer) };
+  return {
+    changed(hooks) {
+      for (const agent of agents) adopt(agent, planForwarding(hooks, agent.name));
+    },
+    stop: () => clearInterval(timer),
+  };
 }

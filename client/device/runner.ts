@@ -12,7 +12,7 @@ import { type Failure, failed, type Skip, skipped } from "../../shared/protocol/
 import { clip } from "../../shared/util/text.ts";
 import type { LocalSession } from "../agents/agent.ts";
 import { CONVENTIONS } from "../agents/index.ts";
-import { findSession, sessionAt } from "../agents/sessions/local-sessions.ts";
+import { findSession, sessionAt } from "../agents/local-sessions.ts";
 import { proxiedFetch } from "../base/proxy.ts";
 import { EXPIRED, type Run } from "./calls.ts";
 import type { Commands } from "./commands.ts";

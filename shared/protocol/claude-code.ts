@@ -1,4 +1,9 @@
 import * as z from "zod";
+import { CodingAgentSchema } from "./agent.ts";
+
+export const ForwardingQuerySchema = z.object({
+  agent: CodingAgentSchema.default("claude-code").describe("The events keep their names in the hooks' format."),
+});
 
 const ForwardedEventSchema = z.object({
   event: z.string(),
@@ -7,7 +12,7 @@ const ForwardedEventSchema = z.object({
 });
 export type ForwardedEvent = z.infer<typeof ForwardedEventSchema>;
 
-/** What a sender's Claude Code has to forward, given the hooks that apply to that sender now. */
+/** What a sender's agent has to forward, given the hooks that apply to that sender now. */
 export const ForwardingPlanSchema = z.object({
   digest: z.string().describe("Forwarders send it back, and the gateway says when it is out of date."),
   events: z.array(ForwardedEventSchema),

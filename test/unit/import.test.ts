@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readHookFile } from "../../shared/core/import/claude-code/frontmatter.ts";
 import { readSettingsFile } from "../../shared/core/import/claude-code/index.ts";
+import { readHookFile } from "../../shared/core/import/index.ts";
 import { checkHook } from "../../shared/core/policy/hooks.ts";
 import { HookDefinitionSchema } from "../../shared/protocol/hook.ts";
 import { mergedOrder } from "../../workers/management/hooks/baseline.ts";
@@ -316,4 +316,57 @@ it("merges orders so that the file's swaps hold, and a side that changed nothing
     }
   });
   fc.assert(property, { seed: 4, numRuns: 200 });
+});
+
+describe("Codex's files", () => {
+  const TOML = `# Mine
+model = "gpt-5.5"
+
+[[hooks.PreToolUse]]
+matcher = "Bash|apply_patch|Write"
+
+[[hooks.PreToolUse.hooks]]
+type = "command"
+command = "guard"
+timeout = 30
+onFailure = "block"
+
+[hooks.state."/home/dev/.codex/config.toml:pre_tool_use:0:0"]
+trusted_hash = "sha256:0"
+`;
+  const group = (matcher) => [{ matcher, hooks: [command("guard", { timeout: 30, onFailure: "block" })] }];
+  const asJson = (hooks) => readHookFile(JSON.stringify({ hooks }));
+
+  it.each([
+    ["as it is", TOML],
+    ["with a BOM and CRLF", `\uFEFF${TOML.replaceAll("\n", "\r\n")}`],
+    ["that starts with a table", TOML.slice(TOML.indexOf("[["))],
+  ])("reads config.toml %s as it reads hooks.json", (_, text) => {
+    const file = readHookFile(text);
+    expect(file).toEqual(asJson({ PreToolUse: group("Bash|apply_patch|Write") }));
+    expect(file.hooks[0].definition).toMatchObject({
+      matcher: "Bash|Edit|Write",
+      timeoutMs: 30_000,
+      onFailure: "block",
+    });
+    expect(file.warnings).toEqual([finding("hooks.PreToolUse[0].matcher", "one Write or Edit for each file")]);
+  });
+
+  it.each([
+    ["^apply_patch$", "^(?:Edit|Write)$"],
+    ["spawn_agent|view_image", "Agent|Read"],
+    ["mcp__git__apply_patch", "mcp__git__apply_patch"],
+  ])("turns the matcher %s into %s", (written, matcher) => {
+    expect(asJson({ PreToolUse: group(written) }).hooks[0].definition.matcher).toBe(matcher);
+  });
+
+  it("skips the events that only Codex has", () => {
+    expect(asJson({ PreModelRequest: group() }).warnings).toEqual([finding("hooks.PreModelRequest", "Only Codex")]);
+  });
+
+  it("names the line of a mistake, and quotes none of the file", () => {
+    const { usable, faults } = readHookFile('token = "s3cret"\nmodel = gpt\n');
+    expect({ usable, faults }).toEqual({ usable: false, faults: [finding("", "not valid TOML, on line 2")] });
+    expect(faults[0].message).not.toContain("s3cret");
+  });
 });

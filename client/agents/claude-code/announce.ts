@@ -5,7 +5,7 @@ import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { THIS_SYSTEM } from "../../base/find-program.ts";
 import { asHeader } from "../../base/front-door.ts";
 import { BOM, handlersIn, isInstalled, loadSettings } from "../hooks-file.ts";
-import { addDirectory, readRecord, type SessionRecord, sessionFile, writeRecord } from "../sessions/records.ts";
+import { addDirectory, readRecord, type SessionRecord, sessionFile, writeRecord } from "../session-records.ts";
 import { optionsInLine, optionsInWords, type SettingsOptions } from "./command-line.ts";
 import { installedPlugins, pluginHooksFile } from "./plugins.ts";
 import { digestOfEntry, isManaged, settingsFilesOf } from "./settings.ts";

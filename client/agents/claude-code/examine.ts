@@ -49,7 +49,7 @@ function routeOf(installation: Installation, files: string[]): Route | undefined
     connection: connectionOf(installation),
     keyFix: reinstall(installation),
     async examine(isReachable) {
-      const plan = isReachable ? await fetchPlan(profile) : undefined;
+      const plan = isReachable ? await fetchPlan(profile, "claude-code") : undefined;
       // A device that has just started may have rewritten them.
       return examineInstallation(installationIn(installation.file) ?? installation, files, plan);
     },

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Api, ApiError } from "../../base/api.ts";
 import { ensureDevice } from "../../base/device-control/start.ts";
 import { fetchPlan, PAUSED_NOTICE } from "../plan.ts";
-import { sweepRecords } from "../sessions/records.ts";
+import { sweepRecords } from "../session-records.ts";
 import { ANNOUNCING_EVENTS, announce, factHeaders, type Payload } from "./announce.ts";
 import { closedGates, eventPath, headersFor } from "./forwarder-entries.ts";
 import { callsDevice, connectionRefOf, type Installation } from "./installations.ts";
@@ -59,7 +59,7 @@ async function withDevice({ payload }: Event, installation: Installation, progra
 
   // A device that only relays asks for the plan while sessions run, so it may not have for a long time.
   if (payload.hook_event_name === "SessionStart" && connection.deviceKey === undefined) {
-    const plan = await fetchPlan({ url: connection.url, key: connection.ingestKey });
+    const plan = await fetchPlan({ url: connection.url, key: connection.ingestKey }, "claude-code");
     applyPlan(connection, plan);
     return { ...installation, ...target, plan };
   }

@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import { homePath } from "../../base/profile.ts";
-import { readRecord, sessionFile } from "../sessions/records.ts";
+import { readRecord, sessionFile } from "../session-records.ts";
 import { announce, payloadIn } from "./announce.ts";
 import { forward } from "./forward.ts";
 import { holdsForwarders } from "./forwarder-entries.ts";

@@ -3,10 +3,11 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
 import { planForwarding } from "../../../shared/core/formats/claude-code/forwarding-plan.ts";
+import { HEADER } from "../../../shared/protocol/headers.ts";
 import type { ConnectionRef } from "../../base/connections.ts";
 import type { Agent } from "../agent.ts";
-import { hooksOf, ownFile } from "../script/file-edit.ts";
-import type { Wiring } from "../script/wiring.ts";
+import { hooksOf, ownFile } from "../file-edit.ts";
+import type { Wiring } from "../wiring.ts";
 import { ANNOUNCING_EVENTS } from "./announce.ts";
 import { holdsForwarders } from "./forwarder-entries.ts";
 import { callsDevice, installationsOf } from "./installations.ts";
@@ -24,6 +25,8 @@ const wiring: Wiring = {
     .map((row) => ({ name: row.name, row, isGate: row.failureBlocks === "gate" })),
   announcements: ANNOUNCING_EVENTS,
   projectVariable: "CLAUDE_PROJECT_DIR",
+  // The entry point may be inherited. Where someone attends, the 1 before it keeps it from being read as headless.
+  headers: { [HEADER.entrypoint]: `\${CLAUDE_CODE_SESSION_ATTENDED#0}$CLAUDE_CODE_ENTRYPOINT` },
 
   managedFolder: MANAGED_DIRECTORY,
   managedEdits(entries) {
@@ -45,6 +48,7 @@ export const claudeCode: Agent = {
     written: ["settings.json"],
     adapt: linkState,
   },
+  hasChoiceOfFile: true,
   wiring,
   uses,
   reaches: uses,

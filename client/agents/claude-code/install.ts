@@ -6,7 +6,7 @@ import type { Sender } from "../../base/device-control/set-up.ts";
 import { findProgram } from "../../base/find-program.ts";
 import { count } from "../../base/output.ts";
 import type { Installed, InstallOptions, InstallTarget, LinkFor, Uninstalled } from "../agent.ts";
-import { outageLine } from "../plan.ts";
+import { fetchPlan, outageLine } from "../plan.ts";
 import { problemsOf } from "./checks.ts";
 import { closedGates, forwardedEvents, holdsForwarders } from "./forwarder-entries.ts";
 import {
@@ -34,7 +34,7 @@ export async function install(options: InstallOptions, linkFor: LinkFor): Promis
     throw new Error(`${file} is meant to be committed, and would hold a token. Use settings.local.json, or --cloud.`);
   }
 
-  const { sender, device, plan, program } = await linkFor({
+  const { sender, device, program } = await linkFor({
     cloud,
     last: before && connectionRefOf(before),
     keys: installations().flatMap((each) => (each.cloud === cloud && ingestKeyOf(each)) || []),
@@ -50,7 +50,7 @@ export async function install(options: InstallOptions, linkFor: LinkFor): Promis
     gatewayUrl: url,
     tenantId: tenant.id,
     ...(device ? targetOf(device.connection) : { url, key }),
-    plan,
+    plan: await fetchPlan(sender, "claude-code"),
     program,
     paused: false,
   };

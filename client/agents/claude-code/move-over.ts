@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { Api } from "../../base/api.ts";
 import { setUpDevice } from "../../base/device-control/set-up.ts";
-import { installProgram } from "../forwarder/program.ts";
 import { fetchPlan } from "../plan.ts";
+import { installProgram } from "../program.ts";
 import { callsDevice, connectionRefOf, type Installation, installationsOf } from "./installations.ts";
 import { targetOf, updateAll } from "./refresh.ts";
 import { obstaclesToDevice } from "./settings-conflicts.ts";
@@ -17,7 +17,7 @@ export async function moveOver(
   files: readonly string[],
 ): Promise<Installation> {
   const { url, key } = installation;
-  const plan = await fetchPlan(installation);
+  const plan = await fetchPlan(installation, "claude-code");
   const me = await new Api(installation).get("/v1/whoami");
   const sender = { url, key, tenant: me.tenant, device: me.key.device };
   const canMove = obstaclesToDevice(installation, files).length === 0;

@@ -7,7 +7,7 @@ import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import { Lru } from "../../../shared/util/lru.ts";
 import { stampOf } from "../../base/file-watch.ts";
 import { handlersIn, isInstalled, loadSettings, type Settings } from "../hooks-file.ts";
-import type { SessionRecord } from "../sessions/records.ts";
+import type { SessionRecord } from "../session-records.ts";
 import { identityOf, readHookFile } from "./hook-files.ts";
 import { deliveredPolicies } from "./managed-policy.ts";
 import { enabledPluginIds, hasPlainManifest, pluginHooksFile, pluginName } from "./plugins.ts";

@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { CODEX_EVENTS } from "../../../shared/core/agents/codex/events.ts";
+import { type FileEdit, sharedHooksFile } from "../file-edit.ts";
 import { scriptAgent } from "../script/agent.ts";
-import { type FileEdit, sharedHooksFile } from "../script/file-edit.ts";
-import type { Entry } from "../script/wiring.ts";
+import type { Entry } from "../wiring.ts";
 import { hooksFile, MANAGED_FOLDER, REQUIREMENTS_FILE } from "./files.ts";
 import { pinHooksOn } from "./requirements.ts";
 import { moveTrust, trust } from "./trust.ts";

@@ -1,5 +1,5 @@
 import { parse } from "smol-toml";
-import type { FileEdit } from "../script/file-edit.ts";
+import type { FileEdit } from "../file-edit.ts";
 
 const PIN = "hooks = true # Set by Hookyard";
 const TABLE = /^[ \t]*\[[ \t]*features[ \t]*\].*$/m;

@@ -3,7 +3,7 @@ import { sep } from "node:path";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { forwardersIn, isInstalled, loadSettings } from "../hooks-file.ts";
-import type { Approval } from "../script/wiring.ts";
+import type { Approval } from "../wiring.ts";
 import type { ListedHook } from "./app-server.ts";
 import { configFile, hooksFile } from "./files.ts";
 

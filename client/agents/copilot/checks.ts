@@ -1,6 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
-import { gitRootOf } from "../../base/git-root.ts";
+import { dirname, join } from "node:path";
 import { type Finding, nativeHook, problem } from "../findings.ts";
 import { isInstalled, loadSettings } from "../hooks-file.ts";
 
@@ -34,4 +33,9 @@ export async function examine(directory: string, folder: string): Promise<Findin
 function jsonFilesIn(folder: string): string[] {
   const names = existsSync(folder) ? readdirSync(folder) : [];
   return names.filter((name) => name.endsWith(".json")).map((name) => join(folder, name));
+}
+
+function gitRootOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : gitRootOf(dirname(folder));
 }

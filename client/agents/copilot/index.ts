@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { COPILOT_EVENTS } from "../../../shared/core/agents/copilot/events.ts";
+import { type FileEdit, ownFile } from "../file-edit.ts";
 import { scriptAgent } from "../script/agent.ts";
-import { type FileEdit, ownFile } from "../script/file-edit.ts";
-import type { Entry } from "../script/wiring.ts";
+import type { Entry } from "../wiring.ts";
 
 const MANAGED_FOLDER = "/etc/github-copilot";
 
@@ -11,7 +11,7 @@ export const copilot = scriptAgent({
   name: "copilot",
   program: "copilot",
   events: COPILOT_EVENTS,
-  announcements: ["SessionStart", "SubagentStart"],
+  announcements: ["SessionStart"],
   projectVariable: "COPILOT_PROJECT_DIR",
 
   folder: () => resolve(process.env.COPILOT_HOME || join(homedir(), ".copilot")),

@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { programsBeside } from "../../base/node-command.ts";
 import { runJob } from "../claude-code/forwarder.ts";
-import { RELAY_JOB } from "./program.ts";
+import { RELAY_JOB } from "../program.ts";
 import { relay } from "./relay.ts";
 
 // The program behind the command forwarders. Every session waits for it, so it loads neither the CLI nor more of zod than zod/mini.

@@ -2,10 +2,10 @@ import { dirname, join } from "node:path";
 import { GEMINI_EVENTS } from "../../../shared/core/agents/gemini/events.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { insertAt, nodeAt } from "../../base/json-edit.ts";
+import { type FileEdit, type Group, hooksOf, ownFile, sharedHooksFile } from "../file-edit.ts";
 import { editing } from "../hooks-file.ts";
 import { scriptAgent } from "../script/agent.ts";
-import { type FileEdit, type Group, hooksOf, ownFile, sharedHooksFile } from "../script/file-edit.ts";
-import type { Entry } from "../script/wiring.ts";
+import type { Entry } from "../wiring.ts";
 import { EXTENSION, extensionHooksFile, MANAGED_FOLDER, settingsFile, userFolder } from "./files.ts";
 
 const MANIFEST = { name: EXTENSION, version: "1.0.0", description: "Passes events to Hookyard." };

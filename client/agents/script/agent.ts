@@ -1,5 +1,6 @@
 import { type ConnectionRef, connectionId } from "../../base/connections.ts";
 import type { Agent } from "../agent.ts";
+import type { UserWiring } from "../wiring.ts";
 import {
   hasCurrentScript,
   holdsForwarders,
@@ -7,7 +8,6 @@ import {
   readInstallation,
   saveInstallation,
 } from "./installation.ts";
-import type { UserWiring } from "./wiring.ts";
 
 /** An agent whose forwarders all call a script. */
 export function scriptAgent(wiring: UserWiring & Pick<Agent, "relocation">): Agent {

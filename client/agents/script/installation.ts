@@ -6,10 +6,10 @@ import { connectionFolder } from "../../base/connections.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { homePath } from "../../base/profile.ts";
 import { quote } from "../../base/quote.ts";
+import { type FileEdit, isInPlace, OriginalSchema } from "../file-edit.ts";
 import { PAUSED_NOTICE, StoredPlanSchema } from "../plan.ts";
-import { type FileEdit, isInPlace, OriginalSchema } from "./file-edit.ts";
+import type { UserWiring, WiredEvent } from "../wiring.ts";
 import { answerAll, blockOn, entriesOf, forwardAll, type Handling, noticeOn, SCRIPT_NAME, scriptOf } from "./text.ts";
-import type { UserWiring, WiredEvent } from "./wiring.ts";
 
 const CLOSED = 'The device does not answer. Run "hookyard doctor", or "hookyard pause" to work without hooks.';
 const OPEN = 'Hookyard\'s device does not answer, so its hooks are not running. Run "hookyard doctor".';

@@ -9,7 +9,6 @@ import { hasCode, readFileIfPresent, writePrivateFile, writeUserFile } from "../
 import { count } from "../../base/output.ts";
 import { quote } from "../../base/quote.ts";
 import type { Installed, Uninstalled } from "../agent.ts";
-import { type Finding, note, ok, problem } from "../findings.ts";
 import {
   applyEdit,
   checkEdits,
@@ -18,10 +17,11 @@ import {
   OriginalSchema,
   type Originals,
   revertEdit,
-} from "./file-edit.ts";
+} from "../file-edit.ts";
+import { type Finding, note, ok, problem } from "../findings.ts";
+import type { WiredEvent, Wiring } from "../wiring.ts";
 import { devicePattern, isManaged, managedScript, ownFolder } from "./managed.ts";
 import { answerAll, blockOn, entriesOf, forwardAll, noticeOn, scriptOf } from "./text.ts";
-import type { WiredEvent, Wiring } from "./wiring.ts";
 
 const READABLE_BY_ALL = { file: 0o644, folder: 0o755 };
 /** The script cannot follow the hooks, so it waits as long as the clients do by default. */

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type ConnectionRef, connectionId } from "../../base/connections.ts";
 import { readFileIfPresent } from "../../base/files.ts";
+import type { Wiring } from "../wiring.ts";
 import { SCRIPT_NAME } from "./text.ts";
-import type { Wiring } from "./wiring.ts";
 
 // Managed forwarders are in an agent's system-level settings, and call a script beside those that only root can change.
 

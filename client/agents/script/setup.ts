@@ -4,9 +4,10 @@ import { connectionId, readConnection } from "../../base/connections.ts";
 import { readForEditing } from "../../base/files.ts";
 import { count } from "../../base/output.ts";
 import type { Examination, Installed, InstallOptions, LinkFor, Setup, Uninstalled } from "../agent.ts";
+import { applyEdit, checkEdits, isInPlace, type Originals, revertEdit } from "../file-edit.ts";
 import { type Finding, ok, problem, problemLines } from "../findings.ts";
-import { outageLine, PAUSED } from "../plan.ts";
-import { applyEdit, checkEdits, isInPlace, type Originals, revertEdit } from "./file-edit.ts";
+import { fetchPlan, outageLine, PAUSED } from "../plan.ts";
+import type { Approval, UserWiring } from "../wiring.ts";
 import {
   closedGates,
   editsIn,
@@ -16,7 +17,6 @@ import {
   readInstallation,
   saveInstallation,
 } from "./installation.ts";
-import type { Approval, UserWiring } from "./wiring.ts";
 
 export function setupFor(wiring: UserWiring): Setup {
   return {
@@ -40,12 +40,12 @@ async function install(wiring: UserWiring, options: InstallOptions, linkFor: Lin
   checkEdits(edits);
 
   const before = readInstallation(wiring);
-  const { sender, plan } = await linkFor({ last: before?.connection });
+  const { sender } = await linkFor({ last: before?.connection });
   const installation: Installation = {
     connection: { url: sender.url, tenantId: sender.tenant.id },
     folders: [...new Set([...(before?.folders ?? []), folder])],
     originals: before?.originals ?? {},
-    plan,
+    plan: await fetchPlan(sender, wiring.name),
     failClosed: options.failClosed ?? before?.failClosed ?? false,
     paused: false,
   };

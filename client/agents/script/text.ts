@@ -6,7 +6,7 @@ import { HEADER } from "../../../shared/protocol/headers.ts";
 import { CONNECTION_FILES } from "../../base/connections.ts";
 import { CURL_ON_SOCKET, NOT_SENT, ROUTES } from "../../base/front-door.ts";
 import { quote } from "../../base/quote.ts";
-import type { Entry, WiredEvent, Wiring } from "./wiring.ts";
+import type { Entry, WiredEvent, Wiring } from "../wiring.ts";
 
 export const SCRIPT_NAME = `${FORWARDER_MARK}.sh`;
 
@@ -31,8 +31,8 @@ export function blockOn({ name }: Wiring, event: WiredEvent, cause: string): str
 }
 
 /** An answer that only tells the user something, at a session's start and at each gate. Empty if the agent shows none. */
-export function noticeOn({ name }: Wiring, event: WiredEvent, text: string): string {
-  if (!event.isGate && event.name !== "SessionStart") return "";
+export function noticeOn({ name, announcements }: Wiring, event: WiredEvent, text: string): string {
+  if (!event.isGate && !announcements.includes(event.name)) return "";
   const effects = [{ name: "systemMessage", value: text } as const];
   return answerWith({ reasons: [], effects }, agentEvent(name, event.name), {}).body;
 }
@@ -57,21 +57,21 @@ export function answerAll(events: readonly WiredEvent[], answerTo: (event: Wired
  */
 export function forwardAll(wiring: Wiring, handlings: readonly Handling[], origin: Origin): string[] {
   const { name, announcements, projectVariable } = wiring;
-  const headers = {
+  const headers = Object.entries({
     [HEADER.timeoutMs]: `\${hy_seconds}000`,
     [HEADER.projectRoot]: "$hy_root",
     [HEADER.home]: "$HOME",
     [HEADER.forwarders]: origin,
-    ...(name === "claude-code" && { [HEADER.entrypoint]: "$CLAUDE_CODE_ENTRYPOINT" }),
-  };
-  const curl = [
-    // A project can set PATH.
-    origin === MANAGED ? "PATH=/usr/bin:/bin" : "",
-    ...CURL_ON_SOCKET.map(quote),
-    `"$hy_folder/${CONNECTION_FILES.socket}" --max-time "$hy_seconds"`,
-    ...Object.entries(headers).map(([header, value]) => `-H "${header}: ${value}"`),
-    `"http://localhost${ROUTES.events}${name}/$1"`,
-  ];
+    ...wiring.headers,
+  }).map(([header, value]) => `-H "${header}: ${value}"`);
+
+  const socket = `"$hy_folder/${CONNECTION_FILES.socket}"`;
+  const url = `"http://localhost${ROUTES.events}${name}/$1"`;
+  // A project can set PATH.
+  const path = origin === MANAGED ? "PATH=/usr/bin:/bin; " : "";
+  const curl = `${path}hy_send ${CURL_ON_SOCKET.map(quote).join(" ")} ${socket} --max-time "$hy_seconds" ${url}`;
+  const node = (job: string): string =>
+    `hy_send /bin/sh "$hy_folder/${CONNECTION_FILES.relay}" ${job} ${name} "$1" "$PPID"`;
 
   return [
     "case $1 in",
@@ -83,11 +83,11 @@ export function forwardAll(wiring: Wiring, handlings: readonly Handling[], origi
     `hy_root=${projectVariable ? `$${projectVariable}` : ""}`,
     // It could not stand in a header.
     "case $hy_root in *[[:cntrl:]]*) hy_root=;; esac",
-    `hy_relay() { /bin/sh "$hy_folder/${CONNECTION_FILES.relay}" ${name} "$1" "$hy_seconds" "$hy_root" "$PPID" "$2" ${origin}; }`,
+    `hy_send() { exec "$@" ${headers.join(" ")}; }`,
     "case $1 in",
-    `  ${announcements.join("|")}) hy_answer=$(hy_relay "$1" announce);;`,
-    `  *) hy_answer=$(${curl.join(" ").trim()})`,
-    `    case $? in 0) ;; ${NOT_SENT}) hy_answer=$(hy_relay "$1");; *) false;; esac;;`,
+    `  ${announcements.join("|")}) hy_answer=$(${node("announce")});;`,
+    `  *) hy_answer=$(${curl})`,
+    `    case $? in 0) ;; ${NOT_SENT}) hy_answer=$(${node("send")});; *) false;; esac;;`,
     // Gemini takes standard error for the answer when there is no other.
     "esac 2>/dev/null || hy_answer=$hy_failure",
     'printf %s "$hy_answer"',

@@ -5,7 +5,7 @@ import { AGENTS, agentNamed } from "../../agents/index.ts";
 import { isPresent } from "../../agents/presence.ts";
 import { isManaged } from "../../agents/script/managed.ts";
 import { uninstallManaged } from "../../agents/script/managed-setup.ts";
-import { removeRecords } from "../../agents/sessions/records.ts";
+import { removeRecords } from "../../agents/session-records.ts";
 import { type Connection, type ConnectionRef, connectionId, connections } from "../../base/connections.ts";
 import { tearDownDevice } from "../../base/device-control/set-up.ts";
 import { removeService } from "../../base/device-control/user-service.ts";
@@ -109,10 +109,13 @@ function isNeeded(connection: Connection): boolean {
   return isUsed(connection) || (!connection.leaving && AGENTS.some(({ wiring }) => isManaged(wiring, connection)));
 }
 
-/** Only Claude Code has a choice of files, so choosing one names it. */
-function namedBy(agent: string | undefined, { settings, cloud, managed }: Target): Agent[] | undefined {
-  if (settings === undefined && !cloud) return agent === undefined ? undefined : [agentNamed(agent)];
+/** Nothing means all of them. Choosing a file names the agent that has a choice. */
+function namedBy(name: string | undefined, { settings, cloud, managed }: Target): Agent[] | undefined {
+  const named = name === undefined ? undefined : [agentNamed(name)];
+  if (settings === undefined && !cloud) return named;
   if (managed) throw new Error("--managed writes each agent's system-level file. Leave out --settings and --cloud.");
-  if ((agent ?? "claude-code") !== "claude-code") throw new Error("--settings and --cloud are for claude-code alone.");
-  return [agentNamed("claude-code")];
+
+  const able = (named ?? AGENTS).filter(({ hasChoiceOfFile }) => hasChoiceOfFile);
+  if (able.length === 0) throw new Error(`${name} has one place for forwarders. Leave out --settings and --cloud.`);
+  return able;
 }

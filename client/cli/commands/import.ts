@@ -29,7 +29,9 @@ Examples:
 export function register(program: Command): void {
   program
     .command("import")
-    .description("import the hooks of a Claude Code settings file, plugin, skill or agent")
+    .description(
+      "import the hooks of a Claude Code settings file, plugin, skill or agent, or of Codex's hooks.json or config.toml",
+    )
     .argument("<file>", "the file, or - for standard input")
     .option("--source <name>", "the set of hooks that this import replaces (default: named after the file's path)")
     .option("--partial", "import the sound hooks of a file that has faults")

@@ -24,7 +24,7 @@ import type { LinkEvent, RelayedAnswer } from "./types.ts";
 /** An agent's headers that the gateway reads, and the gateway's that an agent reads. The device's own token is none. */
 const SENT_ON: readonly string[] = [
   ...[HEADER.projectRoot, HEADER.home, HEADER.entrypoint, HEADER.duplicate, HEADER.idempotencyKey, HEADER.hook],
-  ...[HEADER.guarded, "traceparent", "tracestate"],
+  ...[HEADER.guarded, HEADER.forwarders, "traceparent", "tracestate"],
 ];
 const PASSED_BACK = /^(hookyard-.*|content-type|retry-after)$/;
 

@@ -38,6 +38,7 @@ export async function answerEvent(exchange: Exchange, device: InstalledDevice): 
   const fault = requestFault(exchange);
   if (fault) return exchange.fail(fault);
   if (headers.get(HEADER.duplicate)) return exchange.json(200, "");
+  if ("start" in body && (await device.managed.isCopy(source, headers, body.start))) return exchange.json(200, "");
 
   await device.ready(deadlineAtMs);
   if (device.judge === "device" || body instanceof GatewayError || !body.bytes) {

@@ -17,6 +17,7 @@ import { FolderSwitch } from "./folder-switch.ts";
 import { Guard } from "./guard.ts";
 import { HookRunners } from "./hook-runners.ts";
 import { MachineHealth } from "./machine-health.ts";
+import { ManagedSessions } from "./managed-sessions.ts";
 import { Sessions } from "./sessions.ts";
 
 /** How long after its start a device holds events back for the gateway's word: with a policy on disk, and without. */
@@ -40,6 +41,7 @@ export interface PolicyInForce {
 export class InstalledDevice {
   readonly link: GatewayLink;
   readonly sessions: Sessions;
+  readonly managed: ManagedSessions;
   readonly guard = new Guard();
   readonly health: MachineHealth;
 
@@ -56,6 +58,7 @@ export class InstalledDevice {
   ) {
     const { url, ingestKey, deviceKey } = connection;
     const { warn } = this;
+    this.managed = new ManagedSessions(connection);
     this.sessions = new Sessions(connectionPath(connection, "sessions"));
     this.health = new MachineHealth(connection);
     const directory = connectionPath(connection, "link");

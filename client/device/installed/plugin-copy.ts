@@ -1,7 +1,7 @@
 import { urlMark } from "../../../shared/core/policy/device-policy.ts";
 import type { Hook } from "../../../shared/protocol/hook.ts";
 import type { Skip } from "../../../shared/protocol/outcome.ts";
-import { findSession } from "../../agents/sessions/local-sessions.ts";
+import { findSession } from "../../agents/local-sessions.ts";
 import { leftToClient } from "../runner.ts";
 
 /** Skips an http hook of the gateway's that the agent is sure to run itself, from a plugin. Its URL is hidden here. */

@@ -22,7 +22,7 @@ import {
   type StatedFacts,
 } from "../../../shared/protocol/session.ts";
 import { Lru } from "../../../shared/util/lru.ts";
-import { findSession } from "../../agents/sessions/local-sessions.ts";
+import { findSession } from "../../agents/local-sessions.ts";
 import { StateFile } from "./state-file.ts";
 
 const HOUR_MS = 3_600_000;

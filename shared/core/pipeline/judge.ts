@@ -14,6 +14,7 @@ import { asRecorded } from "../formats/recorded.ts";
 import { enqueue, verdictNote } from "./enqueue.ts";
 import type { AcceptedEvent, JudgedPart, Judgement } from "./event.ts";
 import { runInboundChain } from "./inbound.ts";
+import { requiringApproval } from "./managed.ts";
 import { type Heard, laterParts, linkTraces, tellingRuns, verdictOnCall } from "./parts.ts";
 import type { JudgePorts, Stored } from "./ports.ts";
 import { SessionState } from "./session-state.ts";
@@ -103,7 +104,8 @@ async function hear(
   alternatives: readonly JsonDocument[] = [],
 ): Promise<Hearing> {
   const { plan, payload, receivedAtMs, deadlineAtMs, caller } = event;
-  const { clock, invoke } = ports;
+  const { clock } = ports;
+  const invoke = requiringApproval(event, ports.invoke);
   const selection = plan.select(plan.targetOf(payload));
   const facts = selection.wantsFacts || ports.realPath || alternatives.length > 0 ? await state.facts() : {};
   const context: RunContext = { plan, facts, clock, receivedAtMs, deadlineAtMs, caller, invoke, once: state.once };

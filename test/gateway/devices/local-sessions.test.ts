@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { addDirectory, type SessionRecord, writeRecord } from "../../../client/agents/sessions/records.ts";
+import { addDirectory, type SessionRecord, writeRecord } from "../../../client/agents/session-records.ts";
 import { deviceFor, hooksOn, type TestDevice } from "../../support/device.ts";
 import { scratchDir } from "../../support/scratch.ts";
 

@@ -1,5 +1,5 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import { readHookFile } from "../../../shared/core/import/claude-code/frontmatter.ts";
+import { readHookFile } from "../../../shared/core/import/index.ts";
 import { patternFaults } from "../../../shared/core/match/faults.ts";
 import { compileProjectGlob } from "../../../shared/core/match/project.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";

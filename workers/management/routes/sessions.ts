@@ -1,7 +1,7 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { planForwarding } from "../../../shared/core/formats/claude-code/forwarding-plan.ts";
 import { readDeviceHooks } from "../../../shared/platform/tenancy/device-hooks.ts";
-import { ForwardingPlanSchema } from "../../../shared/protocol/claude-code.ts";
+import { ForwardingPlanSchema, ForwardingQuerySchema } from "../../../shared/protocol/claude-code.ts";
 import { keyWith } from "../access.ts";
 import { ok, route } from "../route.ts";
 
@@ -10,10 +10,12 @@ export const sessionRoutes = new OpenAPIHono().openapi(
     method: "get",
     path: "/v1/claude-code/forwarders",
     summary: "Describe the forwarders that this key's sessions need",
+    request: { query: ForwardingQuerySchema },
     responses: ok(ForwardingPlanSchema),
   }),
   async (c) => {
     const { env, tenant, key } = c.var.call;
-    return c.json(planForwarding(tenant.activeHooks(await readDeviceHooks(env, tenant.id, key.device))));
+    const hooks = tenant.activeHooks(await readDeviceHooks(env, tenant.id, key.device));
+    return c.json(planForwarding(hooks, c.req.valid("query").agent));
   },
 );

@@ -1,3 +1,4 @@
+import type { CodingAgent } from "../../../protocol/agent.ts";
 import type { ForwardedEvent, ForwardingPlan } from "../../../protocol/claude-code.ts";
 import { digestOf } from "../../../protocol/device-digest.ts";
 import type { Hook } from "../../../protocol/hook.ts";
@@ -14,8 +15,10 @@ const DIGEST_CHARS = 8;
  * Nearly every event is forwarded whether it has a hook or not, so that a hook added later needs no change to any
  * machine. Expects the hooks that are switched on.
  */
-export function planForwarding(allHooks: readonly Hook[]): ForwardingPlan {
-  const hooks = allHooks.filter(({ dialect }) => dialect === "claude-code");
+export function planForwarding(allHooks: readonly Hook[], agent: CodingAgent = "claude-code"): ForwardingPlan {
+  const hooks = allHooks.filter(
+    ({ dialect, agents }) => dialect === "claude-code" && (agents?.includes(agent) ?? true),
+  );
   const blocking = hooks.filter(({ mode }) => mode === "blocking");
 
   const rows = [...CLAUDE_CODE_EVENTS.values()].filter(({ name }) => isForwarded(name, hooks, blocking));

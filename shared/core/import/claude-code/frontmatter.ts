@@ -2,12 +2,10 @@ import { parseDocument } from "yaml";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { MarkdownKind } from "../../../protocol/import.ts";
 import { isObject } from "../../../util/json/raw.ts";
-import { readHooks, readSettingsFile, type SettingsFile } from "./index.ts";
+import { readHooks, type SettingsFile } from "./index.ts";
 import { parseJson } from "./json.ts";
 import type { Owner } from "./owner.ts";
 import { type Report, UnusableFile } from "./report.ts";
-
-// A device reads settings files only, and does not load this file or its library.
 
 /**
  * The parser's search for repeated keys takes quadratic time.
@@ -19,10 +17,8 @@ const TOP_LEVEL_KEY = /^["']?([\w-]+)["']? *:/;
 /** A skill has none of these. */
 const AGENT_KEYS = ["tools", "disallowedTools", "permissionMode", "maxTurns", "skills", "mcpServers", "color"];
 
-/** Reads any file that can declare hooks: JSON, or a skill's, command's or agent's Markdown. */
-export function readHookFile(text: string, kind?: MarkdownKind): SettingsFile {
-  if (kind === undefined && !text.trimStart().startsWith("---")) return readSettingsFile(text);
-
+/** Reads a skill's, command's or agent's Markdown. */
+export function readMarkdownFile(text: string, kind?: MarkdownKind): SettingsFile {
   return readHooks((report) => {
     const lines = frontmatterOf(text);
     const { hooks, name } = parseFrontmatter(lines, report);

@@ -1,7 +1,7 @@
-import type { NativeEvent } from "../../../shared/core/agents/translation/events.ts";
-import type { CodingAgent } from "../../../shared/protocol/agent.ts";
-import type { Finding } from "../findings.ts";
+import type { NativeEvent } from "../../shared/core/agents/translation/events.ts";
+import type { CodingAgent } from "../../shared/protocol/agent.ts";
 import type { FileEdit } from "./file-edit.ts";
+import type { Finding } from "./findings.ts";
 
 // An agent that has no usable http hook calls a forwarding script. Its own files never change after `install`, since
 // Codex would stop trusting them and no running session would reload them. All that follows the hooks is in the script.
@@ -22,6 +22,8 @@ export interface Wiring {
   announcements: readonly string[];
   /** Holds the project's root, in a hook's environment. */
   projectVariable?: string;
+  /** Further headers for each event, whose values a shell expands. */
+  headers?: Record<string, string>;
   /** Where only an administrator writes. */
   managedFolder: string;
   managedEdits(entries: Entry[]): FileEdit[];

@@ -1,10 +1,10 @@
 import { appendFileSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
-import { digestOf } from "../../../shared/protocol/device-digest.ts";
-import { tryParseJson } from "../../../shared/util/text.ts";
-import { hasCode, readFileIfPresent, writePrivateFile } from "../../base/files.ts";
-import { homePath } from "../../base/profile.ts";
+import { digestOf } from "../../shared/protocol/device-digest.ts";
+import { tryParseJson } from "../../shared/util/text.ts";
+import { hasCode, readFileIfPresent, writePrivateFile } from "../base/files.ts";
+import { homePath } from "../base/profile.ts";
 
 // Sessions announce themselves in files that only their user can open. Unlike a socket, a file is still there for a
 // device that starts later, and for any number of devices.

@@ -3,20 +3,22 @@ import { existsSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { Lru } from "../../../shared/util/lru.ts";
-import { ownProgram } from "../../base/find-program.ts";
-import type { LocalSession } from "../agent.ts";
-import { localInstallations } from "../claude-code/installations.ts";
-import { nativeFileOf, pluginUrls } from "../claude-code/native-hooks.ts";
-import { readRecord, type SessionRecord, sessionFile } from "./records.ts";
+import { Lru } from "../../shared/util/lru.ts";
+import { connections } from "../base/connections.ts";
+import { ownProgram } from "../base/find-program.ts";
+import type { LocalSession } from "./agent.ts";
+import { nativeFileOf, pluginUrls } from "./claude-code/native-hooks.ts";
+import { readRecord, type SessionRecord, sessionFile } from "./session-records.ts";
 
 /** The client sends some events without waiting for the forwarder that announces the session, or a `cd`. */
 const ANNOUNCEMENT_WAIT_MS = 2000;
 const POLL_MS = 5;
 /** The client writes `cwd` ahead of anything large or nested, which spares parsing megabytes for it. */
 const CWD_MEMBER = /"cwd":\s*("(?:[^"\\]|\\.){1,4096}")/;
-/** InstructionsLoaded is the one event that does not wait for SessionStart. */
+/** InstructionsLoaded is the one event of Claude Code that does not wait for SessionStart. */
 const AT_START = /"load_reason":\s*"session_start"/;
+/** Nor does Copilot's first prompt. */
+const COPILOT_PROMPT = '"hookyard":{"agent":"copilot","event":"UserPromptSubmit"}';
 const ENV_FILE_EVENTS = ["Setup", "SessionStart", "CwdChanged", "FileChanged"];
 /** Clear of the numbers that the client gives its own hooks. */
 const FIRST_ENV_FILE_NUMBER = 1000;
@@ -45,7 +47,7 @@ export function findSession(sessionId: string): LocalSession | undefined {
     nativeFileOf: (hook, pluginRoot) => nativeFileOf(hook, record, pluginRoot),
     pluginUrls: () => pluginUrls(record),
     readTranscript: async (input) =>
-      (await import("../claude-code/transcript.ts")).readTranscript(record.transcriptPath, input),
+      (await import("./claude-code/transcript.ts")).readTranscript(record.transcriptPath, input),
 
     // Each hook has a file of its own, as in the client, so that one's `>` cannot undo another's.
     envFileFor(event, hookId) {
@@ -62,9 +64,7 @@ export function findSession(sessionId: string): LocalSession | undefined {
  * the session to have entered. Any other leaves it in the latest of those.
  */
 export async function sessionAt(sessionId: string, payload: string): Promise<LocalSession | undefined> {
-  if (!load(sessionId) && AT_START.test(payload) && localInstallations().length > 0) {
-    await announced(() => load(sessionId) !== undefined);
-  }
+  if (!load(sessionId) && mayPrecedeAnnouncement(payload)) await announced(() => load(sessionId) !== undefined);
 
   const known = load(sessionId);
   const quoted = known && CWD_MEMBER.exec(payload)?.[1];
@@ -73,6 +73,10 @@ export async function sessionAt(sessionId: string, payload: string): Promise<Loc
 
   const session = findSession(sessionId);
   return session && isConfirmed ? { ...session, cwd } : session;
+}
+
+function mayPrecedeAnnouncement(payload: string): boolean {
+  return (AT_START.test(payload) || payload.includes(COPILOT_PROMPT)) && connections().length > 0;
 }
 
 function load(sessionId: string): CachedSession | undefined {

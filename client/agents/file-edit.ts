@@ -2,9 +2,9 @@ import { chmodSync, existsSync, readdirSync, rmdirSync, statSync } from "node:fs
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
-import { digestOf } from "../../../shared/protocol/device-digest.ts";
-import { checkWritable, readForEditing, removeUserFile, writeUserFile } from "../../base/files.ts";
-import { insertAt, nodeAt, removeAt } from "../../base/json-edit.ts";
+import { digestOf } from "../../shared/protocol/device-digest.ts";
+import { checkWritable, readForEditing, removeUserFile, writeUserFile } from "../base/files.ts";
+import { insertAt, nodeAt, removeAt } from "../base/json-edit.ts";
 import {
   checkHooksShape,
   editing,
@@ -13,7 +13,7 @@ import {
   type HandlerEntry,
   parseSettings,
   removeWithEmptyParents,
-} from "../hooks-file.ts";
+} from "./hooks-file.ts";
 
 const NEW_FILE_MODE = 0o644;
 

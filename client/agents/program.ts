@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { FORWARDER_MARK } from "../../../shared/core/formats/claude-code/forwarder.ts";
-import { type ConnectionRef, connectionId, connectionPath } from "../../base/connections.ts";
-import { writePrivateFile } from "../../base/files.ts";
-import { nodeCommand, programsBeside } from "../../base/node-command.ts";
-import { homePath } from "../../base/profile.ts";
-import { quote } from "../../base/quote.ts";
+import { FORWARDER_MARK } from "../../shared/core/formats/claude-code/forwarder.ts";
+import { type ConnectionRef, connectionId, connectionPath } from "../base/connections.ts";
+import { writePrivateFile } from "../base/files.ts";
+import { nodeCommand, programsBeside } from "../base/node-command.ts";
+import { homePath } from "../base/profile.ts";
+import { quote } from "../base/quote.ts";
 
 export const RELAY_JOB = "relay";
 

@@ -1,0 +1,172 @@
+import { execFile } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { describe, expect, it } from "vitest";
+import { runCli } from "../support/cli.ts";
+import { startDistance } from "../support/distance.ts";
+import { sharedGateway } from "../support/gateway.ts";
+import { scratchDir } from "../support/scratch.ts";
+import { deviceIn, devicesIn } from "../support/supervised.ts";
+import { until } from "../support/wait.ts";
+
+const GEMINI_HOOKS = ".gemini/extensions/hookyard/hooks/hooks.json";
+const COPILOT_HOOKS = ".copilot/hooks/hookyard.json";
+const THREE_AGENTS = { ".claude/settings.json": "{}", ".gemini/settings.json": "{}", ".copilot/settings.json": "{}" };
+const NO_PUSH = { type: "rule", runs: "git push", reason: "No pushing." } as const;
+
+async function userWith(files: Record<string, string | object>) {
+  const tenant = await sharedGateway().tenant();
+  const home = scratchDir(files);
+  const read = (name: string) => readFileSync(join(home, name), "utf8");
+  return {
+    tenant,
+    home,
+    read,
+    install: (...args: string[]) => tenant.cli(["install", ...args], { home }),
+    run: (...args: string[]) => runCli(args, { home }),
+
+    /** Runs Gemini's forwarder as the client would, and returns its answer. */
+    async gate(command: string, env: object = { PATH: process.env.PATH }) {
+      const forwarder = JSON.parse(read(GEMINI_HOOKS)).hooks.BeforeTool[0].hooks[0].command;
+      const run = promisify(execFile)("/bin/bash", ["-c", forwarder], { env: { HOME: home, SHLVL: "1", ...env } });
+      const event = { session_id: "s", cwd: home, tool_name: "run_shell_command", tool_input: { command } };
+      run.child.stdin?.on("error", () => {}).end(JSON.stringify({ ...event, hook_event_name: "BeforeTool" }));
+      const { stdout, stderr } = await run;
+      return stdout || stderr;
+    },
+  };
+}
+
+function filesIn(folder: string) {
+  const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
+  return names.filter((name) => statSync(join(folder, name)).isFile());
+}
+
+const keysIn = (home: string) =>
+  filesIn(home).filter((name) => /hy_\w{28}_/.test(readFileSync(join(home, name), "latin1")));
+
+describe.concurrent("install, with no name", () => {
+  it("connects each agent that it finds to one device, and uninstall leaves neither a change nor a key", async () => {
+    const { tenant, home, read, install, run } = await userWith(THREE_AGENTS);
+    const outsideOurs = () => readdirSync(home, { recursive: true }).filter((name) => !name.includes(".hookyard"));
+    const before = outsideOurs();
+
+    expect(JSON.parse((await install("--json")).stdout).agents).toEqual(["claude-code", "gemini", "copilot"]);
+    expect((await install()).stdout.match(/is up to date/g)).toHaveLength(3);
+    expect(await tenant.api.list("/v1/keys")).toHaveLength(3);
+    expect(read(GEMINI_HOOKS) + read(COPILOT_HOOKS)).not.toContain(deviceIn(home).connection.token);
+    expect(await run("doctor")).toMatchObject({ code: 0 });
+
+    await run("uninstall", "gemini");
+    expect(devicesIn(home)).toHaveLength(1);
+    expect((await run("doctor")).stdout).toContain("Gemini CLI is on this machine, and is not connected.");
+
+    await run("uninstall");
+    expect(outsideOurs()).toEqual(before);
+    expect(keysIn(home)).toEqual([]);
+  });
+
+  it("connects the others where one agent's file is damaged, and fails", async () => {
+    const { read, install } = await userWith({ ...THREE_AGENTS, ".codex/hooks.json": '{"hooks": []}' });
+    const { code, stdout, stderr } = await install("--json");
+    expect(code).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject({ agents: ["claude-code", "gemini", "copilot"], failed: ["codex"] });
+    expect(stderr).toContain('hooks.json, "hooks" must be an object');
+    expect(read(".codex/hooks.json")).toBe('{"hooks": []}');
+  });
+
+  it("makes no key where it finds no agent", async () => {
+    const { tenant, home } = await userWith({});
+    const refused = await tenant.cli(["install"], { home, env: { PATH: home } });
+    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("No agent was found") });
+    expect(await tenant.api.list("/v1/keys")).toHaveLength(1);
+  });
+});
+
+describe.concurrent("a forwarding script", () => {
+  it("needs no curl, and passes a large event whole", async () => {
+    const { tenant, home, install, gate } = await userWith({});
+    await tenant.hook({ handler: NO_PUSH });
+    await install("gemini");
+
+    expect(await gate("ls")).toBe("");
+    for (const env of [undefined, { PATH: home }]) {
+      expect(await gate(`echo ${"é".repeat(200_000)}; git push`, env)).toContain("No pushing.");
+    }
+  });
+
+  it("closes its gate only for a hook that serves its agent, and once Hookyard's files are gone", async () => {
+    const { tenant, home, read, install, gate } = await userWith({});
+    await install("gemini");
+    await install("copilot");
+    const isClosed = (agent: string) => read(`.hookyard/${agent}/hookyard-forwarder.sh`).includes("deny");
+    await tenant.hook({ handler: NO_PUSH, agents: ["copilot"] });
+    await until(() => isClosed("copilot"), "Copilot's gate to close");
+
+    await deviceIn(home).killWithSupervisor();
+    rmSync(join(deviceIn(home).folder, "relay.sh"));
+    expect(JSON.parse(await gate("ls"))).toEqual({ systemMessage: expect.stringContaining("hooks are not running") });
+    rmSync(join(home, ".hookyard/gemini"), { recursive: true });
+    expect(JSON.parse(await gate("ls"))).toMatchObject({ decision: "deny", reason: expect.stringContaining("gone") });
+  });
+});
+
+describe.concurrent("uninstall in an outage", () => {
+  it("says that events are held, and gives them and the keys up only when told to", async () => {
+    const { tenant, home, run, gate } = await userWith({});
+    const link = await startDistance(tenant.url, { roundTripMs: 0 });
+    await tenant.cli(["install", "gemini"], { home, env: { HOOKYARD_URL: link.url } });
+    await link.close();
+    await gate("ls");
+
+    expect((await run("uninstall")).stdout).toContain("still holds events");
+    expect(existsSync(join(home, ".gemini"))).toBe(false);
+    expect((await run("uninstall", "--discard")).stdout).toContain("discarded the events");
+    expect(keysIn(home)).toEqual([]);
+  });
+});
+
+describe.concurrent("doctor", () => {
+  it("names what silences each agent, and says that Cursor is not governed", async () => {
+    const { home, read, install } = await userWith({ ...THREE_AGENTS, ".cursor/hooks.json": "{}" });
+    await install();
+    const { name } = JSON.parse(read(GEMINI_HOOKS)).hooks.BeforeTool[0].hooks[0];
+    const cwd = scratchDir({
+      ".gemini/settings.json": { hooksConfig: { enabled: false, disabled: [name] } },
+      ".github/copilot/settings.json": { disableAllHooks: true },
+      ".github/hooks/own.json": { version: 1, hooks: { preToolUse: [{ type: "command", bash: "own" }] } },
+    });
+    const enablement = JSON.stringify({ hookyard: { overrides: [`!${cwd}/*`] } });
+    writeFileSync(join(home, ".gemini/extensions/extension-enablement.json"), enablement);
+    writeFileSync(join(home, COPILOT_HOOKS), "{}");
+
+    const { code, stdout } = await runCli(["doctor"], { home, cwd });
+    expect(code).toBe(1);
+    for (const finding of [
+      "sets hooksConfig.enabled to false",
+      "hooksConfig.disabled in",
+      "extension switched off here",
+      "sets disableAllHooks, so Copilot CLI",
+      "hookyard.json, the forwarders are missing or altered",
+      "Native and untraced: a preToolUse hook",
+      "Cursor is not governed",
+      "Found 5 problems.",
+    ]) {
+      expect(stdout).toContain(finding);
+    }
+  });
+
+  it("leaves Cursor's calls to Claude Code's commands alone, even with the device gone", async () => {
+    const { home, read, install } = await userWith({});
+    await install("claude-code", "--fail-closed");
+    await deviceIn(home).killWithSupervisor();
+
+    for (const event of ["SessionStart", "UserPromptSubmit"]) {
+      const { command } = JSON.parse(read(".claude/settings.json")).hooks[event][0].hooks[0];
+      const run = promisify(execFile)("/bin/sh", ["-c", command]);
+      run.child.stdin?.end(JSON.stringify({ hook_event_name: "sessionStart", session_id: "s", cursor_version: "3" }));
+      expect(await run).toEqual({ stdout: "", stderr: "" });
+    }
+  });
+});
