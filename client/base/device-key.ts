@@ -3,6 +3,7 @@ import { hostname, userInfo } from "node:os";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import { Api } from "./api.ts";
+import { connectionId, readConnection } from "./connections.ts";
 import { readFileIfPresent, writePrivateFile } from "./files.ts";
 import { homePath, type Profile } from "./profile.ts";
 
@@ -59,7 +60,12 @@ function newDeviceName(): string {
 
 export function findSavedKey(api: Api, tenantId: string, name: string | undefined): DeviceKey | undefined {
   const record = findRecord(api, tenantId, name);
-  return record?.key ? record : undefined;
+  if (record?.key) return record;
+
+  // A machine that joined, or was given its keys, has them only in its connection.
+  const { url } = api.profile;
+  const { name: own, deviceKey: key } = readConnection(connectionId({ url, tenantId })) ?? {};
+  return key && own && (name ?? own) === own ? { url, tenantId, name: own, key } : undefined;
 }
 
 function findRecord({ profile }: Api, tenantId: string, name: string | undefined): DeviceKey | undefined {
