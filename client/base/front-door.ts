@@ -53,7 +53,7 @@ export interface DeviceStatus {
   program: { path: string; modifiedAtMs: number };
   judge: "device" | "gateway";
   link: "connecting" | "connected" | "down" | "stalled" | "revoked";
-  policy: { kind: "held"; version: number } | { kind: "missing" | "corrupt" };
+  policy: { kind: "held"; version: number; fault?: string | undefined } | { kind: "missing" | "corrupt" };
   /** What the gateway has yet to acknowledge. `gaps` counts events that could not be kept. */
   spool: { bytes: number; gaps: number };
   /** Whether it is judging an event, or running a hook in the background. */

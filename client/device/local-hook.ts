@@ -22,6 +22,8 @@ export interface LocalHook {
   /** Set for a hook that applies to one project, and to remote sessions, which run there. */
   projectRoot?: string | undefined;
   pluginRoot?: string | undefined;
+  /** It comes from a policy folder, and its root holds the files that were signed. */
+  isPublished?: boolean;
   /** Where the plugin keeps its data, if not in the folder that follows from its root. */
   pluginData?: string | undefined;
   /** The values that the owner gave for a plugin's options. */

@@ -125,7 +125,7 @@ function hookFor(target: Exclude<CallTarget, { kind: "project_tool" }>, { name, 
 }
 
 function skipOf(
-  { definition, projectRoot, pluginRoot }: LocalHook,
+  { definition, projectRoot, pluginRoot, isPublished }: LocalHook,
   session: LocalSession | undefined,
 ): Skip | undefined {
   if (!session) {
@@ -137,6 +137,8 @@ function skipOf(
   if (projectRoot !== undefined && projectRoot !== session.projectRoot) {
     return skipped("project", `The hook belongs to the project ${projectRoot}.`);
   }
+  // The client's copy of a plugin may be older than what was signed, or edited.
+  if (isPublished && usesPluginRoot(definition.handler)) return undefined;
   return leftToClient(session.nativeFileOf(definition, pluginRoot));
 }
 

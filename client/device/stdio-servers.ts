@@ -4,6 +4,7 @@ import { replyOfTool } from "../../shared/core/handlers/mcp-tool/result.ts";
 import type { CallFrame, CallResult } from "../../shared/protocol/device-frames.ts";
 import { JsonDocument } from "../../shared/protocol/document.ts";
 import type { HandlerOf } from "../../shared/protocol/handler.ts";
+import { CONVENTIONS } from "../agents/index.ts";
 import type { Launch } from "./hook-process.ts";
 import type { StdioServer } from "./stdio-server.ts";
 
@@ -31,7 +32,13 @@ export class StdioServers {
     const { StdioServer } = await import("./stdio-server.ts");
     try {
       const input = fillInput(handler.input ?? {}, JsonDocument.stored(Buffer.from(call.payload)));
-      const key = JSON.stringify([launch.file, launch.args, call.sender, call.sessionId]);
+      const key = JSON.stringify([
+        launch.file,
+        launch.args,
+        launch.env[CONVENTIONS.pluginRootVariable],
+        call.sender,
+        call.sessionId,
+      ]);
       const known = this.#remove(key);
       const server = known?.isUsable ? known : new StdioServer(handler.server, launch);
       this.#running.set(key, { server, expiry: setTimeout(() => this.#remove(key)?.retire(), IDLE_MS).unref() });

@@ -44,7 +44,7 @@ export const MAX_CONFIG_BYTES = 4 * MIB;
 /** @limit Hooks: The size of one hook */
 export const MAX_CONFIG_ENTRY_BYTES = 256 * KIB;
 
-/** The files of a tenant's policy folders, in all their versions. Past this the oldest are forgotten. */
+/** @limit Policy folders: A tenant's files in all versions, past which the oldest are forgotten */
 export const MAX_PUBLISHED_BYTES = 1_000_000_000;
 
 /** How long a Worker may trust its copy of a configuration, and so the longest that a write waits. */

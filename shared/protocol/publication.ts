@@ -10,7 +10,9 @@ import { MAX_HOOKS } from "./limits.ts";
 import { FingerprintSchema, SignatureSchema } from "./publisher.ts";
 import { ConfigChangeSchema, NextPublicationSchema } from "./version.ts";
 
+/** @limit Policy folders: The size of one */
 export const MAX_FOLDER_BYTES = 50_000_000;
+/** @limit Policy folders: Files and folders in one */
 export const MAX_FOLDER_FILES = 5000;
 export const PIECE_BYTES = 1_000_000;
 /** A publication is one piece however long. A Durable Object's row holds 2 MB. */

@@ -12,7 +12,7 @@ import { joinTeam } from "../support/team.ts";
 import { call } from "../support/tenant.ts";
 import { until } from "../support/wait.ts";
 import { Machine } from "./support/machine.ts";
-import { bash, startSession } from "./support/session.ts";
+import { bash, runTurn, startSession } from "./support/session.ts";
 
 const LINE = "touch forbidden";
 
@@ -81,3 +81,14 @@ it("guards three users' clients with a published plugin, and with its next versi
   expect(seen).toEqual(users.map(() => expect.stringMatching(/the first script says no.*the second script says no/s)));
   expect(users.filter(({ machine }) => machine.project.has("forbidden"))).toEqual([]);
 }, 240_000);
+
+it("runs the signed script, and does not leave it to the user's own copy of the plugin", async () => {
+  const [tenant, machine] = [await sharedGateway().tenant(), new Machine()];
+  const admin = publisherOf(tenant);
+  await admin.run("apply", policyFolder("the signed script says no").dir);
+  await joinTeam(tenant, (await admin.run("invite", "dev")).token, { home: machine.dir });
+
+  const emptied = policyFolder("", { "guard.sh": "" });
+  const { toolResults } = await runTurn(machine, [bash(LINE)], { args: ["--plugin-dir", emptied.dir] });
+  expect(toolResults).toEqual([expect.stringContaining("the signed script says no")]);
+});

@@ -34,6 +34,7 @@ function examineLink({ link }: DeviceStatus, fixes: { reinstall: string; log: st
 }
 
 function examinePolicy({ policy }: DeviceStatus, fix: string): Finding {
+  if (policy.kind === "held" && policy.fault) return problem(policy.fault, fix);
   if (policy.kind === "held") return ok(`It holds version ${policy.version} of the policy.`);
   return problem(`Its policy is ${policy.kind}, so gates block until it reaches the gateway.`, fix);
 }

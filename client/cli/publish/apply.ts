@@ -110,7 +110,8 @@ async function publish(api: Api, plan: Plan): Promise<{ version: number; publish
   requireListed(publishers);
   if (!list) await signList(api, publishers, [ownEntry(publishers)]);
   // The machine that signs need not join its own team.
-  if (trustedPublishers(tenantId).fingerprints.length === 0) trustPublisher(tenantId, fingerprint);
+  const isOwnKey = !process.env.HOOKYARD_PUBLISHER_KEY;
+  if (isOwnKey && trustedPublishers(tenantId).fingerprints.length === 0) trustPublisher(tenantId, fingerprint);
 
   const isSigned =
     before &&

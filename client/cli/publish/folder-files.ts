@@ -8,8 +8,8 @@ import {
 } from "../../../shared/protocol/publication.ts";
 import { cutIntoPieces, type Pieces } from "../../device/published/tree.ts";
 
-/** At any depth. A `.env` file holds its author's secrets, and every machine gets what is published. */
-const NEVER_PUBLISHED = /^(?:\.git|\.DS_Store|__pycache__|\.env(?:\..*)?)$/;
+/** At any depth. */
+const NEVER_PUBLISHED = /^(?:\.git|\.hookyard|\.DS_Store|__pycache__)$/;
 const OWNER_MAY_EXECUTE = 0o100;
 
 export interface FoundFile {
@@ -42,9 +42,12 @@ export function listFiles(root: string): FoundFile[] {
       else throw new Error(`${path} is neither a file nor a folder. Remove it.`);
 
       bytes += stats.isFile() ? stats.size : 0;
-      if (bytes > MAX_FOLDER_BYTES) throw new Error(`${root} is over the limit of ${MAX_FOLDER_BYTES / 1e6} MB.`);
+      if (bytes > MAX_FOLDER_BYTES)
+        throw new Error(`With ${path}, the folder is over the limit of ${MAX_FOLDER_BYTES / 1e6} MB.`);
       if (spellings.size > MAX_FOLDER_FILES) {
-        throw new Error(`${root} is over the limit of ${MAX_FOLDER_FILES} files and folders. Bundle its scripts.`);
+        throw new Error(
+          `With ${path}, the folder is over the limit of ${MAX_FOLDER_FILES} entries. Bundle its scripts.`,
+        );
       }
     }
   }

@@ -17,6 +17,7 @@ import { scriptFaults } from "./scripts.ts";
 
 const HOOK_FILES = ["hooks/hooks.json", "hooks.json"];
 const TESTS = "tests/";
+const ENV_FILE = /(?:^|\/)\.env(?:\.[^/]*)?$/;
 
 /** A policy folder, read and checked. */
 export interface PolicyFolder {
@@ -59,25 +60,19 @@ export async function readFolder(directory: string, values: Record<string, strin
   }
 
   const options = pluginOptions(manifest.userConfig, values);
-  const hooks = withUniqueNames(folder.hooks).map((hook) => ({
-    ...hook,
-    definition: withOptions(hook.definition, options),
-  }));
+  const hooks = withUniqueNames(folder.hooks);
+  for (const hook of hooks) hook.definition = withOptions(hook.definition, options);
+  const handlers = hooks.map(({ definition }) => definition.handler);
+
+  const envFiles = paths.filter((path) => ENV_FILE.test(path) && !path.startsWith(TESTS));
+  folder.warnings.push(...envFiles.map((path) => ({ path, message: "Not published, since it may hold secrets." })));
   // A hooks file can hold a URL or a secret that only the gateway may know.
-  const isForMachines = (path: string): boolean =>
-    !path.startsWith(TESTS) && !sources.some(({ file }) => file === path);
-  const content = readFiles(
-    root,
-    found.filter(({ path }) => isForMachines(path)),
-  );
-  faults.push(
-    ...optionFaults(
-      manifest.userConfig,
-      values,
-      hooks.map(({ definition }) => definition.handler),
-    ),
-    ...hooks.flatMap((hook) => scriptFaults(hook, content)),
-  );
+  const withheld = new Set([...envFiles, ...sources.map(({ file }) => file)]);
+  const forMachines = found.filter(({ path }) => !path.startsWith(TESTS) && !withheld.has(path));
+  const content = readFiles(root, forMachines);
+
+  faults.push(...optionFaults(manifest.userConfig, values, handlers));
+  faults.push(...hooks.flatMap((hook) => scriptFaults(hook, content)));
   refuseFaults(directory, faults);
 
   const testFiles = paths.filter((path) => path.startsWith(TESTS) && path.endsWith(".json"));

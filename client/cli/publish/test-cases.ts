@@ -25,7 +25,9 @@ export function readCases({ root, testFiles }: PolicyFolder): { cases: TestCase[
   const others: string[] = [];
   const faults: Finding[] = [];
   for (const file of testFiles) {
-    const { value } = readJsoncFile(file, readFileSync(join(root, file), "utf8"));
+    // Without its zeros, a file saved as UTF-16 still shows what it is meant to be.
+    const text = readFileSync(join(root, file), "utf8");
+    const value = /"(?:expect|event)"/.test(text.replaceAll("\0", "")) ? readJsoncFile(file, text).value : [];
     const items = [value].flat();
     if (!items.some((item) => isObject(item) && ("expect" in item || isObject(item.event)))) {
       others.push(file);

@@ -20,6 +20,7 @@ import { Commands } from "../../device/commands.ts";
 import { Caller } from "../../device/installed/caller.ts";
 import { HANDLER_PORTS } from "../../device/installed/ports.ts";
 import { optionFailure } from "../../device/plugin-options.ts";
+import { projectScriptObstacle } from "../../device/project-scripts.ts";
 import { writeTree } from "../../device/published/tree.ts";
 import { Spares } from "../../device/spares.ts";
 import { surroundingsOf } from "../../device/surroundings.ts";
@@ -107,6 +108,7 @@ export class TrialMachine {
     // No variable holds this key, so none is withheld for its sake.
     const home = { root: join(this.#scratch, "project"), env: process.env, key: call.callId };
     const surroundings = surroundingsOf(hook, call, undefined, home);
-    return optionFailure(hook, handler) ?? this.#commands.run({ hook, handler, call, surroundings }, run);
+    const obstacle = projectScriptObstacle(handler, home.root, call.sessionId) ?? optionFailure(hook, handler);
+    return obstacle ?? this.#commands.run({ hook, handler, call, surroundings }, run);
   }
 }

@@ -15,7 +15,8 @@ import type { Enforcement } from "../gateway-link/types.ts";
 import { type Publications, UNSIGNED_COMMAND } from "../published/publications.ts";
 import { StateFile } from "./state-file.ts";
 
-const RETRY_MS = 15_000;
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 30_000;
 const MAX_FAULT_CHARS = 500;
 
 const LastGoodSchema = z.object({
@@ -60,12 +61,14 @@ export class FolderSwitch implements Enforcement {
     return this.#following;
   }
 
-  /** Enforces at once all of it that is ready. The same policy again only retries what was refused. */
+  /** Enforces at once all of it that is ready, and fetches the rest. */
   follow(sent: DevicePolicy): void {
-    if (sent === this.#sent && !this.#standing.policyFault) return;
+    if (sent === this.#sent) return;
     clearTimeout(this.#retry);
     this.#sent = sent;
-    this.#following = this.#follow(sent);
+    const waiting = this.#waitingIn(sent);
+    this.#enforce(sent, waiting);
+    this.#following = this.#catchUp(sent, waiting, FIRST_RETRY_MS);
   }
 
   close(): void {
@@ -73,62 +76,59 @@ export class FolderSwitch implements Enforcement {
     clearTimeout(this.#retry);
   }
 
-  async #follow(sent: DevicePolicy): Promise<void> {
+  async #catchUp(sent: DevicePolicy, waiting: PublicationRef[], retryMs: number): Promise<void> {
     const { publications, warn, report } = this.#parts;
-    const waiting = this.#enforce(sent);
+    let [rest, cause] = [waiting, UNSIGNED_COMMAND];
     try {
       publications.followLists(sent.publisherLists ?? []);
+      if (waiting.length === 0) return;
+      const causes = await Promise.all(waiting.map((ref) => publications.obtain(ref)));
+      if (sent !== this.#sent) return;
+      rest = this.#waitingIn(sent);
+      if (rest.length < waiting.length) this.#enforce(sent, rest);
+      cause = causes[waiting.findIndex(({ name }) => name === rest[0]?.name)] ?? cause;
     } catch (error) {
-      warn(`The list of publishers could not be saved. ${messageOf(error)}`);
+      cause = messageOf(error);
+      if (rest.length === 0) warn(`The policy could not be followed. ${cause}`);
     }
-    if (waiting.length === 0) return;
-
-    const fetched = await Promise.all(waiting.map((ref) => this.#fetch(ref)));
     if (sent !== this.#sent) return;
-    const [refused] = this.#enforce(sent);
+
+    const [refused] = rest;
     if (refused) {
-      const cause = fetched[waiting.findIndex(({ name }) => name === refused.name)] ?? UNSIGNED_COMMAND;
-      const refusal = clip(
-        `Version ${sent.version} of the policy folder "${refused.name}" was refused. ${cause}`,
-        MAX_FAULT_CHARS,
-      );
-      if (refusal !== this.#standing.policyFault) warn(refusal);
-      this.#standing = { ...this.#standing, policyFault: refusal };
-      this.#retry = setTimeout(() => this.follow(sent), RETRY_MS * (1 + Math.random())).unref();
+      const retry = (): unknown => this.#catchUp(sent, rest, Math.min(2 * retryMs, LONGEST_RETRY_MS));
+      this.#retry = setTimeout(retry, retryMs * (1 + Math.random())).unref();
+      const fault = `The policy folder "${refused.name}" of version ${sent.version} is not in force. ${cause}`;
+      const policyFault = clip(fault, MAX_FAULT_CHARS);
+      if (policyFault === this.#standing.policyFault) return;
+      this.#standing = { ...this.#standing, policyFault };
+      warn(policyFault);
     }
     report();
   }
 
-  /** Resolves to why the version cannot be had. */
-  async #fetch(ref: PublicationRef): Promise<string | undefined> {
-    const { publications } = this.#parts;
-    try {
-      const cause = publications.use(ref) ? undefined : await publications.fetch(ref, { hasLatestLists: true }).ended;
-      publications.use(ref);
-      return cause;
-    } catch (error) {
-      return messageOf(error);
-    }
-  }
-
-  /** Returns the versions that are not ready. */
-  #enforce(sent: DevicePolicy): PublicationRef[] {
+  /** The versions that are not ready, one for each folder. */
+  #waitingIn(sent: DevicePolicy): PublicationRef[] {
     const waiting = new Map<string, PublicationRef>();
     for (const hook of sent.hooks) {
       const ref = publicationOf(hook);
       if (ref && !waiting.has(ref.name) && !this.#isReady(hook, ref, sent)) waiting.set(ref.name, ref);
     }
-
-    const before = this.#lastGood.value.hooks;
-    const hooks = waiting.size === 0 ? sent.hooks : withLastGood(sent.hooks, before, new Set(waiting.keys()));
-    if (waiting.size === 0) this.#standing = { policyVersion: sent.version };
-    const version = this.#standing.policyVersion;
-
-    const good = hooks.filter((hook) => folderOf(hook) !== undefined && !waiting.has(folderOf(hook) ?? ""));
-    const kept = before.filter((hook) => waiting.has(folderOf(hook) ?? ""));
-    if (good.length + before.length > 0) this.#lastGood.update({ version, hooks: [...good, ...kept] });
-    this.#parts.enforce(waiting.size === 0 ? sent : { ...sent, hooks, version: version ?? sent.version });
     return [...waiting.values()];
+  }
+
+  #enforce(sent: DevicePolicy, waiting: PublicationRef[]): void {
+    const isWhole = waiting.length === 0;
+    const isWaiting = (hook: StoredHook): boolean => waiting.some(({ name }) => name === folderOf(hook));
+    const before = this.#lastGood.value.hooks;
+    const kept = before.filter(isWaiting);
+    const version = isWhole ? sent.version : this.#standing.policyVersion;
+    this.#parts.enforce(
+      isWhole ? sent : { ...sent, hooks: withLastGood(sent.hooks, kept), version: version ?? sent.version },
+    );
+    if (isWhole) this.#standing = { policyVersion: version };
+
+    const good = sent.hooks.filter((hook) => folderOf(hook) !== undefined && !isWaiting(hook));
+    if (good.length + before.length > 0) this.#lastGood.update({ version, hooks: [...good, ...kept] });
   }
 
   #isReady(hook: StoredHook, ref: PublicationRef, sent: DevicePolicy): boolean {
@@ -138,22 +138,22 @@ export class FolderSwitch implements Enforcement {
       const commands = this.#parts.publications.use(ref)?.publication.commands;
       return commands !== undefined && (runsOnGateway(hook, sent) || commands.includes(digestOfWhatRuns(hook)));
     } catch {
-      // The fetch that follows meets the same fault, and reports it.
+      // Obtaining it meets the same fault, and reports it.
       return false;
     }
   }
 }
 
 /** A folder that never had a good version keeps the hooks that were sent, each of which waits for it or fails. */
-function withLastGood(sent: StoredHook[], lastGood: StoredHook[], folders: Set<string>): StoredHook[] {
+function withLastGood(sent: StoredHook[], lastGood: StoredHook[]): StoredHook[] {
   const sentById = new Map(sent.map((hook) => [hook.id, hook]));
   const earlier = new Map<string | undefined, StoredHook[]>();
   for (const hook of lastGood) {
-    const folder = folderOf(hook);
     // An admin can still switch one off.
     const { enabled } = sentById.get(hook.id) ?? hook;
-    if (folder && folders.has(folder)) cached(earlier, folder, () => []).push({ ...hook, enabled });
+    cached(earlier, folderOf(hook), () => []).push({ ...hook, enabled });
   }
+  // A folder's first hook gives way to all of its earlier ones, and each later one to none.
   return sent.flatMap((hook) => earlier.get(folderOf(hook))?.splice(0) ?? hook);
 }
 

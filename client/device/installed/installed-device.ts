@@ -136,7 +136,8 @@ export class InstalledDevice {
 
   status(): Omit<DeviceStatus, "pid" | "program"> {
     const { policy: held, state, spool } = this.link;
-    const policy = held.kind === "held" ? { kind: held.kind, version: held.policy.version } : held;
+    const fault = this.#folders?.standing.policyFault;
+    const policy = held.kind === "held" ? { kind: held.kind, version: held.policy.version, fault } : held;
     return { judge: this.judge, link: state, policy, spool: spool.backlog(), isBusy: !!this.#runners?.running };
   }
 

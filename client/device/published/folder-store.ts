@@ -5,6 +5,7 @@ import * as z from "zod";
 import { DigestSchema } from "../../../shared/protocol/device.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { type Publication, PublicationSchema } from "../../../shared/protocol/publication.ts";
+import { logFailure } from "../../../shared/util/log.ts";
 import { Lru } from "../../../shared/util/lru.ts";
 import { tryParseJson } from "../../../shared/util/text.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
@@ -47,6 +48,11 @@ export class FolderStore {
     return StateSchema.safeParse(tryParseJson(text)).data ?? { oldest: 0 };
   }
 
+  get inUse(): HeldVersion | undefined {
+    const { inUse } = this.state;
+    return inUse === undefined ? undefined : this.find(inUse);
+  }
+
   find(digest: string): HeldVersion | undefined {
     const directory = this.#directoryOf(digest);
     const root = join(directory, "files");
@@ -78,11 +84,16 @@ export class FolderStore {
     }
   }
 
+  /** No verdict is lost over a full disk. */
   noteUse({ digest, publication }: HeldVersion, { oldest, inUse }: State): void {
     if (digest === inUse) return;
     const state: State = { oldest: Math.max(oldest, publication.oldest), inUse: digest };
-    writePrivateFile(join(this.path, "state.json"), JSON.stringify(state));
-    if (inUse && this.find(inUse)) utimesSync(this.#directoryOf(inUse), new Date(), new Date());
+    try {
+      writePrivateFile(join(this.path, "state.json"), JSON.stringify(state));
+      if (inUse && this.find(inUse)) utimesSync(this.#directoryOf(inUse), new Date(), new Date());
+    } catch (error) {
+      logFailure("device.state_not_saved", { path: this.path }, error);
+    }
   }
 
   async #removeRetired(): Promise<void> {

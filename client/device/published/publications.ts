@@ -66,28 +66,9 @@ export class Publications {
     if (after !== before) saveTrustedPublishers(this.tenantId, after);
   }
 
-  /** Resolves to why the version was refused, or to nothing once `use` has it. */
-  fetch(ref: PublicationRef, { hasLatestLists = false } = {}): Download {
-    const key = `${ref.name} ${ref.digest}`;
-    const known = this.#downloads.get(key);
-    const isOver = known?.failedAtMs !== undefined && (hasLatestLists || Date.now() - known.failedAtMs > REST_MS);
-    if (known && !isOver) return known;
-    if (trustedPublishers(this.tenantId).fingerprints.length === 0) {
-      return { startedAtMs: Date.now(), ended: Promise.resolve(TRUSTS_NOBODY) };
-    }
-
-    const download: Download = {
-      startedAtMs: Date.now(),
-      ended: this.#download(ref, hasLatestLists).then(
-        () => void this.#downloads.delete(key),
-        (error) => {
-          download.failedAtMs = Date.now();
-          return messageOf(error);
-        },
-      ),
-    };
-    this.#downloads.set(key, download);
-    return download;
+  /** For whoever has just followed the lists. Resolves to why the version cannot be had, or to nothing once `use` has it. */
+  async obtain(ref: PublicationRef): Promise<string | undefined> {
+    return this.use(ref) ? undefined : this.#start(ref, { hasLatestLists: true }).ended;
   }
 
   /** A gateway may name a version before this machine has it. The last good one stands in, where it has the command. */
@@ -100,17 +81,44 @@ export class Publications {
     let version = this.use(ref);
     let cause: unknown;
     if (!version) {
-      const { inUse } = store.state;
-      const lastGood = inUse === undefined ? undefined : signing(store.find(inUse));
-      const { startedAtMs, ended } = this.fetch(ref);
+      const lastGood = signing(store.inUse);
+      const { startedAtMs, ended } = this.#restingAfter(ref) ?? this.#start(ref, { hasLatestLists: false });
       cause = await (lastGood ? byDeadline(ended, startedAtMs + Math.min(PATIENCE_MS, timeoutMs / 2)) : ended);
       version = this.use(ref) ?? lastGood;
     }
 
-    const hook = { id: digestOf(definition), definition };
+    const hook = { id: digestOf(definition), definition, isPublished: true };
     const root = signing(version)?.root;
     if (root) return { hook: { ...hook, pluginRoot: root, pluginData: pluginData(store.path) } };
     return { hook, refusal: refusalOf(definition, ref, typeof cause === "string" ? cause : UNSIGNED_COMMAND) };
+  }
+
+  /** A download that has just failed. */
+  #restingAfter(ref: PublicationRef): Download | undefined {
+    const download = this.#downloads.get(keyOf(ref));
+    return Date.now() - (download?.failedAtMs ?? 0) < REST_MS ? download : undefined;
+  }
+
+  /** Or joins the download that is under way. */
+  #start(ref: PublicationRef, { hasLatestLists }: { hasLatestLists: boolean }): Download {
+    const known = this.#downloads.get(keyOf(ref));
+    if (known && known.failedAtMs === undefined) return known;
+    if (trustedPublishers(this.tenantId).fingerprints.length === 0) {
+      return { startedAtMs: Date.now(), ended: Promise.resolve(TRUSTS_NOBODY) };
+    }
+
+    const download: Download = {
+      startedAtMs: Date.now(),
+      ended: this.#download(ref, hasLatestLists).then(
+        () => void this.#downloads.delete(keyOf(ref)),
+        (error) => {
+          download.failedAtMs = Date.now();
+          return messageOf(error);
+        },
+      ),
+    };
+    this.#downloads.set(keyOf(ref), download);
+    return download;
   }
 
   async #download({ name, digest }: PublicationRef, hasLatestLists: boolean): Promise<void> {
@@ -124,8 +132,7 @@ export class Publications {
     if (obstacle) throw new Error(obstacle);
 
     const store = this.#storeOf(name);
-    const { inUse } = store.state;
-    const before = inUse === undefined ? undefined : store.find(inUse);
+    const before = store.inUse;
     const pieces: Pieces = before ? await piecesUnder(before.root, before.publication.files) : new Map();
     const missing = piecesIn(publication).filter((piece) => !pieces.has(piece));
     await store.add(digest, publication, new Map([...pieces, ...(await downloadPieces(this.api, missing))]));
@@ -141,6 +148,10 @@ export class Publications {
   #storeOf(name: string): FolderStore {
     return cached(this.#stores, name, () => new FolderStore(this.tenantId, name));
   }
+}
+
+function keyOf({ name, digest }: PublicationRef): string {
+  return `${name} ${digest}`;
 }
 
 function refusalOf(hook: HookDefinition, folder: PublicationRef, cause: string): Failure {

@@ -1,6 +1,9 @@
 import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
+import { prepareDevice } from "../../support/device.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { installedFor } from "../../support/installed-device.ts";
 import { bash } from "../../support/payloads.ts";
@@ -141,8 +144,37 @@ describe.concurrent("hookyard apply", () => {
     expect(answer).toContain("trusts no publisher");
     expect(answer).not.toContain("first");
 
+    const coverage = async () => (await device.owner.status()).coverage;
+    await until(async () => (await coverage()) === "failing", "the device's report");
+    expect((await device.status()).policy.fault).toContain("trusts no publisher");
+
     await tenant.cli(["publishers", "trust", admin.fingerprint], { home: device.home });
     expect((await device.send("PreToolUse")).text).toContain("first");
+    await until(async () => (await coverage()) !== "failing", "its next report");
+  });
+
+  it("reaches a device that only holds a lease, for its background commands too", async (context) => {
+    const { tenant, admin } = await setUp();
+    const noting = {
+      ...GUARD,
+      name: "note",
+      command: `${GUARD.command} >"$CLAUDE_PROJECT_DIR/note" 2>&1`,
+      async: true,
+    };
+    const folder = policyFolder("first", { "hooks/hooks.json": hooksFile(GUARD, noting) });
+    await admin.run("apply", folder.dir);
+    const device = await prepareDevice(tenant);
+    context.onTestFinished(() => device.stop());
+    await tenant.cli(["publishers", "trust", admin.fingerprint, "--tenant", tenant.id], { home: device.home });
+    await device.start();
+    const says = async () => (await tenant.send("PreToolUse", undefined, { key: device.ingestKey })).text;
+    expect(await says()).toContain("first");
+    const note = join(device.root, "note");
+    await until(() => existsSync(note) && readFileSync(note, "utf8") === "first\n", "the background command");
+
+    folder.write("guard.sh", denying("second"));
+    await admin.run("apply", folder.dir);
+    await until(async () => (await says()).includes("second"), "the second version");
   });
 });
 

@@ -28,7 +28,7 @@ describe.concurrent("hookyard test", () => {
       ],
       "tests/more/as saved.json": `\uFEFF// A comment.\r\n${JSON.stringify(testCase("ls", "none"))}\r\n`,
       "tests/wrong.json": [testCase("ls", "allow"), testCase("risky", "deny", { reason: "other words" })],
-      "tests/fixture.json": bash("ls"),
+      "tests/fixture.json": "{ broken on purpose",
     });
     const { code, stdout } = await runCli(["test", dir, "--json"]);
     const report = JSON.parse(stdout);

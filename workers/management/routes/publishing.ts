@@ -26,6 +26,7 @@ import {
   withFolder,
   withPublication,
 } from "../publishing/folders.ts";
+import { readPieces } from "../publishing/pieces.ts";
 import { publishingOf, withPublishers } from "../publishing/publishers.ts";
 import { changesBetween } from "../rollout/versions.ts";
 import { json, NO_CONTENT, ok, route } from "../route.ts";
@@ -120,11 +121,7 @@ export const publishingRoutes = new OpenAPIHono()
       request: { body: json(DigestsSchema) },
       responses: ok(PiecesSchema),
     }),
-    async (c) => {
-      const { env, tenant } = c.var.call;
-      const pieces = await filesOf(env, tenant.id).read(c.req.valid("json").digests);
-      return c.json({ pieces: pieces.map((bytes) => Buffer.from(bytes).toString("base64")) });
-    },
+    async (c) => c.json({ pieces: await readPieces(c.var.call, c.req.valid("json").digests) }),
   )
   .openapi(
     route(adminOrDevice, {
