@@ -59,7 +59,7 @@ export class TrialMachine {
   }
 
   async start(): Promise<void> {
-    await writeTree(join(this.#scratch, "folder"), this.folder.files, this.folder.pieces, { flush: false });
+    await writeTree(join(this.#scratch, "folder"), this.folder, { flush: false });
     for (const name of ["project", "data"]) mkdirSync(join(this.#scratch, name));
   }
 

@@ -10,7 +10,7 @@ import { Lru } from "../../../shared/util/lru.ts";
 import { tryParseJson } from "../../../shared/util/text.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { publishedPath } from "../../base/trusted-publishers.ts";
-import { type Pieces, writeTree } from "./tree.ts";
+import { type TreeContent, writeTree } from "./tree.ts";
 
 /** A background command may still be using the files of a version that was replaced. */
 const RETIRED_MS = 3_600_000;
@@ -66,12 +66,12 @@ export class FolderStore {
     return publication && { digest, root, publication };
   }
 
-  async add(digest: string, publication: Publication, pieces: Pieces): Promise<void> {
+  async add(digest: string, publication: Publication, content: TreeContent): Promise<void> {
     await mkdir(this.path, { recursive: true, mode: 0o700 });
     await this.#removeRetired();
     const draft = await mkdtemp(join(this.path, "draft-"));
     try {
-      await writeTree(join(draft, "files"), publication.files, pieces, { flush: true });
+      await writeTree(join(draft, "files"), content, { flush: true });
       await writeFile(join(draft, "publication.json"), JSON.stringify(publication), { flush: true });
       if (this.find(digest)) return;
       await rm(this.#directoryOf(digest), { recursive: true, force: true });

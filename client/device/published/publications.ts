@@ -20,7 +20,7 @@ import { saveTrustedPublishers, trustedPublishers } from "../../base/trusted-pub
 import type { FoundHook } from "../local-hook.ts";
 import { pluginData } from "../surroundings.ts";
 import { FolderStore, type HeldVersion } from "./folder-store.ts";
-import { type Pieces, piecesUnder } from "./tree.ts";
+import { intactUnder } from "./tree.ts";
 
 /** How long into a download a call still waits for it, if the version before has its command too. */
 const PATIENCE_MS = 2000;
@@ -132,10 +132,13 @@ export class Publications {
     if (obstacle) throw new Error(obstacle);
 
     const store = this.#storeOf(name);
+    const { files } = publication;
     const before = store.inUse;
-    const pieces: Pieces = before ? await piecesUnder(before.root, before.publication.files) : new Map();
-    const missing = piecesIn(publication).filter((piece) => !pieces.has(piece));
-    await store.add(digest, publication, new Map([...pieces, ...(await downloadPieces(this.api, missing))]));
+    const known = new Set(before?.publication.files.map(digestOf));
+    const unchanged = files.filter((file) => known.has(digestOf(file)));
+    const intact = await intactUnder(before?.root ?? "", unchanged);
+    const pieces = await downloadPieces(this.api, piecesIn({ files: files.filter(({ path }) => !intact.has(path)) }));
+    await store.add(digest, publication, { files, pieces, intact });
   }
 
   #obstacleTo({ name, sequence }: Publication, signer: string): string | undefined {

@@ -293,6 +293,7 @@ const SETTINGS: PackRule[] = [
       "{hookyard,hookyard-client} {uninstall,except,pause,import,apply,rollback,login,join}",
       "{hookyard,hookyard-client} {hooks,packs,keys,device,tenants} {remove,delete,revoke,disable,set,edit,add,create,trust,untrust,approve}",
       "{hookyard,hookyard-client} settings set",
+      "{hookyard,hookyard-client} publishers {add,withdraw,confirm,trust,reset}",
       "{npm,pnpm,yarn} {uninstall,remove,rm} {hookyard,hookyard-client}",
       "{node,bun} *hookyard* {uninstall,pause}",
       ...SWITCHING_HOOKS_OFF,

@@ -99,15 +99,18 @@ describe.concurrent("hookyard apply", () => {
     expect((await admin.run("apply", folder.dir)).uploadedBytes).toBeLessThan(2000);
   });
 
-  it("keeps a plugin's data folder over its versions", async (context) => {
+  it("keeps a plugin's data folder over its versions, and nothing that a script did to the signed files", async (context) => {
     const { tenant, admin } = await setUp();
-    const folder = policyFolder("", { "guard.sh": `echo kept >"$CLAUDE_PLUGIN_DATA/note"; ${denying("first")}` });
+    const folder = policyFolder("", {
+      "guard.sh": `echo kept >"$CLAUDE_PLUGIN_DATA/note"; echo edited >"$CLAUDE_PLUGIN_ROOT/list"; ${denying("first")}`,
+      list: "signed",
+    });
     await admin.run("apply", folder.dir);
     const device = await trustingDevice(context, tenant, admin);
     await device.comesToSay("first");
-    folder.write("guard.sh", 'cat "$CLAUDE_PLUGIN_DATA/note" >&2; exit 2');
+    folder.write("guard.sh", 'echo $(cat "$CLAUDE_PLUGIN_DATA/note" "$CLAUDE_PLUGIN_ROOT/list") >&2; exit 2');
     await admin.run("apply", folder.dir);
-    await device.comesToSay("kept");
+    await device.comesToSay("kept signed");
   });
 
   it("shows the difference and a backtest in a dry run, and changes nothing", async () => {
@@ -144,13 +147,12 @@ describe.concurrent("hookyard apply", () => {
     expect(answer).toContain("trusts no publisher");
     expect(answer).not.toContain("first");
 
-    const coverage = async () => (await device.owner.status()).coverage;
-    await until(async () => (await coverage()) === "failing", "the device's report");
-    expect((await device.status()).policy.fault).toContain("trusts no publisher");
+    const fault = async () => (await device.status()).policy.fault;
+    expect(await until(fault)).toContain("trusts no publisher");
 
     await tenant.cli(["publishers", "trust", admin.fingerprint], { home: device.home });
     expect((await device.send("PreToolUse")).text).toContain("first");
-    await until(async () => (await coverage()) !== "failing", "its next report");
+    await until(async () => (await fault()) === undefined, "the end of the fault");
   });
 
   it("reaches a device that only holds a lease, for its background commands too", async (context) => {
