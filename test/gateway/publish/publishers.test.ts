@@ -3,6 +3,7 @@ import { signed } from "../../../shared/protocol/publisher.ts";
 import { runCli } from "../../support/cli.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { denying, policyFolder, publisherOf, trustingDevice } from "../../support/policy-folder.ts";
+import { until } from "../../support/wait.ts";
 
 async function setUp() {
   const tenant = await sharedGateway().tenant();
@@ -64,6 +65,7 @@ describe.concurrent("publishers", () => {
     await other.run("publishers", "reset", "--yes");
     await other.run("apply", folder.dir);
     await device.program.waitFor(/a publisher whom this machine does not trust/);
+    await until(async () => (await device.owner.status()).coverage === "failing", "the device's report");
     expect(await device.says()).toContain("first");
 
     // The rest of the policy still arrives.
