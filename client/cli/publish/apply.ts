@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { canReplay } from "../../../shared/core/backtest/replay.ts";
 import { commandOf } from "../../../shared/core/policy/published.ts";
 import type { Backtest } from "../../../shared/protocol/backtest.ts";
@@ -8,7 +9,7 @@ import type { FolderResult, Publication, PublishedFile } from "../../../shared/p
 import { signerOf } from "../../../shared/protocol/publisher.ts";
 import type { ConfigChange } from "../../../shared/protocol/version.ts";
 import { Api } from "../../base/api.ts";
-import { count, printResult } from "../../base/output.ts";
+import { count, findingLine, printResult, warn } from "../../base/output.ts";
 import { downloadPublication } from "../../base/pieces.ts";
 import { publisherKey } from "../../base/publisher-key.ts";
 import { trustedPublishers, trustPublisher } from "../../base/trusted-publishers.ts";
@@ -43,7 +44,7 @@ interface Plan extends FolderResult {
 export async function applyCommand(directory: string, options: ApplyOptions): Promise<void> {
   const api = new Api();
   const folder = await readFolder(directory, optionValues(options.option ?? []));
-  const name = parseInput(NameSchema, options.name ?? folder.name);
+  const { name } = parseInput(z.object({ name: NameSchema }), { name: options.name ?? folder.name });
   const tests = await testFolder(folder);
   if (tests.failed > 0) {
     printResult({ name, tests }, options, ...testLines(tests));
@@ -51,6 +52,7 @@ export async function applyCommand(directory: string, options: ApplyOptions): Pr
   }
 
   const plan = await planFor(api, name, folder);
+  refuseLossByMistake(plan);
   const files = fileChanges(plan.before?.files ?? [], plan.content.files);
   const changes = plan.changes.flatMap(asWritten);
   const warnings = [...folder.warnings, ...plan.warnings];
@@ -101,6 +103,15 @@ async function planFor(api: Api, name: string, folder: PolicyFolder): Promise<Pl
   const content = { commands, files: commands.length > 0 ? folder.files : [] };
   const before = result.replaces && (await downloadPublication(api, result.replaces.digest));
   return { ...result, name, folder, content, before };
+}
+
+/** A hook under a mistyped event is skipped with a warning, and must not take a whole team's guard with it. */
+function refuseLossByMistake({ folder, changes }: Plan): void {
+  const skipped = folder.warnings.filter(({ message }) => message.startsWith("Skipped"));
+  const removed = changes.find(({ part, kind }) => part === "hooks" && kind === "removed");
+  if (!removed || skipped.length === 0) return;
+  warn(...skipped.map(findingLine));
+  throw new Error(`This would remove the hook "${removed.name}", perhaps by mistake. Mend or delete what is skipped.`);
 }
 
 async function publish(api: Api, plan: Plan): Promise<{ version: number; publisher: string; uploadedBytes: number }> {

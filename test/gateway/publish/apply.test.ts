@@ -76,6 +76,8 @@ describe.concurrent("hookyard apply", () => {
     expect((await admin.run("apply", folder.dir)).version).toBe(version + 2);
     expect(await tenant.api.list("/v1/hooks")).toMatchObject([{ id: other.id }, { name: "guard", enabled: true }]);
 
+    folder.write("hooks/hooks.json", { hooks: { PreToolUs: [{ hooks: [GUARD] }] } });
+    expect((await admin.cli("apply", folder.dir)).stderr).toMatch(/"PreToolUs".*would remove the hook "guard"/s);
     folder.write("hooks/hooks.json", { hooks: {} });
     await admin.run("apply", folder.dir);
     expect(await tenant.api.list("/v1/hooks")).toMatchObject([{ id: other.id }]);
