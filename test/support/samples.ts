@@ -50,6 +50,11 @@ export function sampleProject(files: Record<string, string>, morePackages: Recor
   return {
     dir,
     compile: () => node([binOf("typescript", "tsc")]),
-    run: (file: string, env: object) => node(["--import", import.meta.resolve("tsx"), file], env),
+    /** `under` is a Node program that takes the command as its last arguments. */
+    run: (file: string, env: object, under: string[] = []) =>
+      node(
+        [...under, ...(under.length > 0 ? [process.execPath] : []), "--import", import.meta.resolve("tsx"), file],
+        env,
+      ),
   };
 }
