@@ -57,8 +57,10 @@ export async function judge<Event extends AcceptedEvent>(
 
   const readings = hearings.map((hearing) => hearing.readings);
   const isWatched = first.selection.stages.length > 0;
-  const merged = translation ? verdictOnCall(readings, translation, isWatched) : first.readings[0].chain.verdict;
-  const { verdict, note } = cap ? await cap.apply(merged) : { verdict: merged, note: undefined };
+  const merged = translation
+    ? verdictOnCall(readings, translation, isWatched)
+    : { verdict: first.readings[0].chain.verdict, lost: [] };
+  const { verdict, lost } = cap ? await cap.apply(merged.verdict) : merged;
   const recorded = asRecorded(verdict);
   const stored = await Promise.all(hearings.map((hearing) => storeDeliveries(hearing, recorded)));
 
@@ -67,7 +69,7 @@ export async function judge<Event extends AcceptedEvent>(
   const answered = error ? undefined : await answer(verdict, hearings, state);
   if (answered && refusal) answered.headers[HEADER.delivery] = "refused";
 
-  const notes = [...(note ? [note] : []), ...(refusal ? [refusal.message] : []), ...(answered?.notes ?? [])];
+  const notes = [...lost, ...(refusal ? [refusal.message] : []), ...(answered?.notes ?? [])];
   const judged = hearings.map((hearing, index): JudgedPart => {
     const judgement = judgementOf(hearing, recorded, stored[index]?.runs ?? [], notes, answered?.body ?? "");
     return { event: hearing.event, judgement };

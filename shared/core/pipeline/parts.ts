@@ -6,7 +6,7 @@ import type { HookRun } from "../../protocol/trace.ts";
 import { type RawJson, writeJson } from "../../util/json/raw.ts";
 import { compact } from "../../util/json/scan.ts";
 import type { Translation } from "../agents/agent.ts";
-import { degrade } from "../agents/degrade.ts";
+import { type Degraded, degrade } from "../agents/degrade.ts";
 import { textOfResponse } from "../agents/translation/output.ts";
 import type { ChainResult } from "../engine/chain.ts";
 import { type Effect, isRewrite } from "../formats/effects.ts";
@@ -63,7 +63,7 @@ export function tellingRuns(readings: readonly Heard[]): HookRun[] {
 }
 
 /** The verdict on a whole call, with its input in the agent's terms. `parts` has each reading of each part. */
-export function verdictOnCall(parts: readonly Heard[][], translation: Translation, isWatched: boolean): Verdict {
+export function verdictOnCall(parts: readonly Heard[][], translation: Translation, isWatched: boolean): Degraded {
   const all = parts.flat();
   const verdict = strongest(all.map(({ chain }) => chain.verdict));
 
@@ -78,11 +78,12 @@ export function verdictOnCall(parts: readonly Heard[][], translation: Translatio
   const effects = verdict.effects.filter((effect) => !isRewrite(effect));
   if ((isRewritten && !input) || outputs.length > 1) {
     // As for any rewrite that a client would ignore.
-    return degrade(verdict, { decisions: row.decisions, effects: effects.map(({ name }) => name) }).verdict;
+    const because = "it cannot be put in the terms of this agent's tool.";
+    return degrade(verdict, { decisions: row.decisions, effects: effects.map(({ name }) => name), because });
   }
   const rewrites: Effect[] = outputs.map((value) => ({ name: "updatedToolOutput", value }));
   if (input && row.effects.includes("updatedInput")) rewrites.push({ name: "updatedInput", value: input });
-  return { ...verdict, effects: [...effects, ...rewrites] };
+  return { verdict: { ...verdict, effects: [...effects, ...rewrites] }, lost: [] };
 }
 
 /** A call is allowed only if all of it is. */

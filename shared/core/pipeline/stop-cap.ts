@@ -1,5 +1,6 @@
 import type { JsonDocument } from "../../protocol/document.ts";
 import { MAX_STOP_BLOCKS } from "../../protocol/limits.ts";
+import type { Degraded } from "../agents/degrade.ts";
 import { isStop } from "../formats/effects.ts";
 import type { Verdict } from "../formats/format.ts";
 import type { SessionState } from "./session-state.ts";
@@ -26,16 +27,17 @@ export class StopCap {
   }
 
   /** A block that cannot be counted is not sent either. */
-  async apply(verdict: Verdict): Promise<{ verdict: Verdict; note?: string }> {
+  async apply(verdict: Verdict): Promise<Degraded> {
     const effects = verdict.effects.filter(({ name }) => name !== "additionalContext");
     const goesOn = (verdict.decision === "block" || effects.length < verdict.effects.length) && !effects.some(isStop);
     const { state, key, count } = this;
     const isCapped = count !== undefined && count >= MAX_STOP_BLOCKS;
-    if (goesOn && count !== undefined && !isCapped && (await state.setStopBlocks(key, count + 1))) return { verdict };
+    if (goesOn && count !== undefined && !isCapped && (await state.setStopBlocks(key, count + 1)))
+      return { verdict, lost: [] };
 
     if (count) await state.setStopBlocks(key, 0);
-    if (!goesOn) return { verdict };
+    if (!goesOn) return { verdict, lost: [] };
     const note = isCapped ? CAPPED : "A hook's block could not be counted, so the agent may stop.";
-    return { verdict: { reasons: [], effects: [...effects, { name: "systemMessage", value: note }] }, note };
+    return { verdict: { reasons: [], effects: [...effects, { name: "systemMessage", value: note }] }, lost: [note] };
   }
 }

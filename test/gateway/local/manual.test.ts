@@ -4,6 +4,7 @@ import { expect, it } from "vitest";
 import { createProgram } from "../../../client/cli/program.ts";
 import { ROOT } from "../../../scripts/wrangler-config.ts";
 import { sharedGateway } from "../../support/gateway.ts";
+import { agentsPage } from "../../support/reference/agents.ts";
 import { apiPage } from "../../support/reference/api.ts";
 import { cliPage } from "../../support/reference/cli.ts";
 import { eventsPage } from "../../support/reference/events.ts";
@@ -12,6 +13,7 @@ import { settingsPage } from "../../support/reference/settings.ts";
 import { starterPackPage } from "../../support/reference/starter-pack.ts";
 
 const GENERATORS = {
+  "docs/reference/agents.md": agentsPage,
   "docs/reference/api.md": apiPage,
   "docs/reference/cli.md": cliPage,
   "docs/reference/events.md": eventsPage,

@@ -56,14 +56,16 @@ export function calls(call: NativeCall, isBeforeRun: boolean, mcpNames: Readonly
 
 /** Beside other commands, `apply_patch` runs as a program and fires no event of its own. */
 function filesPatchedInShell(line: string, { cwd = "/", home }: NativeCall): Call[] {
-  if (!line.includes("***")) return [];
+  if (!line.includes("*** Begin Patch")) return [];
   const tag = ONLY_A_PATCH.exec(line)?.[1];
   const end = `\n${tag}\n`;
   const ended = `${line.trimEnd()}\n`;
   if (tag !== undefined && ended.indexOf(end) === ended.length - end.length) return [];
 
-  return readShell(line, { cwd, home: home ?? "~" })
-    .commands.filter(({ program }) => PATCH_PROGRAM.test(program))
+  const { commands, unreadable } = readShell(line, { cwd, home: home ?? "~" });
+  if (unreadable) return patchCalls(line, { cwd, home }).calls;
+  return commands
+    .filter(({ program }) => PATCH_PROGRAM.test(program))
     .flatMap((command) => patchCalls(command.args[0] ?? command.input ?? "", { cwd: command.cwd, home }).calls);
 }
 

@@ -10,7 +10,7 @@ export function answer(message: Message, { name, canLoop }: NativeEvent): object
     case "PreToolUse":
       return {
         permissionDecision: decision === "block" ? "deny" : decision,
-        permissionDecisionReason: decision && reason,
+        permissionDecisionReason: reason ?? message.question,
         modifiedArgs: input,
         additionalContext: context,
       };

@@ -60,14 +60,21 @@ export function calls(call: NativeCall, mcp: unknown): Calls {
   if (several.length > 0) return severalCalls(several);
 
   // If a relative path names no file, `replace` edits one of that name in some other folder.
-  const { file_path: path, dir_path: directory } = input;
+  const { file_path: path } = input;
   const isLoose = call.name === "replace" && typeof path === "string" && !/^(?:[\\/]|[a-z]:)/i.test(path);
   const exactInput = isLoose ? { ...input, file_path: absolutePath(path, { ...call, home: undefined }) } : undefined;
 
-  const own = toolCall({ ...call, input: exactInput ?? input }, tool);
-  const cwd = tool.as === "Bash" && typeof directory === "string" ? absolutePath(directory, call) : undefined;
-  const alternatives = otherReadings(input).flatMap((other) => toolCall({ ...call, input: other }, tool).calls);
-  return { ...own, exactInput, calls: own.calls.map((each) => ({ ...each, cwd, alternatives })) };
+  const own = callWith(exactInput ?? input, call, tool);
+  const alternatives = otherReadings(input).flatMap((other) => callWith(other, call, tool).calls);
+  return { ...own, exactInput, calls: own.calls.map((each) => ({ ...each, alternatives })) };
+}
+
+/** A shell command runs in its `dir_path`. */
+function callWith(input: Fields, call: NativeCall, tool: Tool): Calls {
+  const own = toolCall({ ...call, input }, tool);
+  if (tool.as !== "Bash" || typeof input.dir_path !== "string") return own;
+  const cwd = absolutePath(input.dir_path, call);
+  return { ...own, calls: own.calls.map((each) => ({ ...each, cwd })) };
 }
 
 /** The input of one call for each address or file, if the tool takes several. */

@@ -5,6 +5,7 @@ import { HEADER } from "../../../protocol/headers.ts";
 import { MAX_BODY_BYTES, MAX_CALL_PARTS } from "../../../protocol/limits.ts";
 import { isObject, RawJson, writeJson } from "../../../util/json/raw.ts";
 import { memberSpans } from "../../../util/json/scan.ts";
+import { MAX_PATH_CHARS } from "../../match/glob.ts";
 import type { Agent, AgentEvent, Part, Translation, TranslationContext } from "../agent.ts";
 import type { Call, Calls, Fields, NativeCall } from "./calls.ts";
 import type { NativeEvent } from "./events.ts";
@@ -75,9 +76,12 @@ function translate(client: Client, native: JsonDocument, sent: Source, context: 
     return { source, native, parts: [{ payload, alternatives: [] }], nativeInput: () => undefined };
   }
 
+  if (name.length > MAX_PATH_CHARS)
+    throw new GatewayError("unreadable", "The event is not valid. Its tool's name is too long.");
   const where = { cwd: event.string("cwd"), home: context.headers.get(HEADER.home) || undefined };
   const call = { name, input: event.value.tool_input, raw: event.member("tool_input"), ...where };
-  const { calls, nativeInput, exactInput } = client.calls(call, event, mcpNamesIn(context.hooks));
+  const read = (each: NativeCall): Calls => client.calls(each, event, mcpNamesIn(context.hooks));
+  const { calls, nativeInput, exactInput } = withBothTildes(call, read);
   const output = source === sent ? client.output(event) : undefined;
   return {
     source,
@@ -86,6 +90,21 @@ function translate(client: Client, native: JsonDocument, sent: Source, context: 
     nativeInput: (inputs) => asRaw(nativeInput(inputs)),
     exactInput: asRaw(exactInput),
   };
+}
+
+/** Not every tool takes `~` for the home folder, and to one that does not, `~/../a` is a file of the project. */
+function withBothTildes(call: NativeCall, read: (call: NativeCall) => Calls): Calls {
+  const expanded = read(call);
+  const text = call.raw?.text ?? "";
+  if (!text.includes("~") || !/\.\.|%2e/i.test(text)) return expanded;
+
+  const literal = read({ ...call, home: `${call.cwd}/~` }).calls;
+  const calls = expanded.calls.map((each, index) => {
+    const other = literal[index];
+    if (!other || writeJson(other) === writeJson(each)) return each;
+    return { ...each, alternatives: [...(each.alternatives ?? []), other, ...(other.alternatives ?? [])] };
+  });
+  return { ...expanded, calls };
 }
 
 function partsOf(calls: Call[], common: Fields, output: unknown, maxChars: number): Translation["parts"] {

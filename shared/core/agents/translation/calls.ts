@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isObject, RawJson } from "../../../util/json/raw.ts";
 import { isWindowsPath } from "../../match/glob.ts";
-import { expandTilde, resolvePath } from "../../match/shell/paths.ts";
+import { resolvePath } from "../../match/shell/paths.ts";
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -75,9 +75,9 @@ export function severalCalls(calls: Call[]): Calls {
 }
 
 export function absolutePath(path: string, { cwd, home }: Pick<NativeCall, "cwd" | "home">): string {
-  const expanded = home === undefined ? path : expandTilde(path, home);
-  if (cwd === undefined || isWindowsPath(expanded) || /^~(?:\/|$)/.test(expanded)) return expanded;
-  return isWindowsPath(cwd) ? `${cwd}\\${expanded}` : resolvePath(cwd, expanded);
+  if (/^~(?:\/|$)/.test(path)) return home === undefined ? path : resolvePath(home, `.${path.slice(1)}`);
+  if (cwd === undefined || isWindowsPath(path)) return path;
+  return isWindowsPath(cwd) ? `${cwd}\\${path}` : resolvePath(cwd, path);
 }
 
 export function parsed(input: RawJson | undefined): Fields {

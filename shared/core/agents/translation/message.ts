@@ -8,8 +8,10 @@ import { textOfResponse } from "./output.ts";
 /** What there is to tell a client, in plain texts. None is blank, since a client may then drop the whole answer. */
 export interface Message {
   decision: Decision | undefined;
-  /** Set with a block, and with an `ask` that has one. */
+  /** Set with a block, and with nothing else. */
   reason: string | undefined;
+  /** Why the user is asked. */
+  question: string | undefined;
   /** Whether a block is a hook's own, and not what a failure, a stop or a rewrite became. */
   isHooksOwn: boolean;
   /** Set if the turn is to end. */
@@ -28,7 +30,8 @@ export function messageOf({ decision, reasons, effects, failure, isSubstitute }:
   const output = (merged.updatedToolOutput ?? merged.updatedMCPToolOutput) as unknown;
   return {
     decision,
-    reason: joined(...reasons) ?? (decision === "block" ? NO_REASON : undefined),
+    reason: decision === "block" ? (joined(...reasons) ?? NO_REASON) : undefined,
+    question: decision === "ask" ? joined(...reasons) : undefined,
     isHooksOwn: !failure && !isSubstitute,
     stopReason: merged.continue === false ? (joined(merged.stopReason) ?? "A hook ended the turn.") : undefined,
     context: joined(merged.additionalContext),

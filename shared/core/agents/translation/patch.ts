@@ -1,6 +1,8 @@
-import { absolutePath, type Call, type Calls, type Fields, type NativeCall, parsed } from "./calls.ts";
+import { absolutePath, type Call, type Calls, type Fields, type NativeCall, parsed, severalCalls } from "./calls.ts";
 
 // The patch format of OpenAI's models, which Codex and Copilot CLI both apply.
+
+type Where = Pick<NativeCall, "cwd" | "home">;
 
 /** What a patch does to one file. */
 interface Section {
@@ -13,12 +15,27 @@ interface Section {
   body: string[];
 }
 
-// The clients trim a header as Rust does, to which U+0085 is a space as well.
-const HEADER = /^[\s\x85]*\*\*\* (Add File|Update File|Delete File|Move to):(.*)$/s;
-const NOT_SPACE = /[^\s\x85](?:.*[^\s\x85])?/s;
+// Codex trims a header as Rust does, to which U+0085 is a space as well.
+const HEADER = /^[\s\x85]*\*\*\* (Add File|Update File|Delete File|Move to): ?(.*)$/s;
+const TO_LAST_WORD = /^.*[^\s\x85]/s;
+const ODD_LINE_BREAK = /\r(?!\n)|[\v\f\x85\u2028\u2029]/g;
+const SPACES_BEFORE_PATH = /(?<=File:|Move to:)[^\S\n]+/g;
 
 /** One call for each file that a patch adds, changes, moves or deletes. None if the text is no patch. */
-export function patchCalls(patch: string, where: Pick<NativeCall, "cwd" | "home">): Calls {
+export function patchCalls(patch: string, where: Where): Calls {
+  const strict = callsIn(patch, where);
+  // The clients differ: Copilot also ends a line at a lone CR, and Codex keeps the spaces before a path.
+  const tidied = patch.replace(ODD_LINE_BREAK, "\n").replace(SPACES_BEFORE_PATH, " ");
+  if (tidied === patch) return strict;
+
+  const keyOf = ({ name, input }: Call): string =>
+    JSON.stringify([name, (input as Fields).file_path, (input as Fields).deleted]);
+  const known = new Set(strict.calls.map(keyOf));
+  const more = callsIn(tidied, where).calls.filter((call) => !known.has(keyOf(call)));
+  return more.length === 0 ? strict : severalCalls([...strict.calls, ...more]);
+}
+
+function callsIn(patch: string, where: Where): Calls {
   const lines = patch.split("\n");
   const files = sectionsOf(lines).flatMap((section) => callsOf(section, where).map((call) => ({ section, call })));
 
@@ -41,7 +58,7 @@ function sectionsOf(lines: readonly string[]): Section[] {
   for (const [index, written] of lines.entries()) {
     const line = written.endsWith("\r") ? written.slice(0, -1) : written;
     const [, kind, rest = ""] = HEADER.exec(line) ?? [];
-    const path = NOT_SPACE.exec(rest)?.[0] ?? "";
+    const path = TO_LAST_WORD.exec(rest)?.[0] ?? "";
     const isContext = open?.action === "Update" && line.startsWith(" ");
 
     if (kind === "Move to") {
@@ -60,7 +77,7 @@ function sectionsOf(lines: readonly string[]): Section[] {
   return sections;
 }
 
-function callsOf({ action, path, movedTo, body }: Section, where: Pick<NativeCall, "cwd" | "home">): Call[] {
+function callsOf({ action, path, movedTo, body }: Section, where: Where): Call[] {
   const file_path = absolutePath(path, where);
   const linesWithout = (sign: string): string[] =>
     body.filter((line) => !line.startsWith(sign) && !line.startsWith("@@")).map((line) => line.slice(1));
