@@ -103,7 +103,8 @@ describe("send", () => {
     const [plain, json] = await Promise.all(
       [[], ["--json"]].map((more) => tenant.cli(["send", "-", ...more], { stdin })),
     );
-    expect(plain.stdout).toContain("Verdict:  block\nReason:   no\\u001b[2J\\u009b\\u202e\\nTrace: forged\n");
+    expect(plain.stdout).toContain("Verdict:  block\nReason:   no\\u001b[2J\\u009b\\u202e\n          Trace: forged\n");
+    expect(plain.stdout.match(/^Trace:.*/gm)).toEqual([expect.stringContaining("trc_")]);
     expect(plain.stdout + json.stdout).toMatch(/^[\n -~]*$/);
     expect(JSON.parse(json.stdout)).toMatchObject({ event: "pre_query", verdict: "block", reason: message });
   });
