@@ -34,7 +34,7 @@ const DEVICE_WINDOW_MS = 60_000;
 /** The alarms and the sweep that follow a batch. */
 const AFTERMATH_MS = 6000;
 const TOOL_CALL_EVERY_MS = 2000;
-const BATCH_WAITS_MS = [1000, 10_000, 30_000, 60_000];
+const BATCH_WAITS_MS = [1000, 10_000, 30_000];
 
 const RATES = [
   { name: "100 a second", everyMs: 10, sessions: 32 },

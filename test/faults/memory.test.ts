@@ -1,4 +1,4 @@
-import { beforeAll, expect, it } from "vitest";
+import { beforeEach, expect, it } from "vitest";
 import { specific } from "../support/answers.ts";
 import { type ServedGateway, startServe } from "../support/gateway.ts";
 import { inspectorEnv, peakMemoryDuring } from "../support/isolates.ts";
@@ -15,7 +15,7 @@ const LARGEST = `{"a":"🐢${"x".repeat(10 * MIB - 12)}"}`;
 
 let gateway: ServedGateway;
 
-beforeAll(async () => {
+beforeEach(async () => {
   gateway = await startServe({ env: inspectorEnv() });
   const liftCap = capMemory(gateway.workerdPids, PROCESS_CAP_MB);
   return () => {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { blockOf } from "../support/answers.ts";
+import { eventsIn } from "../support/deliveries.ts";
 import { hooksOn, startDevice } from "../support/device.ts";
 import { startServe } from "../support/gateway.ts";
 import { startModel, textOf } from "../support/model.ts";
@@ -38,10 +39,10 @@ it("loses no delivery, block or place while everything around it fails", {
     if (misbehaves(0.1)) return play(pick([...REFUSALS, ...GARBAGE]))(request, response);
     return request.text.includes("danger") ? blockOf("PreToolUse", "no") : undefined;
   });
-  const delivered = new Set();
+  const delivered = { "/single": new Set(), "/batched": new Set() };
   const audit = await startReceiver((request, response) => {
-    if (misbehaves(0.03)) return pick(REFUSALS)(request, response);
-    delivered.add(request.json.n);
+    if (misbehaves(0.03)) return pick([...REFUSALS, reply.status(413)])(request, response);
+    for (const { payload } of eventsIn(request)) delivered[request.path].add(payload.n);
     return misbehaves(0.03) ? play(pick(GARBAGE))(request, response) : undefined;
   });
   const model = await startModel(async (request) => {
@@ -54,7 +55,9 @@ it("loses no delivery, block or place while everything around it fails", {
   const tenant = await gateway.tenant();
   const closed = { onFailure: "block", timeoutMs: 1000 };
   await tenant.hook({ ...closed, handler: guard.handler });
-  await tenant.hook({ mode: "non-blocking", retryScheduleMs: Array(50).fill(200), handler: audit.handler });
+  const fed = { mode: "non-blocking", retryScheduleMs: Array(50).fill(200) };
+  await tenant.hook({ ...fed, handler: { type: "http", url: `${audit.url}/single` } });
+  await tenant.hook({ ...fed, handler: { type: "http", url: `${audit.url}/batched` }, batch: { maxWaitMs: 100 } });
   await tenant.api.put("/v1/model", { baseUrl: model.url, apiKey: "scripted-key" });
   for (let count = 0; count < PROMPT_HOOKS; count++) {
     await tenant.hook({ ...closed, event: "TaskCreated", handler: { type: "prompt", prompt: "Is this safe?" } });
@@ -139,7 +142,10 @@ it("loses no delivery, block or place while everything around it fails", {
   expect(outcomes.size, "each kind of event was both blocked and passed").toBe(6);
   expect(Math.min(accepted.length, tally.gatewayKills, tally.deviceKills)).toBeGreaterThan(0);
   await expect
-    .poll(() => accepted.filter((n) => !delivered.has(n)).length, { timeout: 180_000, interval: 500 })
+    .poll(() => accepted.filter((n) => Object.values(delivered).some((numbers) => !numbers.has(n))).length, {
+      timeout: 180_000,
+      interval: 500,
+    })
     .toBe(0);
   await expect.poll(async () => (await device.send("UserPromptSubmit")).text, { timeout: 60_000 }).toBe("");
   // A short run is still warming up, which the fixed allowances cover.

@@ -30,7 +30,7 @@ export interface PackedTrace {
 }
 
 /** No chunk covers a longer time, which tells a reader how far around a moment to look. */
-export const CHUNK_SPAN_MS = 5000;
+export const CHUNK_SPAN_MS = 30_000;
 
 const CHUNK_TRACES = 32;
 const CHUNK_CHARS = 128_000;

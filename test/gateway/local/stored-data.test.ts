@@ -38,9 +38,11 @@ it.each(readdirSync(FIXTURES).filter((name) => name.endsWith(".tar.gz")))(
     expect((await tenant.send("UserPromptSubmit", undefined, { key })).json.reason).toContain("device offline");
 
     await tenant.api.post(`${hooks.audit}/resume`);
-    for (const delivery of reads.deliveries.data) await tenant.api.post(`/v1/deliveries/${delivery.id}/resend`);
     const verified = () =>
       receiver.requests.map(({ text, headers }) => new Webhook(SIGNING_SECRET).verify(text, headers).n);
+    // The one that was pending needs no resend.
+    await expect.poll(verified).toEqual([2]);
+    for (const delivery of reads.deliveries.data) await tenant.api.post(`/v1/deliveries/${delivery.id}/resend`);
     await expect.poll(() => new Set(verified())).toEqual(new Set([0, 1, 2]));
   },
 );

@@ -57,6 +57,10 @@ export function deleteChunk(sql: SqlStorage, key: number): void {
   sql.exec("DELETE FROM chunk_terms WHERE rowid = CAST(? AS INTEGER)", key);
 }
 
+export function bodiesOf(sql: SqlStorage, key: number): string {
+  return sql.exec<{ bodies: string }>("SELECT bodies FROM chunks WHERE key = ?", key).one().bodies;
+}
+
 export function lastSeq(sql: SqlStorage): number {
   return sql.exec<{ seq: number | null }>("SELECT max(seq) AS seq FROM chunks").one().seq ?? 0;
 }

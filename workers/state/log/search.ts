@@ -3,7 +3,7 @@ import type { ListedTrace, LivePage, TraceFilter, TraceQuery } from "../../../sh
 import { firstIdAt, timeOfId } from "../../../shared/protocol/ids.ts";
 import type { Page } from "../../../shared/protocol/page.ts";
 import { expandTrace, type Trace } from "../../../shared/protocol/trace.ts";
-import { chunksAfter, chunksIn, type StoredChunk } from "./chunks.ts";
+import { bodiesOf, chunksAfter, chunksIn, type StoredChunk } from "./chunks.ts";
 import { headTest, listedTrace, passes, termsOfFilter, textTest } from "./filter.ts";
 import type { Rosters } from "./rosters.ts";
 
@@ -21,13 +21,13 @@ const END_OF_TIME_MS = 7_258_118_400_000;
 
 export function findTrace({ sql, rosters }: Store, id: string): Trace | undefined {
   const atMs = timeOfId(id);
-  const range = { sinceMs: atMs, untilMs: atMs, terms: [], withBodies: true };
+  const range = { sinceMs: atMs, untilMs: atMs, terms: [], withBodies: false };
 
   for (const chunk of chunksIn(sql, range)) {
     if (!chunk.heads.includes(id)) continue;
     const heads = headsOf(chunk);
     const index = heads.findIndex((head) => head.id === id);
-    const [head, body] = [heads[index], chunk.bodies.split("\n")[index]];
+    const [head, body] = [heads[index], bodiesOf(sql, chunk.key).split("\n")[index]];
     if (!head || !body) continue;
 
     const digest = head.rosterDigest;
