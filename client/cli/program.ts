@@ -32,7 +32,7 @@ import { refuseUnknownSubcommands } from "./options.ts";
 const COMMANDS_BY_JOB = {
   "Protect this machine:": [agents, device],
   "Write policy:": [packs, hooks, importHooks, except, secrets, settings],
-  "Try it before it counts:": [send, explain, backtest, shadow],
+  "Test a hook:": [send, explain, backtest, shadow],
   "Roll out to a team:": [publish, team, keys, versions],
   "See what happened:": [consoleLink, tail, traces, stats, alerts, deliveries, messages, sessions],
   "Host a gateway:": [serve, tenants],
@@ -42,8 +42,8 @@ const HELP = `
 Environment:
   HOOKYARD_URL, HOOKYARD_KEY  the gateway and the key, in place of what serve or
                               login saved; a saved key goes only to its own URL
-  HOOKYARD_HOME               where Hookyard keeps its files (default: ~/.hookyard)
-  HTTPS_PROXY, HTTP_PROXY     an outbound proxy; WebSockets need it to allow CONNECT
+  HOOKYARD_HOME               where Hookyard keeps files (default: ~/.hookyard)
+  HTTPS_PROXY, HTTP_PROXY     an outbound proxy, which must allow CONNECT
   NO_PROXY                    hosts, host:port or ranges to reach directly, as
                               loopback always is
 

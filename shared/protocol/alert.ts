@@ -2,6 +2,7 @@ import * as z from "zod";
 import { ALERT_METRICS } from "./alert-labels.ts";
 import { NameSchema, SEVERITIES } from "./hook.ts";
 
+/** @limit Tenants: Alert rules */
 export const MAX_ALERT_RULES = 100;
 /** The log keeps its counts by the minute for this long. */
 export const MAX_WINDOW_MINUTES = 60;

@@ -33,7 +33,14 @@ export const MAX_KEYS = 100_000;
 /** How often a key's use is noted: by an isolate to the Tenant object, and by that to its disk. */
 export const KEY_USE_INTERVAL_MS = 5 * 60_000;
 /** Each CI job spends one use. A device's name holds an invite's and a machine's, so both are short. */
-export const INVITE_LIMITS = { count: 10_000, uses: 1_000_000, seconds: 366 * 86_400, nameChars: 60 };
+export const INVITE_LIMITS = {
+  /** @limit Tenants: Invites */
+  count: 10_000,
+  /** @limit Tenants: Uses of one invite, which lasts 366 days at most */
+  uses: 1_000_000,
+  seconds: 366 * 86_400,
+  nameChars: 60,
+};
 /** @limit Tenants: Secrets */
 export const MAX_SECRETS = 1000;
 /**

@@ -7,18 +7,8 @@ const pauser = () => import("../agents/pause.ts");
 
 export function register(program: Command): void {
   program
-    .command("login")
-    .description("save a gateway's address and your key, read from HOOKYARD_KEY or standard input")
-    .argument("[url]", "the gateway (default: HOOKYARD_URL)")
-    .action(async (url) => (await import("./login.ts")).login(url));
-
-  program
-    .command("logout")
-    .description("forget the key that login saved; connected agents keep theirs")
-    .action(async () => (await import("../agents/admin-key.ts")).logout());
-
-  program
     .command("install")
+    .summary("put this machine's agents under the tenant's hooks")
     .description("connect this machine's agents to the tenant's hooks, through a device")
     .argument("[agent]", "claude-code, codex, gemini or copilot (default: each that is found; with --managed, all)")
     .option("--yes", "let Hookyard trust its own forwarders in Codex, without asking")
@@ -63,8 +53,21 @@ export function register(program: Command): void {
 
   program
     .command("doctor")
+    .summary("check the path from each agent to the hooks")
     .description("check the path from each agent to the hooks, for the project in this directory")
     .option("--settings <file>", "a further settings file that you start Claude Code with (repeatable)", collect)
     .option(...JSON_OPTION)
     .action(async (options) => (await import("../agents/doctor.ts")).doctor(options));
+
+  program
+    .command("login")
+    .summary("save a gateway's address and your key")
+    .description("save a gateway's address and your key, read from HOOKYARD_KEY or standard input")
+    .argument("[url]", "the gateway (default: HOOKYARD_URL)")
+    .action(async (url) => (await import("./login.ts")).login(url));
+
+  program
+    .command("logout")
+    .description("forget the key that login saved; connected agents keep theirs")
+    .action(async () => (await import("../agents/admin-key.ts")).logout());
 }

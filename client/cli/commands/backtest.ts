@@ -21,6 +21,7 @@ Examples:
 export function register(program: Command): void {
   program
     .command("backtest")
+    .summary("run a rule or code hook over past events")
     .description("show what a rule or code hook would have done to the stored events; nothing is called or saved")
     .argument(...HOOK)
     .option("--since <time>", "from this age or time, such as 7d or 2026-04-01T09:30 (default: all)", moment)
@@ -30,6 +31,7 @@ export function register(program: Command): void {
 
   program
     .command("try")
+    .summary("run a rule or code hook on one event")
     .description("show what a rule or code hook makes of one event; nothing is called or saved")
     .argument(...HOOK)
     .option("--payload <file>", "the event's JSON, or - for standard input")

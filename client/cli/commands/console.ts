@@ -5,6 +5,7 @@ import { JSON_OPTION, type OutputOptions, printResult } from "../../base/output.
 export function register(program: Command): void {
   program
     .command("console")
+    .summary("print a link that signs in to the console")
     .description("print a link that signs in to the console, once, within ten minutes")
     .option(...JSON_OPTION)
     .action(printLink);

@@ -8,6 +8,7 @@ import { letThroughLines, runBacktest } from "../backtest.ts";
 export function register(program: Command): void {
   program
     .command("except")
+    .summary("let through what a rule stopped")
     .description("add an exception to each rule that stopped an event, so that the same again passes")
     .argument("<trace>", "the event's trace id")
     .option("--wide", "also with further arguments, or by any command on the same file")

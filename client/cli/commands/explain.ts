@@ -28,6 +28,7 @@ const SKIP_COLUMNS: Columns<ExplainedHook> = {
 export function register(program: Command): void {
   program
     .command("explain")
+    .summary("show which hooks an event would run, and why")
     .description("show which hooks an event would run, in what order, and why not the others; nothing is called")
     .argument("<file>", "the event's JSON, or - for standard input")
     .option("--event <name>", "the event's name, if the file does not give it")

@@ -29,6 +29,7 @@ Examples:
 export function register(program: Command): void {
   program
     .command("import")
+    .summary("import the hooks of a settings file, plugin, skill or agent")
     .description(
       "import the hooks of a Claude Code settings file, plugin, skill or agent, or of Codex's hooks.json or config.toml",
     )

@@ -21,6 +21,7 @@ const COLUMNS: Columns<StoredMessageSummary> = {
 export function register(program: Command): void {
   program
     .command("messages")
+    .summary("list the inbound messages that were stored")
     .description("list the inbound messages that the pre-processor stored, newest first")
     .option("--source <name>", "only messages from this channel")
     .option("--text <text>", "only messages that hold this text")

@@ -12,6 +12,7 @@ const COLUMNS: Columns<Secret> = { name: ({ name }) => name, updated: ({ updated
 export function register(program: Command): void {
   const secrets = program
     .command("secrets")
+    .summary("manage the secrets that hooks send in headers")
     .description("list, set and delete the secrets that $NAME in a hook's headers reads")
     .addHelpText("after", "\nExample:\n  printenv POLICY_TOKEN | hookyard secrets set POLICY_TOKEN");
 

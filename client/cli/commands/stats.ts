@@ -30,6 +30,7 @@ const AGENT_COLUMNS: Columns<Stats["agents"][number]> = {
 export function register(program: Command): void {
   program
     .command("stats")
+    .summary("count events, blocks and failures")
     .description("count each agent's events, and each hook's runs, blocks and failures")
     .addOption(rangeOption())
     .addOption(agentOption())

@@ -26,6 +26,7 @@ export function register(program: Command): void {
 
   program
     .command("join")
+    .summary("join a team with an invite, and connect every agent")
     .description("join a team: get this machine's own keys, and connect every agent")
     .argument("<url>", "the gateway")
     .argument("[token]", "the invite (default: HOOKYARD_INVITE)")
@@ -36,6 +37,7 @@ export function register(program: Command): void {
 
   program
     .command("run")
+    .summary("run a CI job's command under the team's policy")
     .description("run a CI job's command under a device of its own, from the invite in HOOKYARD_INVITE")
     .argument("<command...>", "the program and its arguments, after --")
     .option("--url <url>", "the gateway (default: HOOKYARD_URL)")

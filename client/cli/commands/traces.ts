@@ -34,6 +34,7 @@ Examples:
 
 export function register(program: Command): void {
   withTraceFilters(program.command("traces"))
+    .summary("list or export past events, or show one in full")
     .description("list past events, newest first, or show why each hook did or did not act on one")
     .argument("[id]", "a trace to show in full")
     .option("--since <time>", "from this time or age, such as 2026-04-01T09:30 or 15m", moment)

@@ -20,6 +20,7 @@ const versionNumber = integerBetween(0, Number.MAX_SAFE_INTEGER);
 export function register(program: Command): void {
   program
     .command("versions")
+    .summary("list the changes to the configuration")
     .description("list the changes to the configuration, newest first, or show one as a diff")
     .argument("[version]", "a version to show", versionNumber)
     .addOption(limitOption())
@@ -36,6 +37,7 @@ export function register(program: Command): void {
 
   program
     .command("rollback")
+    .summary("restore an earlier version of the configuration")
     .description("restore the configuration as it stood at a version; keys and secrets stay as they are")
     .argument("<version>", 'a number from "hookyard versions"', versionNumber)
     .option("--dry-run", "show what would change, and change nothing")

@@ -12,7 +12,8 @@ function rowsOf({ properties, required = [] }, prefix = ""): string[][] {
     if (field.const !== undefined) return [];
     const members = field.properties ? rowsOf(field, `${prefix}${name}.`) : [];
     if (members.length > 0 && !field.description) return members;
-    const type = typeOf(field) + (required.includes(name) ? " (required)" : "");
+    const fallback = field.default === undefined ? "" : ` (default ${code(field.default)})`;
+    const type = typeOf(field) + (required.includes(name) ? " (required)" : fallback);
     return [[code(prefix + name), type, described(prefix + name, field.description)], ...members];
   });
 }

@@ -2,14 +2,15 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { runInNewContext } from "node:vm";
 import { ROOT } from "../../../scripts/wrangler-config.ts";
+import { AlertRuleInputSchema } from "../../../shared/protocol/alert.ts";
 import { SettingsSchema } from "../../../shared/protocol/config.ts";
 import { McpServerSchema, ModelSettingsSchema } from "../../../shared/protocol/model.ts";
 import { QuotasSchema } from "../../../shared/protocol/tenant.ts";
 import { page, table } from "./markdown.ts";
 import { fieldTable } from "./schema.ts";
 
-/** `@limit Topic: What it bounds`, as the last line of the comment on a constant. */
-const LIMIT = /@limit ([^:\n]+): (.+?)\s+\*\/\n(?:export )?const (\w+) = (.+);/g;
+/** `@limit Topic: What it bounds`, as the last line of the comment on a constant or on a member of one. */
+const LIMIT = /@limit ([^:\n]+): (.+?)\s+\*\/\s+(?:export )?(?:const )?(\w+)(?: =|:) (.+)[;,]$/gm;
 
 /** By the end of a constant's name, from the largest. */
 const UNITS = {
@@ -33,6 +34,9 @@ export function settingsPage() {
     "## MCP servers",
     "`PUT /v1/mcp-servers/{name}` sets a server for `mcp_tool` hooks.",
     fieldTable(McpServerSchema),
+    "## Alert rules",
+    "`hookyard alerts set` takes these.",
+    fieldTable(AlertRuleInputSchema),
     "## Quotas",
     "The operator sets these with `hookyard tenants set TENANT quotas.FIELD=VALUE`.",
     fieldTable(QuotasSchema),
