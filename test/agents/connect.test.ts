@@ -1,4 +1,4 @@
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync, rmSync, symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { trustCodexHooks } from "../support/clients/codex.ts";
 import { GEMINI_SETTINGS } from "../support/clients/gemini.ts";
@@ -106,6 +106,16 @@ describe("Codex's trust", () => {
     expect(machine.read(".codex/config.toml").match(/trusted_hash/g)).toHaveLength(1);
     await runShell("codex", machine, "true");
     expect(machine.project.has("own-hook-ran")).toBe(true);
+  });
+
+  it("holds, and is reported, where ~/.codex is a link into a folder of dotfiles", async () => {
+    const machine = new Machine();
+    machine.write("dotfiles/config.toml", CONFIG);
+    symlinkSync(machine.path("dotfiles"), machine.path(".codex"));
+    const { tenant } = await connected("codex", machine);
+    expect(await runShell("codex", machine, "touch ran")).toContain("The rule says no");
+    // With no Codex to ask.
+    expect(await machine.hookyard(["install", "codex"], tenant.env)).toMatchObject({ code: 0, stderr: "" });
   });
 
   it("is no help where hooks are switched off, as doctor says", async () => {

@@ -30,6 +30,9 @@ const TRUSTING = {
   copilot: { env: { COPILOT_ALLOW_ALL: "true" } },
 };
 
+/** The device drops a session's record once the process that it names has ended. */
+const CLIENT_IS_ALIVE = `kill -0 $(grep -oP '"clientPid":\\K\\d+' $(grep -L endedAtMs ~dev/.hookyard/sessions/*/record.jsonl) </dev/null)`;
+
 /** A machine with an ordinary user, and an /etc of its own in a private mount namespace. */
 async function managedMachine(policy: Record<string, string> = {}) {
   const machine = new Machine();
@@ -71,7 +74,7 @@ describe.skipIf(!canBecomeUser)("install --managed", () => {
       const { machine, under, asRoot, asUser } = await managedMachine();
       const tenant = await sharedGateway().tenant();
       const guard = 'grep -q forbidden && { echo "The guard says no." >&2; exit 2; }; exit 0';
-      await tenant.hook({ handler: { type: "command", command: guard } });
+      await tenant.hook({ handler: { type: "command", command: `${CLIENT_IS_ALIVE} || touch lost; ${guard}` } });
       const touch = (name: string) => runShell(agent, machine, `touch ${name}`, { ...TRUSTING[agent], under });
       expect(await asRoot(["install", agent, "--managed"], tenant.env)).toMatchObject({ code: 0 });
 
@@ -86,6 +89,7 @@ describe.skipIf(!canBecomeUser)("install --managed", () => {
       await asUser("device", "trust", "--digest", digest);
       await touch("harmless");
 
+      expect((await asUser("doctor")).stdout).toContain("An administrator has connected");
       expect((await asUser("pause")).stdout).toContain("is not paused");
       expect(await touch("forbidden-paused")).toContain("The guard says no");
 

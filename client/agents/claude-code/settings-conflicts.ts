@@ -1,6 +1,6 @@
 import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
 import type { Problem } from "../findings.ts";
-import { handlersIn, isInstalled, loadSettings, type Settings } from "../hooks-file.ts";
+import { forwardersIn, handlersIn, isInstalled, loadSettings, type Settings } from "../hooks-file.ts";
 import { additionsOf, eventPath } from "./forwarder-entries.ts";
 import { callsDevice, type Installation } from "./installations.ts";
 import { isManaged } from "./settings.ts";
@@ -32,8 +32,8 @@ export function clientCalls(event: string, url: string, files: readonly { settin
 }
 
 /** Forwarders in managed settings are stopped only by those. */
-function switches(loaded: Loaded[], installation: Installation): Problem[] {
-  const inManaged = isManaged(installation.file);
+function switches(loaded: Loaded[]): Problem[] {
+  const inManaged = loaded.some(({ file, settings }) => isManaged(file) && forwardersIn(settings).length > 0);
   const binding = loaded.filter(({ file }) => !inManaged || isManaged(file));
   return ["disableAllHooks", ...(inManaged ? [] : ["allowManagedHooksOnly"])].flatMap((name) => {
     const { file, settings } = binding.findLast(({ settings }) => name in settings) ?? {};

@@ -44,7 +44,8 @@ export async function askCodex<Result>(folder: string, use: (server: AppServer) 
 
   const child = spawn(program, ["app-server", ...OFFLINE.flatMap((name) => ["-c", `${name}=false`])], {
     cwd: folder,
-    env: { ...process.env, CODEX_HOME: folder },
+    // Codex follows the links in that variable, and not those in its default, and names each hook by the result.
+    env: { ...process.env, ...(process.env.CODEX_HOME && { CODEX_HOME: folder }) },
     timeout: TIMEOUT_MS,
   });
   const closed = once(child, "close").catch(() => {});

@@ -18,24 +18,28 @@ export const trust: Approval = {
 
   isGiven(folder) {
     const text = readFileIfPresent(configFile(folder)) ?? "";
-    return keysOf(folder).every((key) => text.includes(key));
+    return keysOf(folder).every((spellings) => spellings.some((key) => text.includes(key)));
   },
 
   async give(folder, consent) {
     const { askCodex } = await import("./app-server.ts");
+    let isNeeded = false;
     await askCodex(folder, async (codex) => {
       const untrusted = (await codex.listHooks(folder)).hooks.filter(isOwnForwarder).filter(isUntrusted);
       if (untrusted.length === 0) return;
       const question = `Codex runs only the hooks that you trust. Trust Hookyard's forwarders, in ${configFile(folder)}?`;
+      isNeeded = true;
       if (!(await consent(question))) throw new Error("They need your consent.");
       await codex.trust(untrusted);
     }).catch((cause) => {
+      // Someone who has only the editor's extension has approved them there.
+      if (!isNeeded && trust.isGiven(folder)) return;
       throw new Error(`Codex skips the forwarders until they are trusted. ${messageOf(cause)} ${HOW_TO_TRUST}`);
     });
   },
 
   withdraw(text, folder) {
-    const keys = keysOf(folder);
+    const keys = keysOf(folder).flat();
     return text.replace(STATE_TABLE, (table, key) => (keys.includes(key) ? "" : table));
   },
 };
@@ -57,9 +61,12 @@ export function isUntrusted({ trustStatus }: ListedHook): boolean {
   return trustStatus === "untrusted" || trustStatus === "modified";
 }
 
-function keysOf(folder: string): string[] {
+/** For each forwarder, its key with the folder's links followed, and without. */
+function keysOf(folder: string): string[][] {
   return forwardersIn(loadSettings(hooksFile(folder))).map(({ path: [, event, group, , index] }) => {
     const snakeCase = event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
-    return JSON.stringify(`${hooksFile(realpathSync(folder))}:${snakeCase}:${group}:${index}`);
+    return [folder, realpathSync(folder)].map((each) =>
+      JSON.stringify(`${hooksFile(each)}:${snakeCase}:${group}:${index}`),
+    );
   });
 }

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Finding, nativeHook, problem } from "../findings.ts";
 import { isInstalled, loadSettings } from "../hooks-file.ts";
+import { POLICY_FILE } from "./files.ts";
 
 /** Copilot reads a trusted project's Claude Code settings as well as its own. */
 const PROJECT_FOLDERS = [".claude", join(".github", "copilot")];
@@ -18,10 +19,8 @@ export async function examine(directory: string, folder: string): Promise<Findin
 
   return [
     ...settingsFiles
-      .filter((file) => loadSettings(file).disableAllHooks === true)
-      .map((file) =>
-        problem(`${file} sets disableAllHooks, so Copilot CLI runs only managed forwarders.`, "Remove it."),
-      ),
+      .filter((file) => loadSettings(file).disableAllHooks === true && !existsSync(POLICY_FILE))
+      .map((file) => problem(`${file} sets disableAllHooks, so Copilot CLI runs no forwarder.`, "Remove it.")),
     ...hookFiles.flatMap((file) =>
       Object.entries(Object(loadSettings(file).hooks))
         .filter(([, handlers]) => [handlers].flat().some((handler) => !isInstalled({ command: Object(handler).bash })))

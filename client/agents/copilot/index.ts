@@ -4,8 +4,7 @@ import { COPILOT_EVENTS } from "../../../shared/core/agents/copilot/events.ts";
 import { type FileEdit, ownFile } from "../file-edit.ts";
 import { scriptAgent } from "../script/agent.ts";
 import type { Entry } from "../wiring.ts";
-
-const MANAGED_FOLDER = "/etc/github-copilot";
+import { hooksFile, MANAGED_FOLDER, POLICY_FILE } from "./files.ts";
 
 export const copilot = scriptAgent({
   name: "copilot",
@@ -16,18 +15,18 @@ export const copilot = scriptAgent({
 
   folder: () => resolve(process.env.COPILOT_HOME || join(homedir(), ".copilot")),
   relocation: { variables: (folder) => ({ COPILOT_HOME: folder }), written: ["hooks/hookyard.json"] },
-  edits: (folder, entries) => [forwardersIn(join(folder, "hooks"), entries)],
+  edits: (folder, entries) => [forwardersIn(hooksFile(folder), entries)],
   checks: () => import("./checks.ts"),
 
   managedFolder: MANAGED_FOLDER,
-  managedEdits: (entries) => [forwardersIn(join(MANAGED_FOLDER, "policy.d"), entries)],
+  managedEdits: (entries) => [forwardersIn(POLICY_FILE, entries)],
 });
 
 /** In Copilot's own syntax, since in a policy file Claude Code's denies every call. */
-function forwardersIn(folder: string, entries: Entry[]): FileEdit {
+function forwardersIn(file: string, entries: Entry[]): FileEdit {
   const hooks = entries.map(({ name, command, timeoutSeconds }) => [
     name,
     [{ type: "command", bash: command, timeoutSec: timeoutSeconds }],
   ]);
-  return ownFile(join(folder, "hookyard.json"), { version: 1, hooks: Object.fromEntries(hooks) });
+  return ownFile(file, { version: 1, hooks: Object.fromEntries(hooks) });
 }

@@ -39,7 +39,7 @@ export function saveInstallation(wiring: UserWiring, installation: Installation)
 
 /** Sessions that are open go on calling the script, so one stays that does nothing. */
 export function forgetInstallation(wiring: UserWiring): void {
-  if (readFileIfPresent(scriptPath(wiring))) writePrivateFile(scriptPath(wiring), scriptOf(["exit 0"]));
+  if (readFileIfPresent(scriptPath(wiring))) writePrivateFile(scriptPath(wiring), scriptOf(answerAll([], () => "")));
   rmSync(recordPath(wiring), { force: true });
 }
 

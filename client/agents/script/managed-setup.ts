@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, rmSync } from "node:fs";
+import { chmodSync, mkdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { MANAGED } from "../../../shared/core/formats/claude-code/forwarder.ts";
@@ -38,7 +38,8 @@ export function installManaged(wiring: Wiring, connection: ConnectionRef | undef
     checkEdits(edits);
     // A client that cannot read one of its managed files ignores them all.
     for (const folder of [wiring.managedFolder, ownFolder(wiring), ...edits.map(({ path }) => dirname(path))]) {
-      if (mkdirSync(folder, { recursive: true })) chmodSync(folder, READABLE_BY_ALL.folder);
+      mkdirSync(folder, { recursive: true });
+      chmodSync(folder, statSync(folder).mode | READABLE_BY_ALL.folder);
     }
     writeUserFile(managedScript(wiring), scriptFor(wiring, connection), READABLE_BY_ALL.file);
     try {
@@ -86,7 +87,9 @@ export function examineManaged(wiring: Wiring, joined: readonly ConnectionRef[])
 
 function editsOf(wiring: Wiring): FileEdit[] {
   const ifGone = "Its managed script is gone. Restart this session, and then ask your administrator.";
-  return wiring.managedEdits(entriesOf(wiring, `/bin/sh ${quote(managedScript(wiring))}`, ifGone));
+  const script = quote(managedScript(wiring));
+  // With `exec` the script's parent is the client, for whose life the device keeps a session's record.
+  return wiring.managedEdits(entriesOf(wiring, `[ -r ${script} ] && exec /bin/sh ${script}`, ifGone));
 }
 
 function scriptFor(wiring: Wiring, connection: ConnectionRef | undefined): string {

@@ -14,6 +14,9 @@ export const SCRIPT_NAME = `${FORWARDER_MARK}.sh`;
 const ENTRY_TIMEOUT_SECONDS = 86_400;
 const MAX_WAIT_SECONDS = ENTRY_TIMEOUT_SECONDS - 60;
 
+/** A client may take a hook that leaves a large event unread for one that has failed. */
+const DRAIN = "/bin/cat >/dev/null 2>&1";
+
 /** Whose settings call a script. */
 type Origin = typeof KEPT_UP_TO_DATE | typeof MANAGED;
 
@@ -48,7 +51,7 @@ export function entriesOf(wiring: Wiring, call: string, ifGone: string): Entry[]
 /** Lines that answer each event with a fixed text, and end the script. */
 export function answerAll(events: readonly WiredEvent[], answerTo: (event: WiredEvent) => string): string[] {
   const branches = events.filter(answerTo).map((event) => `  ${event.name}) printf %s ${quote(answerTo(event))};;`);
-  return ["case $1 in", ...branches, "esac", "exit 0"];
+  return [DRAIN, "case $1 in", ...branches, "esac", "exit 0"];
 }
 
 /**
@@ -89,7 +92,7 @@ export function forwardAll(wiring: Wiring, handlings: readonly Handling[], origi
     `  *) hy_answer=$(${curl})`,
     `    case $? in 0) ;; ${NOT_SENT}) hy_answer=$(${node("send")});; *) false;; esac;;`,
     // Gemini takes standard error for the answer when there is no other.
-    "esac 2>/dev/null || hy_answer=$hy_failure",
+    `esac 2>/dev/null || { ${DRAIN}; hy_answer=$hy_failure; }`,
     'printf %s "$hy_answer"',
     "exit 0",
   ];
