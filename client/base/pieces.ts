@@ -4,11 +4,18 @@ import type { Api } from "./api.ts";
 /** A batch on a slow line. */
 export const TRANSFER_TIMEOUT_MS = 300_000;
 
+/** What came with the gateway's last notice. Each is kept under the digest of its bytes, so it cannot pass for another. */
+let offered = new Map<string, Buffer>();
+
+export function offerPieces(base64: readonly string[]): void {
+  offered = new Map(base64.map((text) => Buffer.from(text, "base64")).map((bytes) => [digestOfPiece(bytes), bytes]));
+}
+
 /** Each is checked against its digest, so whoever trusts the digests can trust the bytes. */
 export async function downloadPieces(api: Api, digests: string[]): Promise<Map<string, Buffer>> {
-  const pieces = new Map<string, Buffer>();
+  const pieces = new Map([...offered].filter(([digest]) => digests.includes(digest)));
   while (pieces.size < digests.length) {
-    const wanted = digests.slice(pieces.size);
+    const wanted = digests.filter((digest) => !pieces.has(digest));
     const answer = await api.post("/v1/files/read", { json: { digests: wanted }, timeoutMs: TRANSFER_TIMEOUT_MS });
     if (answer.pieces.length === 0) throw new Error("The gateway does not have all of its files.");
     for (const [index, text] of answer.pieces.entries()) {

@@ -100,6 +100,8 @@ export const PolicyNoticeSchema = z.object({
   type: z.literal("policy_changed"),
   noticeId: z.string(),
   change: PolicyChangeSchema.optional().catch(undefined),
+  /** In base64, what a policy folder's new version adds, which the device would otherwise have to fetch. */
+  pieces: z.array(z.string()).optional().catch(undefined),
 });
 export type PolicyNotice = z.infer<typeof PolicyNoticeSchema>;
 

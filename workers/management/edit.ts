@@ -27,7 +27,7 @@ const MAX_BACKOFF_MS = 1000;
  * The one way to change a tenant's policy. `edit` gets the latest, and may throw to change nothing. If another write
  * comes first, it runs again on that one's result. When this returns, the next event sees the change.
  */
-export async function editConfig(call: Editor, summary: string, edit: Edit): Promise<TenantConfig> {
+export async function editConfig(call: Editor, summary: string, edit: Edit, pieces?: string[]): Promise<TenantConfig> {
   const { env, tenant, expectedVersion } = call;
   const author = { keyId: call.key.id, summary };
   const giveUpAtMs = Date.now() + EDIT_TIMEOUT_MS;
@@ -40,7 +40,7 @@ export async function editConfig(call: Editor, summary: string, edit: Edit): Pro
     const edited = withProxyMarks(before.config, withinLimits(edit(before.config)), call.isProxied);
     const config = withRetiredSecrets(before.config, edited, Date.now());
     const changes = diffEntries(toEntries(before.config), toEntries(config)).map(({ key, after }) => ({ key, after }));
-    const result = await tenantOf(env, tenant.id).commit(changes, before.revision, author);
+    const result = await tenantOf(env, tenant.id).commit(changes, before.revision, author, pieces);
     if (result.kind === "missing") throw noSuchTenant();
     if (result.kind === "too_large") throw new GatewayError("limit_exceeded", `${result.what}.`);
     if (result.kind === "done") {

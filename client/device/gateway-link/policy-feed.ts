@@ -10,6 +10,7 @@ import {
 } from "../../../shared/protocol/device-link.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { LINK_PATH } from "../../../shared/protocol/link-paths.ts";
+import { offerPieces } from "../../base/pieces.ts";
 import { retryDelayMs } from "../connection.ts";
 import { GatewaySocket } from "../gateway-socket.ts";
 import { readPolicyFile, writePolicyFile } from "./policy-file.ts";
@@ -93,6 +94,7 @@ export class PolicyFeed {
       },
       message: (text) => {
         const { data: notice } = readFrame(PolicyNoticeSchema, text);
+        if (notice?.pieces) offerPieces(notice.pieces);
         if (notice) void this.#update({ notice, reports: true });
       },
       tick: () => {

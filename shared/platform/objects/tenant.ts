@@ -157,8 +157,8 @@ export interface TenantApi extends Erasable {
   /** A `read` that also promises: no write that this answer leaves out returns within the next `CONFIG_LEASE_MS`. */
   lease(request: LeaseRequest): Promise<ConfigLease | undefined>;
 
-  /** Writes to the policy, unless another write has come since the caller read `expectedRevision`. */
-  commit(changes: EntryWrite[], expectedRevision: number, author: Author): Promise<CommitResult>;
+  /** Writes to the policy, unless another write has come since the caller read `expectedRevision`. `pieces` go to the devices with it. */
+  commit(changes: EntryWrite[], expectedRevision: number, author: Author, pieces?: string[]): Promise<CommitResult>;
 
   /** Encrypts the policy and its history with the current key. */
   reseal(): Promise<void>;

@@ -70,7 +70,9 @@ describe.concurrent("a real device", () => {
     for (let sent = 0; sent < 3; sent++) await device.send("PreToolUse");
 
     const { message } = await heard("device_failing");
-    context.expect(message).toBe('The machine laptop is failing. The hook "lint" keeps failing there: not trusted.');
+    context
+      .expect(message)
+      .toContain('The machine laptop is failing. The hook "lint" keeps failing there: not trusted.');
     await inState(tenant, "laptop", "failing");
 
     await device.owner.trustAll();

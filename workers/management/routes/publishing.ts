@@ -17,7 +17,7 @@ import {
 } from "../../../shared/protocol/publication.ts";
 import { PublisherListSchema } from "../../../shared/protocol/publisher.ts";
 import { admin, keyWith, reader } from "../access.ts";
-import { editConfig, withinLimits } from "../edit.ts";
+import { type Edit, editConfig, withinLimits } from "../edit.ts";
 import {
   loadPublication,
   nextPublication,
@@ -26,6 +26,7 @@ import {
   withFolder,
   withPublication,
 } from "../publishing/folders.ts";
+import { newPieces } from "../publishing/new-pieces.ts";
 import { readPieces } from "../publishing/pieces.ts";
 import { publishingOf, withPublishers } from "../publishing/publishers.ts";
 import { changesBetween } from "../rollout/versions.ts";
@@ -73,9 +74,8 @@ export const publishingRoutes = new OpenAPIHono()
         if (!publication || publication.name !== name) {
           throw GatewayError.invalid([{ path: "publication", message: `Expected a publication of "${name}"` }]);
         }
-        await editConfig(call, `Apply the folder "${name}"`, (today) =>
-          withPublication(replaceHooks(today), publication, today),
-        );
+        const publish: Edit = (today) => withPublication(replaceHooks(today), publication, today);
+        await editConfig(call, `Apply the folder "${name}"`, publish, await newPieces(call, publication));
       }
       return c.json({ ...result, version: call.version });
     },

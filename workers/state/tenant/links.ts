@@ -26,7 +26,7 @@ const MAX_LINKS = 20_000;
 const MAX_LINKS_OF_NAME = 100;
 /** A machine that goes to sleep closes nothing. Its pings just stop. */
 const SILENT_MS = 2.5 * HEARTBEAT.everyMs;
-/** Of one change, over all sockets. Past this the notices leave it out, and each device fetches the policy. */
+/** Of one change, over all sockets. Past this the notices leave it out, and each device fetches what it lacks. */
 const MAX_PUSHED_CHARS = 32_000_000;
 
 /** The hibernating WebSockets on which a tenant's judging devices hear that their policy has changed. */
@@ -63,7 +63,7 @@ export class Links {
   }
 
   /** Most devices see the same policy, so its change is worked out and written once. */
-  announceChange(before: Snapshot, after: Snapshot): void {
+  announceChange(before: Snapshot, after: Snapshot, pieces?: string[]): void {
     const sockets = this.#live(LINK_TAG);
     const named = new Set([...namedDevices(before.config), ...namedDevices(after.config)]);
     const texts = new Map<string, string>();
@@ -72,8 +72,8 @@ export class Links {
       const viewer = named.has(device) ? device : "";
       return cached(texts, viewer, () => {
         const change = changeBetween(devicePolicyOf(this.env, before, viewer), devicePolicyOf(this.env, after, viewer));
-        const text = JSON.stringify({ ...notice, change });
-        return text.length * sockets.length > MAX_PUSHED_CHARS ? JSON.stringify(notice) : text;
+        const fullestFirst = [{ change, pieces }, { change }].map((more) => JSON.stringify({ ...notice, ...more }));
+        return fullestFirst.find(({ length }) => length * sockets.length <= MAX_PUSHED_CHARS) ?? JSON.stringify(notice);
       });
     });
   }

@@ -128,7 +128,12 @@ export class Tenant extends StoredObject implements TenantApi {
     };
   }
 
-  async commit(changes: EntryWrite[], expectedRevision: number, author: Author): Promise<CommitResult> {
+  async commit(
+    changes: EntryWrite[],
+    expectedRevision: number,
+    author: Author,
+    pieces?: string[],
+  ): Promise<CommitResult> {
     const current = this.#current;
     if (!current) return { kind: "missing" };
     if (current.snapshot.revision !== expectedRevision) return { kind: "stale" };
@@ -138,7 +143,7 @@ export class Tenant extends StoredObject implements TenantApi {
     const latest = this.#current ?? current;
     if (latest !== current) {
       this.#monitor.policyChanged(current.snapshot, latest.snapshot);
-      this.#links.announceChange(current.snapshot, latest.snapshot);
+      this.#links.announceChange(current.snapshot, latest.snapshot, pieces);
     }
     // Even a write that changes nothing waits, since the write that it repeats may still be waiting.
     await Promise.all([this.#outlastLeases(), this.#links.told, this.#setAlarm()]);

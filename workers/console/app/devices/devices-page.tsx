@@ -15,19 +15,20 @@ import { Agents, DevicePage, POLL_MS } from "./device-page.tsx";
 const FILTERS = ["coverage", "search"] as const;
 
 const COLUMNS: Column<Machine>[] = [
-  { title: "State", cell: ({ coverage }) => <Badges labels={[COVERAGE_LABELS[coverage]]} /> },
   {
     title: "Machine",
     kind: "main",
-    cell: ({ name, coverageReasons }) => (
+    cell: ({ name, coverageReasons, judging }) => (
       <>
         <a class="row-link" href={pageUrl(`/devices/${name}`)}>
           {name}
         </a>
         {coverageReasons.length > 0 && <p class="hint">{coverageReasons.join(" ")}</p>}
+        {!judging && <p class="hint">It has no installed device that reports.</p>}
       </>
     ),
   },
+  { title: "State", cell: ({ coverage }) => <Badges labels={[COVERAGE_LABELS[coverage]]} /> },
   { title: "Agents", cell: (machine) => <Agents {...machine} /> },
   { title: "Hookyard", kind: "extra", cell: ({ hookyardVersion }) => hookyardVersion },
   { title: "Policy", labelled: true, cell: ({ judging }) => judging?.policyVersion ?? "Unknown" },

@@ -26,7 +26,6 @@ export function machineConditions(device: string, troubles: Record<Trouble, stri
 export function ruleConditions(rule: AlertRule, counts: readonly RecentCounts[]): Condition[] {
   const { name: ruleName, hook, metric, threshold, severity } = rule;
   const alert = metric === "blocks" ? "hook_blocks" : "hook_failures";
-  const filter = metric === "blocks" ? "--verdict block" : "--flag failed";
 
   return counts
     .filter((each) => each[metric] >= threshold && (hook === undefined || hook === each.name || hook === each.hookId))
@@ -34,7 +33,7 @@ export function ruleConditions(rule: AlertRule, counts: readonly RecentCounts[])
       id: `${alert}/${ruleName}/${hookId}`,
       alert,
       severity,
-      message: `"${name}" has ${countText(rule, count)}. See \`hookyard traces --hook ${hookId} ${filter}\`.`,
+      message: `"${name}" has ${countText(rule, count)}.`,
       endMessage: `"${name}" no longer meets the alert rule ${ruleName}.`,
       rule: ruleName,
       hookId,
@@ -57,13 +56,21 @@ export function payloadOf([first, ...others]: [News, ...News[]]): Record<string,
   const { alert, status, severity, since, device, rule, hookId, hookName, count = 1 } = first;
   const names = others.map((other) => other.device ?? other.hookName);
   const listed = `${names.slice(0, NAMES_IN_MESSAGE).join(", ")}${names.length > NAMES_IN_MESSAGE ? ", …" : "."}`;
-  const message = status === "firing" ? first.message : first.endMessage;
+  const filter = alert === "hook_blocks" ? "--verdict block" : "--flag failed";
+  const pointer = hookId
+    ? `traces --hook ${hookId} ${filter}`
+    : `device list --coverage ${alert.replace("device_", "")}`;
+  const message = [
+    status === "firing" ? first.message : first.endMessage,
+    others.length > 0 && `The same goes for ${others.length} others: ${listed}`,
+    status === "firing" && `See \`hookyard ${pointer}\`.`,
+  ];
 
   return {
     alert,
     status,
     severity,
-    message: others.length > 0 ? `${message} The same goes for ${others.length} others: ${listed}` : message,
+    message: message.filter(Boolean).join(" "),
     since,
     count: device ? others.length + 1 : count,
     device,
