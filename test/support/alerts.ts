@@ -34,5 +34,5 @@ export async function simulatedMachine(tenant: TestTenant, name: string, report:
     socket.send(JSON.stringify({ type: "status", paused: false, policyVersion: version, ...fields }));
   say(report);
   await until(async () => (await tenant.api.get(`/v1/devices/${name}`)).judging?.connected);
-  return { socket, say, version };
+  return { socket, say, version, stopPinging: () => clearInterval(pings) };
 }

@@ -1,5 +1,5 @@
 import { createMiddleware } from "hono/factory";
-import { readCaller } from "../../shared/platform/tenancy/cache.ts";
+import { type Caller, loadCaller, readCaller, readDeadline } from "../../shared/platform/tenancy/cache.ts";
 import { type JudgingDevice, judgingDevice } from "../../shared/platform/tenancy/judging-device.ts";
 import { bearerOf, requireSecret, sameSecret } from "../../shared/platform/tenancy/keys.ts";
 import { GatewayError } from "../../shared/protocol/errors.ts";
@@ -15,9 +15,21 @@ type OperatorEnv = PublicEnv & { Variables: { call: OperatorCall } };
 
 /** A tenant's key with one of these scopes. The handler finds the caller in `c.var.call`. */
 export function keyWith(...scopes: Scope[]): Access<TenantEnv> {
+  return scoped(scopes, readCaller);
+}
+
+/** The same, from the cache that events use. It is for a route that a whole fleet calls at once. */
+export function cachedKeyWith(...scopes: Scope[]): Access<TenantEnv> {
+  return scoped(scopes, (request, env, ctx) => loadCaller(request, { env, ctx, deadlineAtMs: readDeadline() }));
+}
+
+function scoped(
+  scopes: Scope[],
+  find: (request: Request, env: ManagementEnv, ctx: Call["ctx"]) => Promise<Caller>,
+): Access<TenantEnv> {
   const check = createMiddleware<TenantEnv>(async (c, next) => {
     const { env, executionCtx: ctx, req } = c;
-    const { tenant, key } = await readCaller(req.raw, env);
+    const { tenant, key } = await find(req.raw, env, ctx);
     if (!scopes.includes(key.scope)) {
       throw new GatewayError("forbidden", `This needs a key with the scope ${scopes.join(" or ")}, not ${key.scope}.`);
     }

@@ -59,8 +59,7 @@ export default {
     await signIn(page, tenant, "devices");
     /** By the page's own clock, from the start of its navigation to the frame that has its rows. */
     async function loadPage() {
-      await page.goto("about:blank");
-      await page.goto("devices", { waitUntil: "commit" });
+      await page.reload({ waitUntil: "commit" });
       return page.evaluate(`new Promise((done) => {
         const look = () => (document.querySelector("tbody tr") ? done(performance.now()) : requestAnimationFrame(look));
         look();
@@ -73,7 +72,8 @@ export default {
         repeat(durationMs, async () => {
           const { data } = await tenant.api.get(path);
           const covered = data.filter(({ coverage, lastEvent }) => coverage === "covered" && lastEvent);
-          if (covered.length !== 100) throw new Error(`${path} shows ${covered.length} covered machines.`);
+          if (covered.length !== 100)
+            throw new Error(`${path} starts with ${JSON.stringify(data[0])}. ${fleet.program.stderr}`);
         }),
     });
 
@@ -88,9 +88,11 @@ export default {
       "coverage page, in Chromium": {
         pids,
         async run(durationMs) {
+          await page.goto("devices");
           const latenciesMs: number[] = [];
           const sample = await repeat(durationMs, async () => latenciesMs.push(await loadPage()));
           await page.getByRole("button", { name: `Covered ${MACHINES.toLocaleString("en")}` }).waitFor();
+          // An open page would go on polling during the others' turns.
           await page.goto("about:blank");
           return { ...sample, latenciesMs };
         },

@@ -5,6 +5,7 @@ import { version } from "../../../package.json";
 import { pager, simulatedMachine } from "../../support/alerts.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { installedFor } from "../../support/installed-device.ts";
+import { denying, policyFolder, publisherOf } from "../../support/policy-folder.ts";
 import { scratchDir } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
 
@@ -145,4 +146,20 @@ it.concurrent("closes an installed device's sockets when its key is revoked with
 
   await tenant.api.post("/v1/keys", { scope: "device", device: "laptop" });
   await until(async () => !(await inState(tenant, "laptop", "silent")).online);
+});
+
+it.concurrent("sends a folder's changed script with the notice, and not its unchanged files", async ({ expect }) => {
+  const tenant = await gateway.tenant();
+  const [publisher, folder] = [publisherOf(tenant), policyFolder("first", { "notes.txt": "unchanged" })];
+  await publisher.run("apply", folder.dir);
+  const { socket, say } = await simulatedMachine(tenant, "laptop");
+
+  folder.write("guard.sh", denying("second"));
+  const applied = publisher.run("apply", folder.dir);
+  const { noticeId, pieces } = await new Promise((resolve) =>
+    socket.on("message", (data) => String(data) !== "pong" && resolve(JSON.parse(String(data)))),
+  );
+  say({ noticeId });
+  await applied;
+  expect(pieces.map(atob)).toEqual([expect.stringContaining('"publication"'), denying("second")]);
 });

@@ -6,13 +6,10 @@ import { publishedAs } from "./folders.ts";
 const MAX_PUSHED_BYTES = 256_000;
 
 /**
- * In base64, a publication and the pieces that the one before it lacks, unless they are too large to go with the notice
- * of the change. A fleet that fetched them would ask the tenant's objects thousands of times in a second.
+ * In base64, a publication, and then the pieces that the one before it lacks if they are few enough. They go with the
+ * notice of the change, since a fleet that fetched them would make thousands of requests in a second.
  */
-export async function newPieces(
-  { env, tenant }: Call,
-  next: Publication & { digest: string },
-): Promise<string[] | undefined> {
+export async function newPieces({ env, tenant }: Call, next: Publication & { digest: string }): Promise<string[]> {
   const files = filesOf(env, tenant.id);
   const replaced = publishedAs(tenant.config, next.name);
   const [bytes] = replaced ? await files.read([replaced.digest]) : [];
@@ -20,5 +17,5 @@ export async function newPieces(
 
   const pieces = await files.read([next.digest, ...piecesIn(next).filter((digest) => !known.has(digest))]);
   const size = pieces.reduce((total, { length }) => total + length, 0);
-  return size > MAX_PUSHED_BYTES ? undefined : pieces.map((piece) => Buffer.from(piece).toString("base64"));
+  return (size > MAX_PUSHED_BYTES ? pieces.slice(0, 1) : pieces).map((piece) => Buffer.from(piece).toString("base64"));
 }

@@ -16,7 +16,7 @@ import {
   PiecesSchema,
 } from "../../../shared/protocol/publication.ts";
 import { PublisherListSchema } from "../../../shared/protocol/publisher.ts";
-import { admin, keyWith, reader } from "../access.ts";
+import { admin, cachedKeyWith, keyWith, reader } from "../access.ts";
 import { type Edit, editConfig, withinLimits } from "../edit.ts";
 import {
   loadPublication,
@@ -31,8 +31,6 @@ import { readPieces } from "../publishing/pieces.ts";
 import { publishingOf, withPublishers } from "../publishing/publishers.ts";
 import { changesBetween } from "../rollout/versions.ts";
 import { json, NO_CONTENT, ok, route } from "../route.ts";
-
-const adminOrDevice = keyWith("admin", "device");
 
 export const publishingRoutes = new OpenAPIHono()
   .openapi(
@@ -114,7 +112,7 @@ export const publishingRoutes = new OpenAPIHono()
     },
   )
   .openapi(
-    route(adminOrDevice, {
+    route(cachedKeyWith("admin", "device"), {
       method: "post",
       path: "/v1/files/read",
       summary: "Download pieces, in order, up to the first that is missing or would pass 4 MB",
@@ -124,7 +122,7 @@ export const publishingRoutes = new OpenAPIHono()
     async (c) => c.json({ pieces: await readPieces(c.var.call, c.req.valid("json").digests) }),
   )
   .openapi(
-    route(adminOrDevice, {
+    route(keyWith("admin", "device"), {
       method: "get",
       path: "/v1/publishers",
       summary: "Read every signed list of the tenant's publishers. The last is in force",

@@ -62,7 +62,7 @@ export class Links {
     return new Response(null, { status: 101, webSocket: client });
   }
 
-  /** Most devices see the same policy, so its change is worked out and written once. */
+  /** Most devices see the same policy, so its change is worked out and written once. The first of `pieces` matters most. */
   announceChange(before: Snapshot, after: Snapshot, pieces?: string[]): void {
     const sockets = this.#live(LINK_TAG);
     const named = new Set([...namedDevices(before.config), ...namedDevices(after.config)]);
@@ -72,7 +72,9 @@ export class Links {
       const viewer = named.has(device) ? device : "";
       return cached(texts, viewer, () => {
         const change = changeBetween(devicePolicyOf(this.env, before, viewer), devicePolicyOf(this.env, after, viewer));
-        const fullestFirst = [{ change, pieces }, { change }].map((more) => JSON.stringify({ ...notice, ...more }));
+        const fullestFirst = [pieces, pieces?.slice(0, 1), undefined].map((some) =>
+          JSON.stringify({ ...notice, change, pieces: some }),
+        );
         return fullestFirst.find(({ length }) => length * sockets.length <= MAX_PUSHED_CHARS) ?? JSON.stringify(notice);
       });
     });

@@ -1,0 +1,32 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, it } from "vitest";
+import { pager, simulatedMachine } from "../support/alerts.ts";
+import { startGateway } from "../support/gateway.ts";
+import { installedFor } from "../support/installed-device.ts";
+
+// Each of these waits out half a minute's grace.
+
+const gateway = await startGateway();
+afterAll(() => gateway.stop());
+
+it.concurrent("alerts on a machine that keeps an old policy, and not on one that fell asleep", async ({ expect }) => {
+  const tenant = await gateway.tenant();
+  const { heard, all } = await pager(tenant);
+  const [stuck, asleep] = await Promise.all(["stuck", "asleep"].map((name) => simulatedMachine(tenant, name)));
+  asleep.stopPinging();
+  await tenant.hook({ handler: { type: "rule", runs: ["rm"] } });
+
+  expect(await heard("device_behind")).toMatchObject({ device: "stuck" });
+  stuck.say({ policyVersion: stuck.version + 1 });
+  await heard("device_behind", "resolved");
+  expect(all()).toHaveLength(2);
+  expect((await tenant.api.get("/v1/coverage")).counts).toMatchObject({ covered: 1, silent: 1 });
+});
+
+it.concurrent("alerts on a machine none of whose agents is connected", { timeout: 120_000 }, async (context) => {
+  const { tenant, device } = await installedFor(context, await gateway.tenant());
+  const { heard } = await pager(tenant);
+  mkdirSync(join(device.home, ".claude"), { recursive: true });
+  context.expect((await heard("device_failing")).message).toContain("None of its agents is connected");
+});
