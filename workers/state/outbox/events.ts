@@ -7,8 +7,9 @@ import {
   type Submission,
   sessionHash,
 } from "../../../shared/platform/objects/outbox.ts";
+import { cached } from "../../../shared/util/cached.ts";
 import type { ReadyDelivery } from "./queue.ts";
-import { countAdded } from "./recount.ts";
+import { addTally, type Tally } from "./recount.ts";
 import { ROWS_PER_EVENT, WITH_ENVELOPES } from "./schema.ts";
 
 /** A row holds at most 2 MB. */
@@ -17,10 +18,6 @@ export const IDEMPOTENCY_MS = 24 * 3_600_000;
 
 /** A pack is read whole, and written again whenever one of its events has to be overwritten. */
 const PACK_BYTES = 128 * 1024;
-
-const INSERT_EVENTS = `
-  INSERT OR FAIL INTO events (sequence, count, envelope, body)
-  VALUES (?1 + ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0), ?1, ?2, ?3) RETURNING sequence`;
 
 const INSERT_DELIVERY = `
   INSERT OR FAIL INTO deliveries
@@ -36,9 +33,12 @@ export function storeEvents(
   laneOf: (hook: HookRef) => number,
   nowMs: number,
 ): void {
-  const rows: number[] = [];
+  const [used] = sql.exec<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'events'");
+  let last = used?.seq ?? 0;
+  const added = new Map<number, Tally>();
   for (const together of inPacks(submissions)) {
-    const last = insertBodies(sql, together);
+    last += together.length;
+    insertBodies(sql, last, together);
     const isPack = together.length > 1;
     const session = sessionHash((together[0] as Submission).envelope);
     let bodyAt = 0;
@@ -47,13 +47,16 @@ export function storeEvents(
       const place = isPack ? [last, bodyAt, JSON.stringify(envelope)] : [null, 0, null];
       for (const [index, { id, hook }] of deliveries.entries()) {
         const row = sequence * ROWS_PER_EVENT + index;
-        sql.exec(INSERT_DELIVERY, row, id, laneOf(hook), hook.type, sequence, session, body.length, nowMs, ...place);
-        rows.push(row);
+        const lane = laneOf(hook);
+        sql.exec(INSERT_DELIVERY, row, id, lane, hook.type, sequence, session, body.length, nowMs, ...place);
+        const tally = cached(added, lane, () => ({ lane, status: "pending", count: 0, bytes: 0 }));
+        tally.count++;
+        tally.bytes += body.length;
       }
       bodyAt += body.length;
     }
   }
-  countAdded(sql, rows);
+  for (const tally of added.values()) addTally(sql, tally, 1);
 }
 
 /** A pack has one session, so that erasing a session removes whole rows. */
@@ -75,20 +78,17 @@ function inPacks(submissions: readonly Submission[]): Submission[][] {
   return packs;
 }
 
-/** Returns the sequence of the last. */
-function insertBodies(sql: SqlStorage, together: readonly Submission[]): number {
+function insertBodies(sql: SqlStorage, sequence: number, together: readonly Submission[]): void {
   const { envelope, body } =
     together.length === 1
       ? (together[0] as Submission)
       : { envelope: {}, body: Buffer.concat(together.map((each) => each.body)) };
-  const { sequence } = sql
-    .exec<{ sequence: number }>(INSERT_EVENTS, together.length, JSON.stringify(envelope), body.subarray(0, PART_BYTES))
-    .one();
+  const insert = "INSERT OR FAIL INTO events (sequence, count, envelope, body) VALUES (?, ?, ?, ?)";
+  sql.exec(insert, sequence, together.length, JSON.stringify(envelope), body.subarray(0, PART_BYTES));
   for (let start = PART_BYTES; start < body.length; start += PART_BYTES) {
     const part = body.subarray(start, start + PART_BYTES);
     sql.exec("INSERT INTO further_parts VALUES (?, ?, ?)", sequence, start / PART_BYTES, part);
   }
-  return sequence;
 }
 
 export function rememberKey(sql: SqlStorage, { idempotencyKey, envelope }: Submission, nowMs: number): void {

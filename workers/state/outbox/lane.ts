@@ -12,7 +12,7 @@ import { nextReady, pendingIn, type ReadyDelivery } from "./queue.ts";
 const CLAIM_BYTES = 256 * 1024;
 /** No deliverer lasts longer, so a claim of this age has lost its own. */
 const CLAIM_LIFE_MS = 30_000;
-const GATHER_MS = 20;
+const GATHER_MS = 50;
 const FULL_DELIVERER_WAIT_MS = 250;
 const OUTBOX_MEMORY_BYTES = 32 * 2 ** 20;
 
@@ -132,15 +132,15 @@ export class Lane {
     for (const { deliveries } of this.claims.values()) for (const { sessionHash } of deliveries) busy.add(sessionHash);
     const ready = nextReady(sql, this.number, this.#last.sessionHash, busy, size);
     const due = withinBytes(ready);
-    const bytes = due[0]?.bytes;
-    if (bytes === undefined || (bytes > CLAIM_BYTES && !this.#hasMemoryFor(bytes, nowMs))) return [];
-
+    const bytes = due[0]?.bytes ?? 0;
     const isFull = due.length < ready.length || due.length === size || bytes > CLAIM_BYTES;
+    this.#last.wasFull = isFull;
+    if (due.length === 0 || (bytes > CLAIM_BYTES && !this.#hasMemoryFor(bytes, nowMs))) return [];
+
     if (batching && !isFull) {
       const sinceMs = waitingSinceMs(due);
       if (sinceMs > this.#flushedAtMs && this.#waitsFor(sinceMs + batching.maxWaitMs, nowMs)) return [];
     }
-    this.#last.wasFull = isFull;
     return due;
   }
 
