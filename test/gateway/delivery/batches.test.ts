@@ -2,7 +2,8 @@ import { Webhook } from "standardwebhooks";
 import { describe, expect, it } from "vitest";
 import { newId } from "../../../shared/protocol/ids.ts";
 import { backlog, deliveries, eventsIn, feed, notify, SIGNING_SECRET, upTo } from "../../support/deliveries.ts";
-import { sharedGateway } from "../../support/gateway.ts";
+import { prepareDevice } from "../../support/device.ts";
+import { sharedGateway, startGateway } from "../../support/gateway.ts";
 import { installedFor } from "../../support/installed-device.ts";
 import { rawLink } from "../../support/link.ts";
 import { bash, payload } from "../../support/payloads.ts";
@@ -173,4 +174,21 @@ it.concurrent.for([
   expect(await deliveries(tenant)).toEqual([]);
   await device.send(event, body);
   await context.expect.poll(() => backlog(tenant)).toMatchObject({ pending: 2 });
+});
+
+it.concurrent("a batch for localhost holds one sender's events, and goes to that sender's machine", async (context) => {
+  const remote = await startGateway({ vars: { ALLOW_NETWORK: "" } });
+  context.onTestFinished(remote.stop);
+  const tenant = await remote.tenant();
+  const audit = await feed(tenant, "", { batch: { maxEvents: 4, maxWaitMs: NEVER_MS } });
+  const devices = await Promise.all(["one", "two"].map((name) => prepareDevice(tenant, { name })));
+  for (const device of devices) {
+    context.onTestFinished(() => device.stop());
+    await device.start();
+    await device.trustAll();
+  }
+  for (const device of [...devices, ...devices]) await device.send("Notification");
+
+  const senders = (await audit.received(2)).map(({ json }) => json.map(({ sender }) => sender).join());
+  expect(senders.sort()).toEqual(["one,one", "two,two"]);
 });
