@@ -30,7 +30,8 @@ const CLIENTS = {
   copilot: {
     file: ".copilot/hooks/hookyard.json",
     gates: ["PreToolUse", "UserPromptSubmit"],
-    rivalFlag: "--copilot-cli",
+    // Its mode for Copilot denies every call of this version. Its mode for Claude Code judges them rightly.
+    rivalFlag: "--coding-cli",
   },
 } as const;
 const AGENTS = Object.keys(CLIENTS) as ScriptClient[];
