@@ -16,6 +16,7 @@ import { nativePayload } from "../../support/payloads.ts";
 import { deviceIn } from "../../support/supervised.ts";
 import type { Contender, Ratio, Scenario } from "../scenario.ts";
 
+const PROMPTS = 100;
 const CALLS = 28;
 /** The first calls of a session load what the later ones reuse. */
 const UNTIMED_CALLS = 3;
@@ -86,49 +87,42 @@ async function timeInTurns(agent: ScriptClient, machines: Machine[]) {
   return timesMs;
 }
 
-/** What each machine's hook adds. One set of sessions serves all of a round's contenders. */
-function addedInClient(agent: ScriptClient, machines: Record<string, Machine>) {
-  const bare = new Machine();
+/** Contenders that are measured together, once a round. `measure` gives the times of each, in their order. */
+function together(names: string[], measure: () => Promise<number[][]>) {
   const unread = new Map<string, number[]>();
-  const names = Object.keys(machines);
-
   const contender = (name: string): Contender => ({
     async run() {
-      if (!unread.has(name)) {
-        const [without = [], ...withHooks] = await timeInTurns(agent, [bare, ...Object.values(machines)]);
-        for (const [index, times] of withHooks.entries()) {
-          unread.set(
-            `${names[index]}`,
-            times.map((timeMs, call) => timeMs - Number(without[call])),
-          );
-        }
-      }
+      if (!unread.has(name))
+        for (const [index, times] of (await measure()).entries()) unread.set(`${names[index]}`, times);
       const latenciesMs = unread.get(name) ?? [];
       unread.delete(name);
       return { events: latenciesMs.length, elapsedMs: Number.NaN, latenciesMs };
     },
   });
-  return Object.fromEntries(names.map((name) => [`${agent}: ${name}`, contender(name)]));
+  return Object.fromEntries(names.map((name) => [name, contender(name)]));
 }
 
-/** A headless session has one prompt, so its gate's command is run as the client would, by itself. */
-function underBash(command: string, event: string, machine: Machine): Contender {
+/** What each machine's hook adds to a call. */
+async function addedInClient(agent: ScriptClient, machines: Machine[]) {
+  const [without = [], ...withHooks] = await timeInTurns(agent, [new Machine(), ...machines]);
+  return withHooks.map((times) => times.map((timeMs, call) => timeMs - Number(without[call])));
+}
+
+/** A headless session has one prompt, so its gate's commands are run by themselves, in turns, as the client would. */
+async function timeUnderBash(commands: string[], event: string, machine: Machine) {
   const env = { PATH: process.env.PATH, HOME: machine.dir, SHLVL: "1" };
-  return {
-    async run(durationMs) {
-      const latenciesMs: number[] = [];
-      const startMs = performance.now();
-      while (performance.now() - startMs < durationMs) {
-        const sentMs = performance.now();
-        const run = promisify(execFile)("/bin/bash", ["-c", command], { env });
-        run.child.stdin?.end(event);
-        const { stdout } = await run;
-        latenciesMs.push(performance.now() - sentMs);
-        if (stdout !== "") throw new Error(`The prompt was not let through: ${stdout}`);
-      }
-      return { events: latenciesMs.length, elapsedMs: performance.now() - startMs, latenciesMs };
-    },
-  };
+  const timesMs = commands.map(() => [] as number[]);
+  for (let prompt = 0; prompt < PROMPTS; prompt++) {
+    for (const [index, command] of commands.entries()) {
+      const sentMs = performance.now();
+      const run = promisify(execFile)("/bin/bash", ["-c", command], { env });
+      run.child.stdin?.end(event);
+      const { stdout } = await run;
+      timesMs[index]?.push(performance.now() - sentMs);
+      if (stdout !== "") throw new Error(`The prompt was not let through: ${stdout}`);
+    }
+  }
+  return timesMs;
 }
 
 export default {
@@ -163,10 +157,18 @@ export default {
       if ((await receiver.count()) === posts) throw new Error(`curl did not run in ${agent}.`);
 
       const prompt = JSON.stringify(nativePayload(agent, gates[1]));
-      Object.assign(contenders, addedInClient(agent, { "starter pack": pack, curl: floor, "cc-safety-net": rival }), {
-        [`${agent} prompt: starter pack`]: underBash(handler[key], prompt, pack),
-        [`${agent} prompt: curl`]: underBash(curl, prompt, pack),
-      });
+      const names = ["starter pack", "curl", "cc-safety-net"];
+      Object.assign(
+        contenders,
+        together(
+          names.map((name) => `${agent}: ${name}`),
+          () => addedInClient(agent, [pack, floor, rival]),
+        ),
+        together(
+          names.slice(0, 2).map((name) => `${agent} prompt: ${name}`),
+          () => timeUnderBash([handler[key], curl], prompt, pack),
+        ),
+      );
     }
     return contenders;
   },

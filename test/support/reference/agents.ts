@@ -154,9 +154,30 @@ export function agentsPage() {
     "**Gemini's `replace`** looks in other folders for a relative path that it cannot find. Where a hook judges the call, " +
       "the path is sent back absolute, so that the file that was judged is the one that is edited.",
 
+    "## Files",
+    "`install` writes the first, and `install --managed` the second. On macOS, Claude Code's and Gemini's system " +
+      "folders are `ClaudeCode` and `GeminiCli` in `/Library/Application Support`.",
+    table(
+      ["Agent", "A user's", "The system's"],
+      [
+        ["Claude Code", code("~/.claude/settings.json"), code("/etc/claude-code/managed-settings.d/hookyard.json")],
+        [
+          "Codex",
+          "`~/.codex/hooks.json`, and their trust in `config.toml`",
+          "`/etc/codex/hooks.json`, and `features.hooks` in `requirements.toml`",
+        ],
+        [
+          "Gemini CLI",
+          "`~/.gemini/extensions/hookyard/`, which also loads in an untrusted folder",
+          "`/etc/gemini-cli/settings.json`, with `hooksConfig.enabled`",
+        ],
+        ["Copilot CLI", code("~/.copilot/hooks/hookyard.json"), code("/etc/github-copilot/policy.d/hookyard.json")],
+      ],
+    ),
+
     "## When something is down",
     'A gate is closed if one of its blocking hooks has `onFailure: "block"`, as rules do by default, or if the agent ' +
-      "was installed with `--fail-closed`.",
+      "was installed with `--fail-closed` or `--managed`.",
     table(
       ["", "Claude Code", "Codex, Gemini CLI and Copilot CLI"],
       [
