@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
-import { AGENT_TITLES, type CodingAgent } from "../../shared/protocol/agent.ts";
+import type { CodingAgent } from "../../shared/protocol/agent.ts";
+import { AGENT_TITLES } from "../../shared/protocol/agent-names.ts";
 import { messageOf } from "../../shared/protocol/errors.ts";
 import { type ConnectionRef, connectionId, connections } from "../base/connections.ts";
 import { setUpDevice } from "../base/device-control/set-up.ts";

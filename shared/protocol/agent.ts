@@ -1,8 +1,6 @@
 import * as z from "zod";
 import { AGENT_NAMES, CODING_AGENTS } from "./agent-names.ts";
 
-export { AGENT_TITLES } from "./agent-names.ts";
-
 export const AgentNameSchema = z.enum(AGENT_NAMES);
 export type AgentName = z.infer<typeof AgentNameSchema>;
 

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { MANAGED } from "../../../shared/core/formats/claude-code/forwarder.ts";
-import { AGENT_TITLES } from "../../../shared/protocol/agent.ts";
+import { AGENT_TITLES } from "../../../shared/protocol/agent-names.ts";
 import { tryParseJson } from "../../../shared/util/text.ts";
 import { CONNECTION_FILES, type ConnectionRef } from "../../base/connections.ts";
 import { hasCode, readFileIfPresent, writePrivateFile, writeUserFile } from "../../base/files.ts";

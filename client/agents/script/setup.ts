@@ -1,4 +1,4 @@
-import { AGENT_TITLES } from "../../../shared/protocol/agent.ts";
+import { AGENT_TITLES } from "../../../shared/protocol/agent-names.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { connectionId, readConnection } from "../../base/connections.ts";
 import { readForEditing } from "../../base/files.ts";

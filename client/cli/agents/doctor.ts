@@ -1,4 +1,4 @@
-import { AGENT_TITLES } from "../../../shared/protocol/agent.ts";
+import { AGENT_TITLES } from "../../../shared/protocol/agent-names.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import type { WhoAmI } from "../../../shared/protocol/key.ts";

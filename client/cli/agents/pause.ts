@@ -1,4 +1,4 @@
-import { AGENT_TITLES } from "../../../shared/protocol/agent.ts";
+import { AGENT_TITLES } from "../../../shared/protocol/agent-names.ts";
 import type { Agent } from "../../agents/agent.ts";
 import { AGENTS } from "../../agents/index.ts";
 import { isManaged } from "../../agents/script/managed.ts";

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
-import { AGENT_TITLES } from "../../../shared/protocol/agent.ts";
+import { AGENT_TITLES } from "../../../shared/protocol/agent-names.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import type { Agent } from "../../agents/agent.ts";
 import { connectAgents } from "../../agents/connect.ts";

@@ -39,7 +39,7 @@ const MemorySchema = z.object({
   held: z.array(z.object({ id: z.string(), text: Text, wakes: z.boolean(), summary: Text, answerId: Text })),
   /** Set once a waiter has come, since another will then come after each turn. */
   canBeWoken: z.boolean(),
-  stopBlocks: z.array(z.tuple([z.string(), z.int()])).optional(),
+  counts: z.array(z.tuple([z.string(), z.int()])).optional(),
 });
 type Memory = z.infer<typeof MemorySchema>;
 
@@ -152,13 +152,13 @@ class Session implements SessionStore {
     this.#file.update({ spent: this.#file.value.spent.filter((id) => id !== hookId) });
   }
 
-  async stopBlocks(agentId: string): Promise<number> {
-    return new Map(this.#file.value.stopBlocks).get(agentId) ?? 0;
+  async count(name: string): Promise<number> {
+    return new Map(this.#file.value.counts).get(name) ?? 0;
   }
 
-  async setStopBlocks(agentId: string, count: number): Promise<void> {
-    const counts = new Map(this.#file.value.stopBlocks).set(agentId, count);
-    this.#file.update({ stopBlocks: [...counts].filter(([, each]) => each > 0) });
+  async setCount(name: string, count: number): Promise<void> {
+    const counts = new Map(this.#file.value.counts).set(name, count);
+    this.#file.update({ counts: [...counts].filter(([, each]) => each > 0) });
   }
 
   async tell(keys: string[]): Promise<string[]> {

@@ -16,6 +16,8 @@ export interface AgentEvent {
   row: EventRow;
   /** A block here sends the model back to work, and the client cannot be trusted to end that. */
   canLoop?: boolean | undefined;
+  /** The client then submits the block's reason as a prompt. */
+  submitsReason?: boolean | undefined;
 }
 
 /** One event in the format's terms. */

@@ -2,68 +2,58 @@ import type { JsonDocument } from "../../protocol/document.ts";
 import { HEADER } from "../../protocol/headers.ts";
 import { newId } from "../../protocol/ids.ts";
 import { DECISIONS } from "../../protocol/outcome.ts";
-import type { HookRun } from "../../protocol/trace.ts";
 import { type RawJson, writeJson } from "../../util/json/raw.ts";
 import { compact } from "../../util/json/scan.ts";
 import type { Translation } from "../agents/agent.ts";
 import { type Degraded, degrade } from "../agents/degrade.ts";
 import { textOfResponse } from "../agents/translation/output.ts";
-import type { ChainResult } from "../engine/chain.ts";
 import { type Effect, isRewrite } from "../formats/effects.ts";
 import type { Verdict } from "../formats/format.ts";
-import type { AcceptedEvent, JudgedPart } from "./event.ts";
+import type { AcceptedEvent, JudgedPart, Judgement } from "./event.ts";
+import type { Heard, Hearing } from "./hearing.ts";
 
 // One call of an agent can be several events for hooks, as a patch is one for each file. Each of these parts has its own
 // trace and deliveries, and they share one verdict.
 
-/** What the hooks said of one payload. */
-export interface Heard {
-  shown: JsonDocument;
-  chain: ChainResult;
-}
-
-/** An event for each part but the first, which is the event itself. */
-export function laterParts<Event extends AcceptedEvent>(event: Event): Event[] {
+/** An event for each part but the first, which is the event itself, with its other readings. */
+export function laterParts<Event extends AcceptedEvent>(event: Event): [Event, JsonDocument[]][] {
   if (!event.translation) return [];
   const key = event.headers.get(HEADER.idempotencyKey);
-  const partAt = ({ payload }: { payload: JsonDocument }, index: number): Event => ({
-    ...event,
-    payload,
-    traceId: newId("trc", event.receivedAtMs),
-    headers: { get: (name) => (key && name === HEADER.idempotencyKey ? `${key}#${index}` : event.headers.get(name)) },
+  return event.translation.parts.slice(1).map(({ payload, alternatives }, index) => {
+    const get = (name: string): string | null =>
+      key && name === HEADER.idempotencyKey ? `${key}#${index}` : event.headers.get(name);
+    return [{ ...event, payload, headers: { get }, traceId: newId("trc", event.receivedAtMs) }, alternatives];
   });
-  return event.translation.parts.slice(1).map(partAt);
 }
 
-/** The trace of the part that decided keeps what the agent sent, and the others point to it. Returns its id. */
-export function linkTraces(parts: readonly JudgedPart[], deciding: number, { native }: Translation): string {
-  const main = parts[deciding] as JudgedPart;
+/** The trace of the part that decided keeps what the agent sent, and the others point to it. */
+export function linkTraces(
+  hearings: readonly Hearing[],
+  judgements: readonly Judgement[],
+  { decision }: Verdict,
+  { native }: Translation,
+): Pick<Judgement, "traceId" | "laterParts"> {
+  const parts = hearings.map(({ event }, index) => ({ event, judgement: judgements[index] as Judgement }));
+  const deciding = hearings.findIndex(({ readings }) =>
+    readings.some(({ chain }) => chain.verdict.decision === decision),
+  );
+  const main = parts[Math.max(0, deciding)] as JudgedPart;
+  const { traceId } = main.event;
   main.judgement.native = native;
-  for (const [index, { judgement }] of parts.length > 1 ? parts.entries() : []) {
-    const whole = index === deciding ? "" : ` ${main.event.traceId} has the whole call.`;
-    judgement.notes.unshift(`This is part ${index + 1} of ${parts.length} of one call, which has one verdict.${whole}`);
+
+  for (const [index, part] of parts.length > 1 ? parts.entries() : []) {
+    const whole = part === main ? "" : ` ${traceId} has the whole call.`;
+    part.judgement.notes.unshift(
+      `This is part ${index + 1} of ${parts.length} of one call, which has one verdict.${whole}`,
+    );
   }
-  return main.event.traceId;
+  return { traceId, laterParts: parts.slice(1) };
 }
 
-/** Of the runs that a hook had for the readings of one part, the one that had the most to say. */
-export function tellingRuns(readings: readonly Heard[]): HookRun[] {
-  const weight = ({ outcome, decision, blocked, rewrote }: HookRun): number =>
-    decision === "block" || blocked
-      ? 3
-      : decision || rewrote || outcome === "failed"
-        ? 2
-        : Number(outcome !== "skipped");
-  const runs = new Map<string, HookRun>();
-  for (const run of readings.flatMap(({ chain }) => chain.runs)) {
-    const known = runs.get(run.hookId);
-    if (!known || weight(run) > weight(known)) runs.set(run.hookId, run);
-  }
-  return [...runs.values()];
-}
-
-/** The verdict on a whole call, with its input in the agent's terms. `parts` has each reading of each part. */
-export function verdictOnCall(parts: readonly Heard[][], translation: Translation, isWatched: boolean): Degraded {
+/** The verdict on a whole call, with its input in the agent's terms. */
+export function verdictOnCall(hearings: readonly Hearing[], translation: Translation): Degraded {
+  const parts = hearings.map(({ readings }) => readings);
+  const isWatched = hearings.some(({ selection }) => selection.stages.length > 0);
   const all = parts.flat();
   const verdict = strongest(all.map(({ chain }) => chain.verdict));
 

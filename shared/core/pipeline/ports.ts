@@ -47,9 +47,9 @@ export interface SessionStore {
   claimOnce(hookId: string, claimId: string, limits: ClaimLimits): Promise<boolean>;
   settleOnce(hookId: string, claimId: string, succeeded: boolean): Promise<void>;
 
-  /** How often in a row hooks have kept the agent from stopping. The id is a subagent's, or else empty. */
-  stopBlocks(agentId: string): Promise<number>;
-  setStopBlocks(agentId: string, count: number): Promise<void>;
+  /** A number that the session keeps under a name. It is 0 until it is set. */
+  count(name: string): Promise<number>;
+  setCount(name: string, count: number): Promise<void>;
 
   /** Returns the keys of the notices that the session has not had yet, and counts them as told. */
   tell(keys: string[]): Promise<string[]>;

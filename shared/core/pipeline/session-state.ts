@@ -78,14 +78,14 @@ export class SessionState {
       }));
   }
 
-  /** How often in a row hooks have kept the agent, or the subagent of this id, from stopping, if that is known. */
-  stopBlocks(agentId: string): Promise<number | undefined> {
-    return this.#ask((store) => store.stopBlocks(agentId), undefined);
+  /** Nothing if the store could not say. */
+  count(name: string): Promise<number | undefined> {
+    return this.#ask((store) => store.count(name), undefined);
   }
 
-  /** False if the count could not be stored. */
-  setStopBlocks(agentId: string, count: number): Promise<boolean> {
-    return this.#ask((store) => store.setStopBlocks(agentId, count).then(() => true), false);
+  /** False if it could not be stored. */
+  setCount(name: string, count: number): Promise<boolean> {
+    return this.#ask((store) => store.setCount(name, count).then(() => true), false);
   }
 
   /** Whether background hooks may have said something that this answer should carry. */

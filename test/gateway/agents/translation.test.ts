@@ -358,6 +358,27 @@ it.for([
   },
 );
 
+it.for([
+  ["codex", "Stop", ["UserPromptSubmit"]],
+  ["gemini", "AfterAgent", ["BeforeAgent", "BeforeAgent"]],
+] as const)(
+  "counts anew when %s's user interrupts and prompts again, and not before",
+  async ([agent, stop, prompts]) => {
+    const session = { session_id: `interrupted-${agent}` };
+    const isActive = async () => (await recorded(agent, stop, { decision: "block" }, session)).seen[0].stop_hook_active;
+    const submit = async (names: readonly string[]) => {
+      for (const name of names) await recorded(agent, name, undefined, session);
+    };
+
+    expect(await isActive()).toBe(false);
+    // Gemini submits the block's reason as a prompt.
+    await submit(prompts.slice(1));
+    expect(await isActive()).toBe(true);
+    await submit(prompts);
+    expect(await isActive()).toBe(false);
+  },
+);
+
 describe("who is calling", () => {
   it.for([
     ["Copilot's tool call", "PreToolUse", nativePayload("copilot", "PreToolUse.Bash")],

@@ -30,6 +30,7 @@ export class Session extends StoredObject implements SessionApi {
      ${SLOTS_SCHEMA}`,
     HELD_ANSWERS_SCHEMA,
     "CREATE TABLE stop_blocks (agent_id TEXT PRIMARY KEY, count INTEGER NOT NULL);",
+    "DROP TABLE stop_blocks; CREATE TABLE counts (name TEXT PRIMARY KEY, count INTEGER NOT NULL);",
   ];
 
   readonly #once = new OnceQueues();
@@ -71,15 +72,15 @@ export class Session extends StoredObject implements SessionApi {
     this.#slots.release(claim);
   }
 
-  async stopBlocks(agentId: string): Promise<number> {
+  async count(name: string): Promise<number> {
     if (this.isEmpty) return 0;
-    const [row] = this.#store.exec<{ count: number }>("SELECT count FROM stop_blocks WHERE agent_id = ?", agentId);
+    const [row] = this.#store.exec<{ count: number }>("SELECT count FROM counts WHERE name = ?", name);
     return row?.count ?? 0;
   }
 
-  async setStopBlocks(agentId: string, count: number): Promise<void> {
-    if (count === 0) this.#store.exec("DELETE FROM stop_blocks WHERE agent_id = ?", agentId);
-    else this.#store.exec("INSERT OR REPLACE INTO stop_blocks VALUES (?, ?)", agentId, count);
+  async setCount(name: string, count: number): Promise<void> {
+    if (count === 0) this.#store.exec("DELETE FROM counts WHERE name = ?", name);
+    else this.#store.exec("INSERT OR REPLACE INTO counts VALUES (?, ?)", name, count);
   }
 
   async tell(keys: string[]): Promise<string[]> {

@@ -10,7 +10,13 @@ export const GEMINI_EVENTS = nativeEvents({
     effects: [...REDACTION, CONTEXT, MESSAGE, ...STOP],
   },
   BeforeAgent: { as: "UserPromptSubmit", decisions: BLOCK, effects: [CONTEXT, MESSAGE, ...STOP] },
-  AfterAgent: { as: "Stop", canLoop: true, decisions: BLOCK, effects: [CONTEXT, MESSAGE, ...STOP] },
+  AfterAgent: {
+    as: "Stop",
+    canLoop: true,
+    submitsReason: true,
+    decisions: BLOCK,
+    effects: [CONTEXT, MESSAGE, ...STOP],
+  },
   SessionStart: { as: "SessionStart", effects: [CONTEXT, MESSAGE] },
   SessionEnd: { as: "SessionEnd" },
   // With `auto` it fires before every model request, whether or not anything is compressed.

@@ -1,8 +1,10 @@
 import { CLAUDE_CODE_EVENTS, type ClaudeCodeEvent, type ClaudeCodeRow } from "../../formats/claude-code/events.ts";
-import type { Capabilities } from "../agent.ts";
+import type { AgentEvent, Capabilities } from "../agent.ts";
+
+type Looping = Pick<AgentEvent, "canLoop" | "submitsReason">;
 
 /** An event of a coding agent that has a counterpart in Claude Code's format. */
-export interface NativeEvent extends Capabilities {
+export interface NativeEvent extends Capabilities, Looping {
   name: string;
   /** The event whose hooks judge it. */
   row: ClaudeCodeRow;
@@ -14,10 +16,9 @@ export interface NativeEvent extends Capabilities {
   matcher?: string | undefined;
   /** Another name that the client knows it by. */
   alias?: string | undefined;
-  canLoop?: boolean | undefined;
 }
 
-interface Spec extends Partial<Capabilities>, Pick<NativeEvent, "matcher" | "alias" | "canLoop"> {
+interface Spec extends Partial<Capabilities>, Looping, Pick<NativeEvent, "matcher" | "alias"> {
   as: ClaudeCodeEvent;
   failureAs?: ClaudeCodeEvent;
 }

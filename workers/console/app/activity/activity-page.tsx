@@ -40,7 +40,9 @@ function Overview({ byHook }: { byHook: boolean }): VNode {
       about="Every event, and what each hook made of it."
       actions={
         <>
-          <AgentFilter />
+          <div>
+            <AgentFilter />
+          </div>
           <RangeChoice />
           <TestEventButton />
         </>

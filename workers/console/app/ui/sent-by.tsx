@@ -14,8 +14,9 @@ export function SentBy({ sender, agent, sessionId }: Pick<TraceSummary, "sender"
   const name = sender.startsWith("key/") ? `key …${sender.slice(-KEY_END_CHARS)}` : sender;
   return (
     <p class="sent-by">
-      <span class="truncate">{name}</span>
-      <span class="truncate">{AGENT_TITLES[agent]}</span>
+      <span class="truncate">
+        {AGENT_TITLES[agent]}, {name}
+      </span>
       <code>{visible(ellipsize(sessionId, SESSION_CHARS))}</code>
     </p>
   );
