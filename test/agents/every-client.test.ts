@@ -255,6 +255,30 @@ describe("where a client would do other than it says", () => {
     expect(files.filter((name) => project.has(name))).toEqual(["alone.txt", "beside.txt"]);
   });
 
+  it("guards and redacts the calls that Codex's newest model makes from a script", async () => {
+    const tenant = await sharedGateway().tenant();
+    await tenant.hook({ handler: FROZEN });
+    await tenant.hook({ event: "PostToolUse", handler: { type: "rule", contains: "hidden-\\d+", decision: "redact" } });
+    const { project, run } = await connectedMachine("codex", tenant);
+    project.write("frozen/notes.txt", "first hidden-1234 last\n");
+    const script = (call: string) => ({
+      name: "exec",
+      input: `try { text(await tools.${call}) } catch (error) { text(\`\${error}\`) }`,
+    });
+
+    const steps = [
+      script('exec_command({ cmd: "touch frozen/by-shell" })'),
+      script(`apply_patch(${JSON.stringify(CLIENTS.codex.write("frozen/by-patch", "x").input)})`),
+      script('exec_command({ cmd: "touch ordinary && cat frozen/notes.txt" })'),
+    ];
+    const { modelSaw } = await run(steps, { model: "gpt-6.3-astra" });
+    expect(["frozen/by-shell", "frozen/by-patch", "ordinary"].filter((name) => project.has(name))).toEqual([
+      "ordinary",
+    ]);
+    expect(modelSaw).toContain("first [redacted] last");
+    expect(modelSaw).not.toContain("hidden-1234");
+  });
+
   it("keeps Gemini to the file that was judged, however its path is written", async () => {
     const tenant = await sharedGateway().tenant();
     await tenant.hook({ handler: FROZEN });
