@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { scripts } from "../../../package.json";
 import { CLI, runCli } from "../../support/cli.ts";
-import { isRunning, startServe } from "../../support/gateway.ts";
+import { isRunning, sharedGateway, startServe } from "../../support/gateway.ts";
 import { blocksOf, builtCheckout, followGuide } from "../../support/guides.ts";
 import { reservePort } from "../../support/ports.ts";
 import { scratchDir } from "../../support/scratch.ts";
@@ -48,6 +48,14 @@ it("write-a-hook.md", async () => {
   expect(await runCli(["install", "claude-code"], { home })).toMatchObject({ code: 0 });
   const replace = { ...sendAndWait("publish.json"), "hookyard device trust": "echo y | hookyard device trust" };
   await followGuide("docs/guides/write-a-hook.md", { home, replace });
+});
+
+it("operations.md", async () => {
+  const tenant = await sharedGateway().tenant();
+  await tenant.trace(await tenant.send("PreToolUse"));
+  const home = scratchDir();
+  await followGuide("docs/reference/operations.md", { home, cwd: home, env: tenant.env });
+  expect(JSON.parse(readFileSync(join(home, "last-month.ndjson"), "utf8"))).toMatchObject({ event: "PreToolUse" });
 });
 
 /** Stands in for systemd: it runs the saved unit's command, and returns once that listens or has ended. */

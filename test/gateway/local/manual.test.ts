@@ -65,6 +65,16 @@ it.each(Object.entries(GENERATORS))("%s says what the source says", async (page,
   await expect(await generate(await sharedGateway().tenant())).toMatchFileSnapshot(join(ROOT, page));
 });
 
+it("has at most 20,000 words, apart from the generated pages", () => {
+  const words = PAGES.filter((page) => !(page in GENERATORS)).flatMap((page) => read(page).match(/\S+/g));
+  expect(words.length).toBeLessThanOrEqual(20_000);
+});
+
+it("lists every page in the README", () => {
+  const listed = ["README.md", ...linksOf("README.md").map(({ path }) => path)];
+  expect(PAGES.filter((page) => !listed.includes(page))).toEqual([]);
+});
+
 it("has no link to a page or heading that does not exist", () => {
   const broken = [...PAGES, "CHANGELOG.md"].flatMap((page) =>
     linksOf(page)
