@@ -34,7 +34,3 @@ export function countText({ metric, windowMinutes }: Threshold, count: number): 
 export function ruleText(rule: Threshold): string {
   return `${rule.hook === undefined ? "Any hook" : `"${rule.hook}"`} has ${countText(rule, rule.threshold)}`;
 }
-
-export function hearsAlerts({ event, enabled }: { event: string | string[]; enabled: boolean }): boolean {
-  return enabled && [event].flat().some((name) => name === "on_alert" || name === "*");
-}

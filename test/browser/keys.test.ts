@@ -10,7 +10,7 @@ test("a viewer reads every page with no refusal, and is offered no change", asyn
   await page.goto("");
   await page.getByLabel("Admin key").fill(await tenant.key("viewer"));
   await button(page, "Sign in").click();
-  await shown(page, "(viewer)");
+  await shown(page, "Viewer of");
 
   const pages = {
     activity: "git push --force origin main",
@@ -27,7 +27,7 @@ test("a viewer reads every page with no refusal, and is offered no change", asyn
   for (const [path, text] of Object.entries(pages)) {
     await page.goto(path);
     await settled(page);
-    await Promise.all([shown(page, text), shown(page, "(viewer)")]);
+    await Promise.all([shown(page, text), shown(page, "Viewer of")]);
     const names = await page
       .locator("main button")
       .evaluateAll((buttons) => buttons.map((each) => each.ariaLabel ?? each.textContent));

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { AlertRule, OpenAlert } from "../../../shared/protocol/alert.ts";
-import { ALERT_METRICS, hearsAlerts, ruleText } from "../../../shared/protocol/alert-labels.ts";
+import { ALERT_METRICS, ruleText } from "../../../shared/protocol/alert-labels.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, type OutputOptions, printResult, printTable, warn } from "../../base/output.ts";
 import { localTime } from "../format.ts";
@@ -58,6 +58,7 @@ async function set(name: string, changes: string[], options: OutputOptions): Pro
 
   const rule = await api.put("/v1/alert-rules/:name", { param: { name }, json });
   printResult(rule, options, `${name} is ${rule.enabled ? "on" : "off"}, as ${rule.severity}: ${ruleText(rule)}.`);
+  const { hearsAlerts } = await import("../../../shared/core/formats/events.ts");
   if (!options.json && !hooks.some(hearsAlerts)) warn("No hook is on on_alert, so nobody is told of an alert.");
 }
 

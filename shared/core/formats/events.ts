@@ -50,3 +50,7 @@ export function unknownEventMessage(name: string, dialect?: string): string {
   const advice = near ? `Did you mean ${near.name} of the ${near.dialect} dialect?` : "GET /v1/events lists them.";
   return `Unknown ${dialect === undefined ? "" : `${dialect} `}event ${JSON.stringify(name)}. ${advice}`;
 }
+
+export function hearsAlerts(hook: OnEvents & { enabled: boolean }): boolean {
+  return hook.enabled && isOnEvent(hook, ALERT_ROW);
+}

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
+import { hearsAlerts } from "../../../../shared/core/formats/events.ts";
 import type { OpenAlert } from "../../../../shared/protocol/alert.ts";
-import { hearsAlerts, SEVERITY_LABELS } from "../../../../shared/protocol/alert-labels.ts";
+import { SEVERITY_LABELS } from "../../../../shared/protocol/alert-labels.ts";
 import { pageUrl } from "../lib/router.ts";
 import { useList } from "../lib/use-resource.ts";
 import { Badges } from "../ui/badge.tsx";

@@ -65,8 +65,8 @@ function Console(): VNode {
         </nav>
         <div class="account">
           <span class="truncate" title={me?.tenant.id}>
+            {viewsOnly && "Viewer of "}
             {me?.tenant.name}
-            {viewsOnly && " (viewer)"}
           </span>
           <ThemeButton />
           <Button look="quiet" icon="leave" label="Sign out" onClick={signOut} />
