@@ -2,6 +2,7 @@ import { chmodSync, existsSync, readdirSync, rmdirSync, statSync } from "node:fs
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
+import { FORWARDER_MARK } from "../../shared/core/formats/claude-code/forwarder.ts";
 import { digestOf } from "../../shared/protocol/device-digest.ts";
 import { checkWritable, readForEditing, removeUserFile, writeUserFile } from "../base/files.ts";
 import { insertAt, nodeAt, removeAt } from "../base/json-edit.ts";
@@ -88,10 +89,18 @@ export function revertEdit(edit: Pick<FileEdit, "path" | "revert">, originals: O
   return true;
 }
 
-/** A file that is Hookyard's alone. */
+/** A file that is Hookyard's alone, as the forwarders' mark in its content shows. */
 export function ownFile(path: string, content: object): FileEdit {
   const text = `${JSON.stringify(content, null, 2)}\n`;
-  return { path, isApplied: (current) => current === text, apply: () => text, revert: () => undefined };
+  return {
+    path,
+    isApplied: (current) => current === text,
+    apply(current) {
+      if (current.trim() === "") return text;
+      throw new Error(`${path} was not written by Hookyard. Rename or remove it first.`);
+    },
+    revert: (current) => (current.includes(FORWARDER_MARK) ? undefined : current),
+  };
 }
 
 export interface Group {

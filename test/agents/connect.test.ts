@@ -1,5 +1,7 @@
+import { execFileSync } from "node:child_process";
 import { appendFileSync, rmSync, symlinkSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { baseEnv, pinned } from "../support/clients/client.ts";
 import { trustCodexHooks } from "../support/clients/codex.ts";
 import { GEMINI_SETTINGS } from "../support/clients/gemini.ts";
 import { sharedGateway } from "../support/gateway.ts";
@@ -7,6 +9,7 @@ import { deviceIn } from "../support/supervised.ts";
 import { Machine } from "./support/machine.ts";
 import { command, group, hookyard, trustAll } from "./support/setup.ts";
 import { runShell, runSteps, SCRIPT_CLIENTS, type ScriptClient, WITH_CLIENTS } from "./support/shell-call.ts";
+import { hasTmux } from "./support/terminal.ts";
 
 const NO_TOUCH = { type: "rule", runs: "touch", reason: "The rule says no." } as const;
 
@@ -127,6 +130,28 @@ describe("Codex's trust", () => {
 });
 
 describe("Gemini CLI", () => {
+  it.skipIf(!hasTmux)(
+    "forwards from an untrusted folder, where it drops the hooks of the user's settings",
+    async () => {
+      const machine = new Machine();
+      const hooks = { SessionStart: group(command(`touch ${machine.path("own-hook-ran")}`)) };
+      machine.write(".gemini/settings.json", { ...GEMINI_SETTINGS, hooks });
+      machine.write(".gemini/trustedFolders.json", { [machine.project.dir]: "DO_NOT_TRUST" });
+      const { tenant } = await connected("gemini", machine);
+
+      // Headless, it does not start in such a folder. No prompt is typed, so it needs no model.
+      const env = { ...baseEnv(machine.dir), GEMINI_API_KEY: "dummy" };
+      const tmux = (...words: string[]) =>
+        execFileSync("tmux", ["-f", "/dev/null", "-S", machine.path("tmux"), ...words], { env });
+      tmux("new-session", "-d", "-c", machine.project.dir, pinned("gemini"));
+      onTestFinished(() => void tmux("kill-server"));
+
+      const traces = () => tenant.api.list("/v1/traces");
+      await expect.poll(traces, { timeout: 120_000 }).toMatchObject([{ agent: "gemini", event: "SessionStart" }]);
+      expect(machine.has("own-hook-ran")).toBe(false);
+    },
+  );
+
   it("is guarded though ~/.bashrc prints a greeting, and the project switches off hooks called hookyard", async () => {
     const machine = new Machine();
     machine.write(".bashrc", "echo Good morning\n");

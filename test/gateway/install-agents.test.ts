@@ -6,6 +6,7 @@ import { describe, expect, it } from "vitest";
 import { runCli } from "../support/cli.ts";
 import { startDistance } from "../support/distance.ts";
 import { sharedGateway } from "../support/gateway.ts";
+import { nativePayload } from "../support/payloads.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { deviceIn, devicesIn } from "../support/supervised.ts";
 import { until } from "../support/wait.ts";
@@ -74,6 +75,14 @@ describe.concurrent("install, with no name", () => {
     expect(JSON.parse(stdout)).toMatchObject({ agents: ["claude-code", "gemini", "copilot"], failed: ["codex"] });
     expect(stderr).toContain('hooks.json, "hooks" must be an object');
     expect(read(".codex/hooks.json")).toBe('{"hooks": []}');
+  });
+
+  it("neither replaces nor removes someone else's file that has the name of its own", async () => {
+    const own = '{"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "mine"}]}}';
+    const { read, install, run } = await userWith({ [COPILOT_HOOKS]: own });
+    expect(await install()).toMatchObject({ code: 1, stderr: expect.stringContaining("was not written by Hookyard") });
+    await run("uninstall");
+    expect(read(COPILOT_HOOKS)).toBe(own);
   });
 
   it("makes no key where it finds no agent", async () => {
@@ -169,4 +178,16 @@ describe.concurrent("doctor", () => {
       expect(await run).toEqual({ stdout: "", stderr: "" });
     }
   });
+});
+
+it("imports a hook from Codex's config.toml, which then stops a patch", async () => {
+  const config = `[[hooks.PreToolUse]]
+matcher = "apply_patch"
+hooks = [{ type = "rule", touches = "secret.txt", reason = "Not that file." }]`;
+  const { tenant, home } = await userWith({ ".codex/config.toml": config });
+  expect((await tenant.cli(["import", ".codex/config.toml"], { home })).stdout).toContain("Imported 1 hook");
+
+  const tool_input = { command: "*** Begin Patch\n*** Add File: secret.txt\n+x\n*** End Patch" };
+  const event = nativePayload("codex", "PreToolUse.apply_patch.add", { tool_input });
+  expect((await tenant.request("POST", "/v1/events/codex/PreToolUse", event)).text).toContain("Not that file.");
 });

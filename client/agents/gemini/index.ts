@@ -5,10 +5,11 @@ import { insertAt, nodeAt } from "../../base/json-edit.ts";
 import { type FileEdit, type Group, hooksOf, ownFile, sharedHooksFile } from "../file-edit.ts";
 import { editing } from "../hooks-file.ts";
 import { scriptAgent } from "../script/agent.ts";
+import { SCRIPT_NAME } from "../script/text.ts";
 import type { Entry } from "../wiring.ts";
 import { EXTENSION, extensionHooksFile, MANAGED_FOLDER, settingsFile, userFolder } from "./files.ts";
 
-const MANIFEST = { name: EXTENSION, version: "1.0.0", description: "Passes events to Hookyard." };
+const MANIFEST = { name: EXTENSION, version: "1.0.0", description: `Passes events to ${SCRIPT_NAME}.` };
 const SWITCH = ["hooksConfig", "enabled"];
 
 export const gemini = scriptAgent({
