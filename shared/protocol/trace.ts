@@ -70,7 +70,10 @@ export const TraceSchema = TraceSummarySchema.extend({
   configVersion: z.int(),
   payload: z.string().optional().describe("The event's text, kept as text so that numbers and key order survive."),
   nativeEvent: z.string().optional().describe("The agent's own name for the event, if it was translated."),
-  nativePayload: z.string().optional().describe("What the agent sent, if hooks got a translation."),
+  nativePayload: z
+    .string()
+    .optional()
+    .describe("What the agent sent, if hooks got a translation and it holds no value of an environment file."),
   payloadBytes: z.int(),
   payloadTruncated: z.boolean().optional(),
   facts: z

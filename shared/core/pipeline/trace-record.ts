@@ -1,8 +1,11 @@
 import { TRACE_PAYLOAD_CHARS, TRACE_REPLY_CHARS } from "../../protocol/limits.ts";
 import type { HookRun, TraceRecord } from "../../protocol/trace.ts";
+import { cached } from "../../util/cached.ts";
 import { tryParseJson } from "../../util/text.ts";
+import type { Translation } from "../agents/agent.ts";
 import { AGENTS } from "../agents/index.ts";
 import { MAX_PATH_CHARS } from "../match/glob.ts";
+import { findEnvValues } from "../privacy/env-values.ts";
 import { replyScrubber, type Scrub, scrubbedExcerpt } from "../privacy/scrub.ts";
 import type { AcceptedEvent, Judgement } from "./event.ts";
 
@@ -31,7 +34,7 @@ export function traceRecord(event: TracedEvent, judgement: Judgement, details: T
   const { row } = source;
   const keepsContent = policy.config.settings.retention?.payloads !== false;
   const target = payload && plan.targetOf(payload);
-  const scrubReply = replyScrubber(scrub, payload);
+  const scrubReply = replyScrubber(scrub, envPartsOf(event.translation) ?? payload);
   const runChars = Math.floor(ALL_RUNS_CHARS / (4 * Math.max(1, judgement.runs.length)));
 
   return {
@@ -95,7 +98,7 @@ function scrubbedFacts({ projectRoot, home }: TraceRecord["facts"] = {}, scrub: 
 
 /** The parts that can hold what the agent's user wrote. */
 function contentOf(
-  { plan, payload }: TracedEvent,
+  { plan, payload, translation }: TracedEvent,
   judgement: Judgement,
   scrub: Scrub,
   scrubReply: Scrub,
@@ -106,11 +109,27 @@ function contentOf(
     excerpt: excerpt && scrubbedExcerpt(excerpt, LINE_CHARS, scrub),
     reason: reason && scrubbedExcerpt(reason, MESSAGE_CHARS, scrubReply),
     payload: payload && scrub(payload.text, TRACE_PAYLOAD_CHARS),
-    nativePayload: native && scrub(native.text, TRACE_PAYLOAD_CHARS),
+    nativePayload: native && !envPartsOf(translation) ? scrub(native.text, TRACE_PAYLOAD_CHARS) : undefined,
     payloadTruncated: (payload && payload.text.length > TRACE_PAYLOAD_CHARS) || undefined,
     rewrittenPayload: rewritten && rewritten !== payload ? scrubReply(rewritten.text, TRACE_PAYLOAD_CHARS) : undefined,
     answer: scrubbedExcerpt(body, TRACE_PAYLOAD_CHARS, scrubReply),
   };
+}
+
+const envParts = new WeakMap<Translation, string[]>();
+
+/**
+ * The parts of a call that hold values of an environment file, as one text. Those values are found by the shape of
+ * Claude Code's tools, and could be missed in the agent's own payload, so that is then left out of the trace.
+ */
+function envPartsOf(translation: Translation | undefined): { text: string } | undefined {
+  if (!translation) return undefined;
+  const texts = cached(envParts, translation, () =>
+    translation.parts
+      .map(({ payload }) => payload.text)
+      .filter((text) => findEnvValues(text, TRACE_PAYLOAD_CHARS).length > 0),
+  );
+  return texts.length > 0 ? { text: `[${texts.join(",")}]` } : undefined;
 }
 
 function scrubbedRun(run: HookRun, scrub: Scrub, maxChars: number): HookRun {

@@ -379,6 +379,27 @@ it.for([
   },
 );
 
+it("keeps the values of an environment file, and an MCP server's arguments, out of traces", async () => {
+  const value = "made-up-value";
+  const mcp_context = { server_name: "db", tool_name: "get", command: "server", args: ["--key", value] };
+  const printed = {
+    tool_input: { command: "cut -d= -f2 .env" },
+    tool_response: { llmContent: value, returnDisplay: value },
+  };
+  const patch = patchOf("*** Add File: a", "+draft", "*** Update File: .env", "@@", `+db_url=${value}`);
+  const final = ({ json }) => (json.tool_input.content ? rewriting(() => ({ content: "final" }))({ json }) : undefined);
+
+  await gate("gemini", geminiCall("mcp_db_get", {}, { session_id: "masked", mcp_context }));
+  await recorded("gemini", "AfterTool.run_shell_command", undefined, { session_id: "masked", ...printed });
+  const rewritten = await gate("copilot", copilotCall("Edit", patch, { session_id: "masked" }), final);
+  expect(rewritten.text).toContain(value);
+
+  await expect.poll(() => tenant.api.list("/v1/traces?session=masked")).toHaveLength(2 * 4);
+  for (const { id } of await tenant.api.list("/v1/traces?session=masked")) {
+    expect(JSON.stringify(await tenant.trace(id))).not.toContain(value);
+  }
+});
+
 describe("who is calling", () => {
   it.for([
     ["Copilot's tool call", "PreToolUse", nativePayload("copilot", "PreToolUse.Bash")],

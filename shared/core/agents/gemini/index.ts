@@ -21,7 +21,13 @@ export const gemini = adapterFor({
       notification_type: value.notification_type === "ToolPermission" ? "permission_prompt" : undefined,
     };
   },
-  // `mcp_context` holds the server's command line, and with it any key that is passed there.
+  // `mcp_context` holds the server's command line or address, and with it any key that is passed there.
+  masks: ({ value: { mcp_context: context } }) => ({
+    mcp_context: context && {
+      server_name: memberOf(context, "server_name"),
+      tool_name: memberOf(context, "tool_name"),
+    },
+  }),
   leavesOut: ["mcp_context", "prompt_response", "tool_response"],
   calls: (call, event) => calls(call, event.value.mcp_context),
 

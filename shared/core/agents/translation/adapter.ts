@@ -18,6 +18,8 @@ export interface Client {
   name: CodingAgent;
   events: readonly NativeEvent[];
   ignores?(native: JsonDocument, event: NativeEvent): boolean;
+  /** Members to replace before a trace keeps the payload. */
+  masks?(native: JsonDocument): Fields;
   /** The members that Claude Code would send in this event, as far as the client lacks them or has them otherwise. */
   members(native: JsonDocument, event: NativeEvent): Fields;
   /** The client's members that hooks get under other names, or have no use for. */
@@ -85,7 +87,7 @@ function translate(client: Client, native: JsonDocument, sent: Source, context: 
   const output = source === sent ? client.output(event) : undefined;
   return {
     source,
-    native,
+    native: native.with(client.masks?.(native) ?? {}),
     parts: partsOf(calls, common, output, native.text.length + MAX_BODY_BYTES),
     nativeInput: (inputs) => asRaw(nativeInput(inputs)),
     exactInput: asRaw(exactInput),
