@@ -23,6 +23,33 @@ const PACKAGES = {
 const EFFECTS = ["updatedInput", "updatedToolOutput", "additionalContext", "systemMessage", "continue", "interrupt"];
 const NONE = "–";
 
+const UNSEEN = [
+  [
+    "All",
+    "A command that the user types after `!`. What a program does once it runs.",
+    "The error of a tool that failed",
+  ],
+  ["Claude Code, Gemini CLI", "A file attached with `@`", NONE],
+  [
+    "Codex",
+    "What the model types into an open shell (`write_stdin`). A command's `workdir`. Hosted web search, " +
+      "`tool_search`, and the JavaScript around the calls of an `exec` script.",
+    "What a command has printed if it is still running when its call returns",
+  ],
+  ["Cursor", "Everything: it is not governed", "All"],
+];
+
+const OUTAGES = [
+  ["The gateway is down", "The device judges. A hook that needs the gateway fails, under its `onFailure`.", "The same"],
+  ["The device is killed", "Its supervisor restarts it, and the event is judged", "The same"],
+  [
+    "Its supervisor is killed too",
+    "As below, until the next prompt starts both",
+    "The event starts both, and is judged",
+  ],
+  ["The device cannot start", "A closed gate blocks, and an open one lets calls through", "The same"],
+];
+
 function counterpartOf(agent: keyof typeof TOOLS, row: EventRow) {
   return [...AGENTS[agent].events.values()].find((event) =>
     [event.row, Reflect.get(event, "failureRow")].includes(row),
@@ -70,11 +97,16 @@ export function agentsPage() {
   return page(
     "Agents",
     `Tested with ${versions.join(", ")}. [Differences from each client](differences.md) explains these tables.`,
+    "## Calls that fire no hook",
+    table(["Agent", "Not seen before it happens", "Output that no hook can redact"], UNSEEN),
     "## Answers",
     table(["Event", "A hook says", ...TITLES], answers),
     "## Events",
     table(["A hook's event", ...TITLES], events),
     "## Tools",
     table(["A hook's tool", ...TITLES], tools),
+    "## When something is down",
+    'A gate is closed if a blocking hook on it has `onFailure: "block"`, as rules do, or with `install --fail-closed`.',
+    table(["What happens", "Claude Code", TITLES.join(", ")], OUTAGES),
   );
 }
