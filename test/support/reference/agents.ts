@@ -1,3 +1,6 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT } from "../../../scripts/wrangler-config.ts";
 import type { AgentEvent } from "../../../shared/core/agents/agent.ts";
 import { CODEX_TOOLS } from "../../../shared/core/agents/codex/tools.ts";
 import { COPILOT_TOOLS } from "../../../shared/core/agents/copilot/tools.ts";
@@ -23,32 +26,13 @@ const PACKAGES = {
 const EFFECTS = ["updatedInput", "updatedToolOutput", "additionalContext", "systemMessage", "continue", "interrupt"];
 const NONE = "–";
 
-const UNSEEN = [
-  [
-    "All",
-    "A command that the user types after `!`. What a program does once it runs.",
-    "The error of a tool that failed",
-  ],
-  ["Claude Code, Gemini CLI", "A file attached with `@`", NONE],
-  [
-    "Codex",
-    "What the model types into an open shell (`write_stdin`). A command's `workdir`. Hosted web search, " +
-      "`tool_search`, and the JavaScript around the calls of an `exec` script.",
-    "What a command has printed if it is still running when its call returns",
-  ],
-  ["Cursor", "Everything: it is not governed", "All"],
-];
-
-const OUTAGES = [
-  ["The gateway is down", "The device judges. A hook that needs the gateway fails, under its `onFailure`.", "The same"],
-  ["The device is killed", "Its supervisor restarts it, and the event is judged", "The same"],
-  [
-    "Its supervisor is killed too",
-    "As below, until the next prompt starts both",
-    "The event starts both, and is judged",
-  ],
-  ["The device cannot start", "A closed gate blocks, and an open one lets calls through", "The same"],
-];
+/** What the source cannot tell is written once, on a page whose words are counted, and repeated here. */
+function writtenSection(heading: string) {
+  const sections = readFileSync(join(ROOT, "docs/reference/differences.md"), "utf8").split(/^(?=## )/m);
+  const section = sections.find((text) => text.startsWith(`## ${heading}\n`));
+  if (!section) throw new Error(`differences.md has no section "${heading}".`);
+  return section.trim();
+}
 
 function counterpartOf(agent: keyof typeof TOOLS, row: EventRow) {
   return [...AGENTS[agent].events.values()].find((event) =>
@@ -97,16 +81,13 @@ export function agentsPage() {
   return page(
     "Agents",
     `Tested with ${versions.join(", ")}. [Differences from each client](differences.md) explains these tables.`,
-    "## Calls that fire no hook",
-    table(["Agent", "Not seen before it happens", "Output that no hook can redact"], UNSEEN),
+    writtenSection("Calls that fire no hook"),
     "## Answers",
     table(["Event", "A hook says", ...TITLES], answers),
     "## Events",
     table(["A hook's event", ...TITLES], events),
     "## Tools",
     table(["A hook's tool", ...TITLES], tools),
-    "## When something is down",
-    'A gate is closed if a blocking hook on it has `onFailure: "block"`, as rules do, or with `install --fail-closed`.',
-    table(["What happens", "Claude Code", TITLES.join(", ")], OUTAGES),
+    writtenSection("When something is down"),
   );
 }
