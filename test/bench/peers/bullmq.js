@@ -59,7 +59,9 @@ function postInGroup(job) {
 }
 
 const deliver = maxEvents > 1 ? postInGroup : ({ id, data }) => post(id, data.body);
-await new Worker(name, deliver, { connection, concurrency: hooks * concurrency * maxEvents }).waitUntilReady();
+// A worker slows down as its active jobs grow, so one group at a time is its best. With 24 groups it has half the rate.
+const activeJobs = maxEvents > 1 ? maxEvents : hooks * concurrency;
+await new Worker(name, deliver, { connection, concurrency: activeJobs }).waitUntilReady();
 
 /** A segment of a device's spool: deflated records, each a line about the event and then its payload. */
 function jobsIn(segment) {
