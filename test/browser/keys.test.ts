@@ -18,7 +18,7 @@ test("a viewer reads every page with no refusal, and is offered no change", asyn
     rollout: "install.sh",
     "rollout/versions": "In force",
     deliveries: "Backlog",
-    [`deliveries/${dead.id}`]: "maintenance",
+    [`deliveries/${dead.id}`]: "The endpoint answered",
     "devices/build-laptop": "format-on-save",
     alerts: "failing-guard",
     settings: "There is no such page",

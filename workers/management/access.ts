@@ -8,6 +8,7 @@ import { tenantIdIn } from "../../shared/protocol/key-format.ts";
 import type { Call, ManagementEnv, OperatorCall } from "./call.ts";
 import { cameThroughProxy } from "./reverse-proxy.ts";
 import type { Access } from "./route.ts";
+import { forViewer } from "./viewer.ts";
 
 export type PublicEnv = { Bindings: ManagementEnv };
 type TenantEnv = PublicEnv & { Variables: { call: Call } };
@@ -46,6 +47,10 @@ function scoped(
     });
     c.header("cache-control", "no-store");
     await next();
+    // A viewer's only writes are sign-ins, whose answers hold its own keys.
+    if (key.scope === "viewer" && req.method === "GET" && c.res.headers.get("content-type")?.includes("json")) {
+      c.res = Response.json(forViewer(await c.res.json(), tenant.config), { status: c.res.status });
+    }
     if (c.res.ok) c.header("etag", `"${c.var.call.version}"`);
   });
   return { check, security: [{ key: scopes }] };
