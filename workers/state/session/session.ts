@@ -29,8 +29,7 @@ export class Session extends StoredObject implements SessionApi {
      ${HELD_SCHEMA}
      ${SLOTS_SCHEMA}`,
     HELD_ANSWERS_SCHEMA,
-    "CREATE TABLE stop_blocks (agent_id TEXT PRIMARY KEY, count INTEGER NOT NULL);",
-    "DROP TABLE stop_blocks; CREATE TABLE counts (name TEXT PRIMARY KEY, count INTEGER NOT NULL);",
+    "CREATE TABLE counts (name TEXT PRIMARY KEY, count INTEGER NOT NULL);",
   ];
 
   readonly #once = new OnceQueues();
