@@ -24,15 +24,6 @@ import type {
 } from "../../../shared/platform/objects/tenant.ts";
 import { LINK_IDENTITY_HEADER, type LinkIdentity } from "../../../shared/platform/objects/tenant.ts";
 import { Bucket } from "../../../shared/platform/tenancy/bucket.ts";
-import {
-  applyWrites,
-  diffEntries,
-  type Entries,
-  fromEntries,
-  sizeOf,
-  toChange,
-  toEntries,
-} from "../../../shared/platform/tenancy/entries.ts";
 import { seal, unseal } from "../../../shared/platform/tenancy/seal.ts";
 import type { OpenAlert } from "../../../shared/protocol/alert.ts";
 import type { TenantConfig } from "../../../shared/protocol/config.ts";
@@ -42,30 +33,24 @@ import { GatewayError } from "../../../shared/protocol/errors.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import type { Invite, StoredInvite } from "../../../shared/protocol/invite.ts";
 import type { StoredKey } from "../../../shared/protocol/key.ts";
-import { CONFIG_LEASE_MS, MAX_CONFIG_BYTES, MAX_CONFIG_ENTRY_BYTES } from "../../../shared/protocol/limits.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import { Limiter } from "../../../shared/util/limiter.ts";
 import { logFailure } from "../../../shared/util/log.ts";
 import { LastingErasures } from "../erased-sessions.ts";
-import { overwriteRemains } from "../remains.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { StoredObject } from "../stored-object.ts";
 import { firstIdFor } from "./created-ids.ts";
-import { findHookVersions } from "./hook-versions.ts";
 import { IdentityStore } from "./identities.ts";
 import { InviteStore } from "./invites.ts";
 import type { KeyEnd } from "./key-ends.ts";
 import { KeyUses } from "./key-uses.ts";
+import { Leases } from "./leases.ts";
 import { Links } from "./links.ts";
 import { tenantMigrations } from "./migrations.ts";
 import { Monitor } from "./monitor/monitor.ts";
-import { type Cipher, TenantStore } from "./store.ts";
+import { Policy } from "./policy.ts";
+import type { Cipher } from "./store.ts";
 import { TemporaryDevices } from "./temporary-devices.ts";
-
-interface Loaded {
-  entries: Entries;
-  snapshot: Snapshot;
-}
 
 const WRITE_GAP_MS = 1;
 const DEVICE_WAIT_MS = 15_000;
@@ -83,6 +68,13 @@ export class Tenant extends StoredObject implements TenantApi {
   protected readonly kind = "TENANT";
   protected readonly migrations = tenantMigrations(this.#cipher);
 
+  readonly #policy = new Policy({
+    storage: this.ctx.storage,
+    cipher: this.#cipher,
+    sql: () => this.sql,
+    isEmpty: () => this.isEmpty,
+  });
+  readonly #leases = new Leases();
   readonly #events = new Bucket();
   readonly #identityWriters = new Limiter(1);
   readonly #links = new Links(this.ctx, this.env);
@@ -91,24 +83,20 @@ export class Tenant extends StoredObject implements TenantApi {
     env: this.env,
     links: this.#links,
     sql: () => this.sql,
-    snapshot: () => this.#current?.snapshot,
+    snapshot: () => this.#policy.snapshot,
   });
   readonly #erasures = new LastingErasures(this.ctx.storage.kv);
   readonly #keyUses = new KeyUses((uses) => void this.#writeIdentities((identities) => identities.noteUses(uses)));
-  #loaded: Loaded | undefined;
-  /** The instance before this one may have given a lease just as it was restarted. */
-  #leasedUntilMs = Date.now() + CONFIG_LEASE_MS;
 
   async create(tenant: TenantConfig["tenant"], adminKey: StoredKey): Promise<void> {
-    this.#leasedUntilMs = 0;
-    const entries = toEntries({ tenant, settings: {}, hooks: [], sources: [], mcpServers: [], secrets: [] });
-    this.#write(new Map(), entries, { keyId: "operator", summary: "Create the tenant" });
+    this.#leases.forget();
+    this.#policy.create(tenant);
     await this.addKey(adminKey);
     await this.enrolled;
   }
 
   async describe(): Promise<TenantConfig["tenant"] | undefined> {
-    return this.#current?.snapshot.config.tenant;
+    return this.#policy.snapshot?.config.tenant;
   }
 
   async read(query: TenantQuery): Promise<TenantAnswer | undefined> {
@@ -120,7 +108,7 @@ export class Tenant extends StoredObject implements TenantApi {
     if (!answer) return undefined;
 
     const nowMs = Date.now();
-    this.#leasedUntilMs = nowMs + CONFIG_LEASE_MS;
+    this.#leases.give(nowMs);
     return {
       ...answer,
       identityChanges: this.#identities.changesSince(knownIdentityRevision),
@@ -134,19 +122,19 @@ export class Tenant extends StoredObject implements TenantApi {
     author: Author,
     pieces?: string[],
   ): Promise<CommitResult> {
-    const current = this.#current;
+    const current = this.#policy.snapshot;
     if (!current) return { kind: "missing" };
-    if (current.snapshot.revision !== expectedRevision) return { kind: "stale" };
+    if (current.revision !== expectedRevision) return { kind: "stale" };
 
-    const result = this.#write(current.entries, applyWrites(current.entries, changes), author);
+    const result = this.#policy.commit(changes, author);
     if (result.kind !== "done") return result;
-    const latest = this.#current ?? current;
+    const latest = this.#existing;
     if (latest !== current) {
-      this.#monitor.policyChanged(current.snapshot, latest.snapshot);
-      this.#links.announceChange(current.snapshot, latest.snapshot, pieces);
+      this.#monitor.policyChanged(current, latest);
+      this.#links.announceChange(current, latest, pieces);
     }
     // Even a write that changes nothing waits, since the write that it repeats may still be waiting.
-    await Promise.all([this.#outlastLeases(), this.#links.told, this.#setAlarm()]);
+    await Promise.all([this.#leases.outlast(), this.#links.told, this.#setAlarm()]);
     return result;
   }
 
@@ -159,14 +147,14 @@ export class Tenant extends StoredObject implements TenantApi {
     const removal = (await this.#writeIdentities((identities) => identities.removeKey(id))) ?? { kind: "missing" };
     if (removal.kind === "removed") this.#links.revoke(removal.key.id);
     // A key that is missing may have been removed by a call that is still waiting.
-    if (removal.kind !== "last_admin") await this.#outlastLeases();
+    if (removal.kind !== "last_admin") await this.#leases.outlast();
     return removal;
   }
 
   async removeKeysMadeBy(id: string, sparedId: string): Promise<string[]> {
     const ids = (await this.#writeIdentities((identities) => identities.removeKeysMadeBy(id, sparedId))) ?? [];
     for (const keyId of ids) this.#links.revoke(keyId);
-    await this.#outlastLeases();
+    await this.#leases.outlast();
     return ids;
   }
 
@@ -207,7 +195,7 @@ export class Tenant extends StoredObject implements TenantApi {
 
   async endSignIn(hash: string): Promise<void> {
     await this.#writeIdentities((identities) => identities.endSignIn(hash));
-    await this.#outlastLeases();
+    await this.#leases.outlast();
   }
 
   async firstIdFor(idempotencyKey: string, proposedId: string): Promise<string> {
@@ -217,7 +205,7 @@ export class Tenant extends StoredObject implements TenantApi {
   async setDevice(name: string, entry: DeviceEntry | undefined): Promise<void> {
     await this.#writeIdentities((identities) => identities.setDevice(name, entry));
     this.#links.announceOwnerHooks(name);
-    await Promise.all([this.#outlastLeases(), this.#links.told]);
+    await Promise.all([this.#leases.outlast(), this.#links.told]);
   }
 
   async deviceNames(range: PageRange): Promise<string[]> {
@@ -246,7 +234,7 @@ export class Tenant extends StoredObject implements TenantApi {
     await this.#setAlarm();
 
     // Until then the device could connect again with a key that an isolate has cached.
-    if (keys.length > 0) await this.#outlastLeases();
+    if (keys.length > 0) await this.#leases.outlast();
     const deadlineAtMs = Date.now() + DEVICE_WAIT_MS;
     await callObject(() => deviceObject(this.env, this.tenantId, name).remove(), { deadlineAtMs });
     return wasListed || keys.length > 0 ? "removed" : "missing";
@@ -281,10 +269,7 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   async reseal(): Promise<void> {
-    if (this.isEmpty) return;
-    const [store, bytesBefore] = [this.#store, this.sql.databaseSize];
-    this.ctx.storage.transactionSync(() => store.reseal());
-    overwriteRemains(this.ctx.storage, { tables: ["entries", "changes"], bytesBefore, cause: "erasure" });
+    if (!this.isEmpty) this.#policy.reseal();
   }
 
   /** Accepts a device's link. */
@@ -303,24 +288,20 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   async versions(query: VersionQuery): Promise<VersionInfo[]> {
-    if (this.isEmpty) return [];
-    return this.#store.versions(query).map((info) => this.#withKeyName(info));
+    return this.#policy.versions(query).map((info) => this.#withKeyName(info));
   }
 
   async changesOf(version: number): Promise<(VersionInfo & { changes: Change[] }) | undefined> {
-    const info = this.#infoOf(version);
-    return info && { ...this.#withKeyName(info), changes: this.#store.changesOf(version).map(toChange) };
+    const info = this.#policy.infoOf(version);
+    return info && { ...this.#withKeyName(info), changes: this.#policy.changesOf(version) };
   }
 
   async hookVersions(hookIds: string[], digests: string[]): Promise<Map<string, HookDefinition[]>> {
-    return this.#current ? findHookVersions(this.#store, hookIds, new Set(digests)) : new Map();
+    return this.#policy.hookVersions(hookIds, digests);
   }
 
   async configAt(version: number): Promise<TenantConfig | undefined> {
-    if (!this.#infoOf(version)) return undefined;
-
-    const undo = this.#store.changesSince(version).map(({ key, before }) => ({ key, after: before }));
-    return fromEntries(applyWrites(this.#current?.entries ?? new Map(), undo));
+    return this.#policy.configAt(version);
   }
 
   override async alarm(): Promise<void> {
@@ -333,14 +314,10 @@ export class Tenant extends StoredObject implements TenantApi {
   }
 
   override async erase(): Promise<void> {
-    this.#loaded = undefined;
+    this.#policy.unload();
     this.#links.revoke();
     await super.erase();
-    await this.#outlastLeases();
-  }
-
-  get #store(): TenantStore {
-    return new TenantStore(this.sql, this.#cipher);
+    await this.#leases.outlast();
   }
 
   get #identities(): IdentityStore {
@@ -355,24 +332,9 @@ export class Tenant extends StoredObject implements TenantApi {
     return new TemporaryDevices(this.sql);
   }
 
-  /** The object hibernates between an agent's turns, so many events wake it. This spares them decrypting the policy. */
-  get #revision(): number | undefined {
-    return this.#loaded?.snapshot.revision ?? (this.isEmpty ? undefined : this.#store.head().revision);
-  }
-
-  get #current(): Loaded | undefined {
-    if (!this.#loaded && !this.isEmpty) this.#load(this.#store.entries());
-    return this.#loaded;
-  }
-
   get #existing(): Snapshot {
-    if (!this.#current) throw new Error("The tenant was erased.");
-    return this.#current.snapshot;
-  }
-
-  #load(entries: Entries): Snapshot {
-    const snapshot = { ...this.#store.head(), bytes: sizeOf(entries), config: fromEntries(entries) };
-    this.#loaded = { entries, snapshot };
+    const { snapshot } = this.#policy;
+    if (!snapshot) throw new Error("The tenant was erased.");
     return snapshot;
   }
 
@@ -409,23 +371,19 @@ export class Tenant extends StoredObject implements TenantApi {
     if (Number.isFinite(atMs)) await setAlarmAhead(this.ctx.storage, atMs);
   }
 
-  #infoOf(version: number): VersionInfo | undefined {
-    return this.isEmpty ? undefined : this.#store.versions({ after: version - 1, before: version + 1, limit: 1 })[0];
-  }
-
   #withKeyName(info: VersionInfo): VersionInfo {
     return { ...info, keyName: this.#identities.keyWithId(info.keyId)?.name };
   }
 
   #answer({ knownRevision, keyHash, device }: TenantQuery): TenantAnswer | undefined {
-    const revision = this.#revision;
+    const { revision } = this.#policy;
     if (revision === undefined) return undefined;
 
     const key = keyHash === undefined ? undefined : this.#identities.keyWithHash(keyHash);
     if (key) this.#keyUses.note(key, Date.now());
     const name = device ?? key?.device;
     return {
-      snapshot: revision === knownRevision ? undefined : this.#current?.snapshot,
+      snapshot: revision === knownRevision ? undefined : this.#policy.snapshot,
       key,
       device: name === undefined ? undefined : this.#identities.device(name),
     };
@@ -446,26 +404,5 @@ export class Tenant extends StoredObject implements TenantApi {
     } finally {
       setTimeout(release, WRITE_GAP_MS);
     }
-  }
-
-  /** Leases that are given meanwhile include the write, so they are not waited for. */
-  async #outlastLeases(): Promise<void> {
-    const untilMs = this.#leasedUntilMs;
-    while (Date.now() < untilMs) await scheduler.wait(untilMs - Date.now());
-  }
-
-  #write(before: Entries, after: Entries, author: Author): CommitResult {
-    const changes = diffEntries(before, after);
-    if (changes.some((change) => Buffer.byteLength(change.after ?? "") > MAX_CONFIG_ENTRY_BYTES)) {
-      return { kind: "too_large", what: `One item is over the limit of ${MAX_CONFIG_ENTRY_BYTES / 1024} KiB` };
-    }
-    if (sizeOf(after) > MAX_CONFIG_BYTES) {
-      return { kind: "too_large", what: `The configuration would pass the limit of ${MAX_CONFIG_BYTES / 2 ** 20} MiB` };
-    }
-
-    const store = this.#store;
-    if (changes.length === 0) return { kind: "done", version: store.head().version };
-    this.ctx.storage.transactionSync(() => store.write(changes, author));
-    return { kind: "done", version: this.#load(after).version };
   }
 }
