@@ -1,4 +1,5 @@
 import { callHook, type HandlerResult } from "../../shared/core/engine/call.ts";
+import { rejectedIn } from "../../shared/core/feeds/index.ts";
 import { rowOf } from "../../shared/core/formats/events.ts";
 import { FORMATS } from "../../shared/core/formats/index.ts";
 import type { HandlerContext } from "../../shared/core/handlers/handler.ts";
@@ -55,6 +56,8 @@ export async function attempt(deliveries: Attempted, attemptContext: AttemptCont
     durationMs: nowMs - startMs,
     ...describe(result, payload, tenant),
   };
+  const rejected = result.kind === "body" ? rejectedIn(hook.format ?? "raw", result.text) : 0;
+  if (rejected > 0) return partlyRejected(made, rejected, count);
   if (result.kind !== "failed" || made.outcome !== "failed") return { attempt: made, count };
   if (result.notice && retries === 0) {
     await tellUser(result.notice, context.session, attemptContext).catch((error: unknown) =>
@@ -65,6 +68,12 @@ export async function attempt(deliveries: Attempted, attemptContext: AttemptCont
   if (count > 1 && callsForSplit(result, retries))
     return { attempt: made, count, splits: true, receiver: next.receiver };
   return { attempt: made, count, ...next };
+}
+
+/** OTLP neither says which events were rejected nor allows a retry. So all are listed as dead, for someone to see. */
+function partlyRejected(made: Attempt, rejected: number, count: number): Report {
+  const message = `The receiver rejected ${rejected} of the ${count} in this request, and does not say which.`;
+  return { count, attempt: { ...made, outcome: "failed", cause: "bad_reply", message } };
 }
 
 /** The event's answer has left, so the notice waits for the session's next prompt. */

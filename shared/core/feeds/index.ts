@@ -65,6 +65,10 @@ export function writeFeed(
   return { body: joined(format.write(events, context)), contentType: format.contentType?.(context) };
 }
 
+export function rejectedIn(name: FeedFormatName, response: string): number {
+  return FORMATS[name].rejectedIn?.(response) ?? 0;
+}
+
 function joined(pieces: Pieces): Uint8Array {
   const parts = pieces.map((piece) => (typeof piece === "string" ? Buffer.from(piece) : piece));
   return parts.length === 1 ? (parts[0] as Uint8Array) : Buffer.concat(parts);

@@ -11,6 +11,9 @@ export const otlp: FeedFormat = {
     const scopeLogs = [{ scope: { name: "hookyard" }, logRecords: events.map(logRecordOf) }];
     return [JSON.stringify({ resourceLogs: [{ resource, scopeLogs }] })];
   },
+
+  // A "partial success". A long message may have been cut, so the body is not parsed.
+  rejectedIn: (response) => Number(/"rejected_?log_?records"\s*:\s*"?(\d+)/i.exec(response)?.[1] ?? 0),
 };
 
 function logRecordOf({ record, payload, traceparent }: FeedEvent): object {

@@ -38,6 +38,8 @@ export interface FeedFormat {
   write(events: readonly FeedEvent[], context: FeedContext): Pieces;
   /** If not `application/json`. */
   contentType?(context: FeedContext): string;
+  /** How many events a 2xx response says were rejected. It is given only the start of the body. */
+  rejectedIn?(response: string): number;
 }
 
 /** An object with one more member, whose value is JSON already. */

@@ -8,7 +8,10 @@ import type { CompiledHook } from "../engine/plan.ts";
 import { prefilter } from "../engine/prefilter.ts";
 import { RAN_ONCE, type RunContext, skippedRun } from "../engine/step.ts";
 import type { Verdict } from "../formats/format.ts";
+import { withoutEnvValuesOf } from "../privacy/scrub.ts";
+import type { AcceptedEvent } from "./event.ts";
 import type { JudgePorts, Stored } from "./ports.ts";
+import { envPartsOf } from "./trace-record.ts";
 
 const NOTHING_STORED: Stored = { runs: [] };
 const OTHER_VERDICT: Skip = { kind: "skipped", reason: "verdict", message: "The feed does not take this verdict." };
@@ -53,13 +56,18 @@ export async function enqueue(
 const NOTED_REASON_CHARS = 8000;
 
 /** The deciding hook is the first whose opinion, or whose failure, became the verdict. */
-export function verdictNote(verdict: Verdict, runs: readonly HookRun[], { hooks }: Roster): VerdictNote {
+export function verdictNote(
+  { payload, translation }: AcceptedEvent,
+  verdict: Verdict,
+  runs: readonly HookRun[],
+  { hooks }: Roster,
+): VerdictNote {
   const { decision, reasons, failure } = verdict;
   const run = decision && runs.find((run) => (failure ? run.blocked : run.decision === decision));
   const hook = run && hooks.find(({ hookId }) => hookId === run.hookId);
   return {
     decision,
-    reason: reasons.join("\n").slice(0, NOTED_REASON_CHARS),
+    reason: withoutEnvValuesOf(envPartsOf(translation) ?? payload, reasons.join("\n")).slice(0, NOTED_REASON_CHARS),
     failure: failure?.code,
     decidedBy: hook && { id: hook.hookId, name: hook.name },
   };

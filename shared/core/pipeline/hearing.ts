@@ -67,7 +67,7 @@ export async function hear(
 export async function storeDeliveries(hearing: Hearing, verdict: Verdict): Promise<Stored> {
   const { ports, context, selection, readings, runs, storingEarly } = hearing;
   const { afterVerdict, roster } = selection;
-  const note = afterVerdict.length > 0 ? verdictNote(verdict, runs, roster) : undefined;
+  const note = afterVerdict.length > 0 ? verdictNote(hearing.event, verdict, runs, roster) : undefined;
   const storingLate = enqueue(afterVerdict, context, ports, readings[0].chain.payload, note);
   const [early, late] = await Promise.all([storingEarly, storingLate]);
   return { runs: [...early.runs, ...late.runs], refusal: early.refusal ?? late.refusal };

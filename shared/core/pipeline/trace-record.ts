@@ -122,7 +122,7 @@ const envParts = new WeakMap<Translation, string[]>();
  * The parts of a call that hold values of an environment file, as one text. Those values are found by the shape of
  * Claude Code's tools, and could be missed in the agent's own payload, so that is then left out of the trace.
  */
-function envPartsOf(translation: Translation | undefined): { text: string } | undefined {
+export function envPartsOf(translation: Translation | undefined): { text: string } | undefined {
   if (!translation) return undefined;
   const texts = cached(envParts, translation, () =>
     translation.parts

@@ -42,6 +42,12 @@ export function replyScrubber(scrub: Scrub, event: { text: string } | undefined)
   };
 }
 
+/** Masks only those quotes, for a reply that is scrubbed later, where its event is no longer at hand. */
+export function withoutEnvValuesOf(event: { text: string }, reply: string): string {
+  if (reply === "") return reply;
+  return withSpansMasked(reply, secretFinder(envValuesOf(event.text, TRACE_PAYLOAD_CHARS))(reply, reply.length));
+}
+
 /** Masked text for people to read: if anything is left out, it ends in an ellipsis. */
 export function scrubbedExcerpt(text: string, maxChars: number, scrub: Scrub): string {
   // A mask may be longer or shorter than what it hides.

@@ -1,7 +1,8 @@
 import { type CloudEvent, HTTP } from "cloudevents";
 import { describe, expect, it } from "vitest";
 import { timeOfId } from "../../../shared/protocol/ids.ts";
-import { backlog, deliveries, feed, notify } from "../../support/deliveries.ts";
+import { deny } from "../../support/answers.ts";
+import { backlog, deliveries, deliveryWith, feed, notify } from "../../support/deliveries.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { installedFor } from "../../support/installed-device.ts";
 import { bash, payload } from "../../support/payloads.ts";
@@ -200,6 +201,40 @@ it.for(["gateway", "device"])("a feed is narrowed by the verdict that the %s gav
   const trace = await tenant.trace(passed);
   expect(trace.judgedBy ?? "gateway").toBe(judge);
   expect(trace.hooks).toContainEqual(expect.objectContaining({ hookId: audit.hook.id, skipReason: "verdict" }));
+});
+
+it.for(["gateway", "device"])("a reason from the %s quotes no value of an environment file", async (judge, context) => {
+  const tenant = await gateway.tenant();
+  const guard = await startReceiver(deny("Do not write hunter2-of-no-shape there."));
+  await tenant.hook({ handler: guard.handler });
+  const formats = ["raw", "cloudevents", "otlp", "splunk", "slack"];
+  const fields = { event: "PreToolUse", afterVerdict: true, maskSecrets: true };
+  const feeds = await Promise.all(formats.map((format) => feed(tenant, "", { ...fields, format })));
+  const sender = judge === "device" ? (await installedFor(context, tenant)).device : tenant;
+  const tool_input = { file_path: "/app/.env", content: "DATABASE=hunter2-of-no-shape\n" };
+  await sender.send("PreToolUse", payload("PreToolUse", { tool_name: "Write", tool_input }));
+
+  for (const audit of feeds) {
+    const [{ headers, text }] = await audit.received();
+    expect(decodeURIComponent(headers["hookyard-verdict-reason"])).toContain("Do not write [redacted] there.");
+    expect(text).not.toContain("hunter2");
+  }
+});
+
+it("an OTLP partial success leaves its request dead if it rejects anything, and is not retried", async () => {
+  const tenant = await gateway.tenant();
+  const partly = (rejectedLogRecords) => ({
+    partialSuccess: { rejectedLogRecords, errorMessage: "Too old. ".repeat(500) },
+  });
+  const batch = { maxEvents: 2, maxWaitMs: 300_000 };
+  const audit = await feed(tenant, reply.inTurn(partly("1"), partly("0")), { format: "otlp", batch });
+  for (const n of [1, 2, 3, 4]) await notify(tenant, n);
+
+  await expect.poll(() => backlog(tenant)).toMatchObject({ dead: 2, succeeded: 2, pending: 0 });
+  expect(audit.requests).toHaveLength(2);
+  expect((await deliveryWith(tenant, "status=dead")).attempts).toMatchObject([
+    { message: expect.stringContaining("rejected 1 of the 2"), response: expect.stringContaining("Too old.") },
+  ]);
 });
 
 it("a block for a failure names the hook that failed", async () => {
