@@ -129,6 +129,8 @@ function workerOptions(
       OUTBOUND_CONNECTIONS: UNLIMITED_CONNECTIONS,
       // All outboxes share one thread here, so more of them would only split their commits.
       OUTBOX_SHARDS: 1,
+      // Nobody bills the rows that a rebuild copies.
+      REBUILD_WAIT_MS: 0,
       ...options.vars,
     },
     serviceBindings: {

@@ -27,7 +27,7 @@ const EXPIRED_MS = 5000;
 const SWEEP_WAIT_MS = 1000;
 const DAY_MS = 86_400_000;
 
-const HOSTED = { OUTBOX_SHARDS: 4, OUTBOUND_CONNECTIONS: 6, EVENTS_PER_SECOND: 1000 };
+const HOSTED = { OUTBOX_SHARDS: 4, OUTBOUND_CONNECTIONS: 6, EVENTS_PER_SECOND: 1000, REBUILD_WAIT_MS: DAY_MS };
 
 /** A whole number of each wait. */
 const DEVICE_WINDOW_MS = 60_000;
@@ -120,9 +120,7 @@ function probedWorkers() {
   const dir = alteredWorkers((source, file) => {
     const probe = PROBES[file];
     const imports = `import * as probed from "./${file}"; import { ${probe} } from "./${PROBE}";`;
-    // After a week at any of these rates, an object is too large to be rebuilt when something in it expires.
-    const grown = file === "hookyard-state.js" ? "REBUILD_BYTES.expiry = 0;" : "";
-    return probe ? `${source}\n${imports} ${probe}(probed); ${grown}` : source;
+    return probe ? `${source}\n${imports} ${probe}(probed);` : source;
   });
   copyFileSync(new URL(`operations/${PROBE}`, import.meta.url), join(dir, PROBE));
 

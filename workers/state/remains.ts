@@ -1,24 +1,28 @@
 import { logFailure } from "../../shared/util/log.ts";
 
 /** A rebuild holds up the object's other work, so a larger database is left with its rows overwritten in place. */
-export const REBUILD_BYTES = {
-  /** When somebody asked for the deletion. */
-  erasure: 32 * 2 ** 20,
-  /** Something expires at nearly every sweep. */
-  expiry: 2 * 2 ** 20,
-};
+const MAX_REBUILT_BYTES = 32 * 2 ** 20;
+/** The same after an expiry, which nobody asked for. */
+const MAX_EXPIRY_REBUILT_BYTES = 2 * 2 ** 20;
+/** Something expires at nearly every sweep, and Cloudflare bills each row that a rebuild copies. */
+const HOSTED_REBUILD_WAIT_MS = 86_400_000;
+const REBUILD_AT_KEY = "rebuildAtMs";
+
+export interface RemainsBinding {
+  /** For how long copies of expired rows may stay. `serve` sets it to 0. */
+  REBUILD_WAIT_MS?: number;
+}
 
 export interface Deletion {
   /** Those that lost rows. Each has rowids only by name, if at all, since unnamed ones do not survive a copy. */
   tables: readonly string[];
   /** The database's size before they did. */
   bytesBefore: number;
-  cause: keyof typeof REBUILD_BYTES;
 }
 
 /** The most that the database is known to have held. The runtime tells neither the file's size nor its free pages. */
 const PEAK_KEY = "peakBytes";
-const MAX_FILLED_BYTES = 4 * REBUILD_BYTES.erasure;
+const MAX_FILLED_BYTES = 4 * MAX_REBUILT_BYTES;
 
 const PAGE_BYTES = 4096;
 /** By SQLite's file format, a blob of the first size plus any number of the second leaves no part of a page unwritten. */
@@ -40,11 +44,39 @@ export function zeros(...columns: string[]): string {
  * Overwrites the copies of deleted rows that `zeros` cannot reach: SQLite leaves one behind whenever it moves a row to
  * another page. A Durable Object has neither VACUUM nor `secure_delete`, so this rebuilds the tables on zeroed pages.
  */
-export function overwriteRemains(storage: DurableObjectStorage, { tables, bytesBefore, cause }: Deletion): void {
-  const { sql, kv } = storage;
-  if (bytesBefore > (kv.get<number>(PEAK_KEY) ?? 0)) kv.put(PEAK_KEY, bytesBefore);
-  if (sql.databaseSize > REBUILD_BYTES[cause]) return;
+export function overwriteRemains(storage: DurableObjectStorage, { tables, bytesBefore }: Deletion): void {
+  notePeak(storage.kv, bytesBefore);
+  if (storage.sql.databaseSize <= MAX_REBUILT_BYTES) tryRebuild(storage, tables);
+}
 
+/** The same for every sweep, where one rebuild serves all that expired during a wait. Returns when the next is due. */
+export function sweepRemains(
+  storage: DurableObjectStorage,
+  { REBUILD_WAIT_MS = HOSTED_REBUILD_WAIT_MS }: RemainsBinding,
+  { tables, bytesBefore, removedAny }: Deletion & { removedAny: boolean },
+): number {
+  const { sql, kv } = storage;
+  const nowMs = Date.now();
+  const isSmall = sql.databaseSize <= MAX_EXPIRY_REBUILT_BYTES;
+  if (removedAny) notePeak(kv, bytesBefore);
+
+  const plannedMs = kv.get<number>(REBUILD_AT_KEY);
+  const dueAtMs = plannedMs ?? (removedAny && isSmall ? nowMs + REBUILD_WAIT_MS : undefined);
+  if (dueAtMs === undefined) return Number.POSITIVE_INFINITY;
+  if (dueAtMs > nowMs) {
+    if (plannedMs === undefined) kv.put(REBUILD_AT_KEY, dueAtMs);
+    return dueAtMs;
+  }
+  kv.delete(REBUILD_AT_KEY);
+  if (isSmall) tryRebuild(storage, tables);
+  return Number.POSITIVE_INFINITY;
+}
+
+function notePeak(kv: SyncKvStorage, bytes: number): void {
+  if (bytes > (kv.get<number>(PEAK_KEY) ?? 0)) kv.put(PEAK_KEY, bytes);
+}
+
+function tryRebuild(storage: DurableObjectStorage, tables: readonly string[]): void {
   try {
     storage.transactionSync(() => rebuild(storage, tables));
   } catch (error) {

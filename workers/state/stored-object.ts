@@ -9,8 +9,9 @@ import type { Env } from "../../shared/platform/objects/env.ts";
 import type { FilesBinding } from "../../shared/platform/objects/files.ts";
 import { type Erasable, partsOfName, type Stub } from "../../shared/platform/objects/object.ts";
 import { DiskRoom } from "./disk-room.ts";
+import type { RemainsBinding } from "./remains.ts";
 
-export interface StateEnv extends Env, FilesBinding {
+export interface StateEnv extends Env, FilesBinding, RemainsBinding {
   DELIVERY_QUEUE: Queue;
   /** Only `serve` binds it. */
   OBJECTS_FOLDER?: Fetcher;

@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { alteredWorkers } from "../../support/altered-workers.ts";
+import { backlog, feed, notify } from "../../support/deliveries.ts";
 import { hooksOn, startDevice } from "../../support/device.ts";
 import { sharedGateway, startGateway } from "../../support/gateway.ts";
 import { bash } from "../../support/payloads.ts";
@@ -168,6 +170,27 @@ it.concurrent("leaves nothing on the disk of what was erased, deleted or expired
     await gateway.stop();
   }
 }, 120_000);
+
+it.concurrent.for([
+  ["not while its wait lasts", 86_400_000, false],
+  ["when its wait ends, with no further event", 6000, true],
+] as const)("rebuilds a database after an expiry: %s", async ([, REBUILD_WAIT_MS, isRebuilt], { expect }) => {
+  const logged = (source) => source.replace(/function tryRebuild\(.*?\{/, '$& console.log("rebuilding " + tables);');
+  const lines = [];
+  const log = (line) => lines.push(line);
+  const gateway = await startGateway({ workersDir: alteredWorkers(logged), vars: { REBUILD_WAIT_MS }, log });
+  try {
+    const tenant = await gateway.tenant();
+    await tenant.api.patch("/v1/settings", { retention: { days: 1 / 86_400 } });
+    const audit = await feed(tenant);
+    await notify(tenant, 1);
+    await audit.received();
+    await expect.poll(() => backlog(tenant), { timeout: 30_000 }).toMatchObject({ pending: 0, succeeded: 0 });
+    await expect.poll(() => lines.join().includes("rebuilding events"), { timeout: 30_000 }).toBe(isRebuilt);
+  } finally {
+    await gateway.stop();
+  }
+});
 
 it.concurrent("leaves nothing on the disk of a session's held results and commands", async (context) => {
   const { expect } = context;

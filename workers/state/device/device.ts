@@ -173,7 +173,7 @@ export class Device extends StoredObject implements DeviceApi {
     const foundAny = this.#ledger.forgetSession(sessionId, sender);
     await this.#sessions.tidy();
     if (!foundAny || this.isEmpty) return;
-    overwriteRemains(this.ctx.storage, { tables: ["commands", "listed_sessions"], bytesBefore, cause: "erasure" });
+    overwriteRemains(this.ctx.storage, { tables: ["commands", "listed_sessions"], bytesBefore });
   }
 
   override async erase(): Promise<void> {

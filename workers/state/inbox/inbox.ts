@@ -101,7 +101,7 @@ export class Inbox extends StoredObject implements InboxApi {
     const bytesBefore = this.sql.databaseSize;
     this.sql.exec(`UPDATE messages SET ${zeros("summary", "payload")} WHERE ${condition}`, ...values);
     const foundAny = this.sql.exec(`DELETE FROM messages WHERE ${condition}`, ...values).rowsWritten > 0;
-    if (foundAny) overwriteRemains(this.ctx.storage, { tables: ["messages"], bytesBefore, cause: "erasure" });
+    if (foundAny) overwriteRemains(this.ctx.storage, { tables: ["messages"], bytesBefore });
     return foundAny;
   }
 }

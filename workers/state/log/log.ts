@@ -24,7 +24,7 @@ import type { AgentName } from "../../../shared/protocol/agent.ts";
 import type { BacktestPage } from "../../../shared/protocol/backtest.ts";
 import type { SessionSelector } from "../../../shared/protocol/session.ts";
 import type { Roster, Trace, TracedFacts } from "../../../shared/protocol/trace.ts";
-import { overwriteRemains } from "../remains.ts";
+import { overwriteRemains, sweepRemains } from "../remains.ts";
 import { setAlarmAhead } from "../set-alarm.ts";
 import { SpoolPositions } from "../spool-positions.ts";
 import { StoredObject } from "../stored-object.ts";
@@ -176,7 +176,7 @@ export class Log extends StoredObject implements LogApi {
     const { sql } = this.#caughtUp();
     const bytesBefore = sql.databaseSize;
     const foundAny = await eraseTraces(sql, { sessionId, sender: sender ?? null, atMs: Date.now() });
-    if (foundAny) overwriteRemains(this.ctx.storage, { tables: ["chunks"], bytesBefore, cause: "erasure" });
+    if (foundAny) overwriteRemains(this.ctx.storage, { tables: ["chunks"], bytesBefore });
     await this.#ensureSweep(USUAL_SWEEP_WAIT_MS);
   }
 
@@ -200,13 +200,12 @@ export class Log extends StoredObject implements LogApi {
     const awaitsErased = trimErasures(store.sql, nowMs);
     const [oldest] = oldestChunks(store.sql, 1);
     if (!oldest && !awaitsErased) return this.erase();
-    if (oldest?.key !== oldestBefore?.key) {
-      overwriteRemains(this.ctx.storage, { tables: ["chunks"], bytesBefore, cause: "expiry" });
-    }
+    const removedAny = oldest?.key !== oldestBefore?.key;
+    const rebuildAtMs = sweepRemains(this.ctx.storage, this.env, { tables: ["chunks"], bytesBefore, removedAny });
 
     const expiresInMs = (oldest?.newestMs ?? nowMs) + retention.keepMs - nowMs;
     const waitMs = Math.max(expiresInMs, Math.min(retention.keepMs, USUAL_SWEEP_WAIT_MS), SHORTEST_SWEEP_WAIT_MS);
-    await setAlarmAhead(this.ctx.storage, nowMs + Math.min(waitMs, LONGEST_SWEEP_WAIT_MS));
+    await setAlarmAhead(this.ctx.storage, Math.min(nowMs + waitMs, nowMs + LONGEST_SWEEP_WAIT_MS, rebuildAtMs));
   }
 
   override alarm(): Promise<void> {
@@ -222,7 +221,7 @@ export class Log extends StoredObject implements LogApi {
   async #stripContent(): Promise<void> {
     const bytesBefore = this.sql.databaseSize;
     if (!(await stripContent(this.ctx.storage))) return;
-    overwriteRemains(this.ctx.storage, { tables: ["chunks"], bytesBefore, cause: "erasure" });
+    overwriteRemains(this.ctx.storage, { tables: ["chunks"], bytesBefore });
   }
 
   get #store(): Store {

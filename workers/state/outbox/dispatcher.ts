@@ -14,7 +14,7 @@ import type { Attempt, WakeMessage } from "../../../shared/protocol/delivery.ts"
 import { logFailure } from "../../../shared/util/log.ts";
 import { ErasedSessions } from "../erased-sessions.ts";
 import type { Alert } from "../raise-alert.ts";
-import { overwriteRemains } from "../remains.ts";
+import { sweepRemains } from "../remains.ts";
 import { SpoolPositions } from "../spool-positions.ts";
 import type { StateEnv } from "../stored-object.ts";
 import { Alarm, HEARTBEAT_MS } from "./alarm.ts";
@@ -286,7 +286,7 @@ export class Dispatcher implements LaneHost {
       removedAny ||= step.removedAny;
     }
     if (this.#closed) return;
-    if (removedAny) overwriteRemains(this.ctx.storage, { tables: CONTENT_TABLES, bytesBefore, cause: "expiry" });
+    const rebuildAtMs = sweepRemains(this.ctx.storage, this.env, { tables: CONTENT_TABLES, bytesBefore, removedAny });
 
     const configured = new Set(config.hooks.map(({ id }) => id));
     for (const lane of this.lanes.stored().filter(({ hook }) => !configured.has(hook.id))) {
@@ -297,7 +297,7 @@ export class Dispatcher implements LaneHost {
 
     // What was written meanwhile may have come too late for this sweep.
     const dueAtMs = this.#committedAtMs >= startMs ? 0 : nextSweepAtMs(this.sql, retention, Date.now());
-    this.sweepAtMs = Math.max(dueAtMs, Date.now() + SWEEP_SPACING_MS);
+    this.sweepAtMs = Math.max(Math.min(dueAtMs, rebuildAtMs), Date.now() + SWEEP_SPACING_MS);
     this.tick();
   }
 

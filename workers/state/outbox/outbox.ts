@@ -182,7 +182,7 @@ export class Outbox extends StoredObject implements OutboxApi {
     for (const { hook } of lanes.stored()) {
       if (hook.sealed) lanes.open({ ...hook, sealed: reseal(this.env, this.tenantId, hook.sealed) });
     }
-    overwriteRemains(this.ctx.storage, { tables: ["lanes"], bytesBefore: this.sql.databaseSize, cause: "erasure" });
+    overwriteRemains(this.ctx.storage, { tables: ["lanes"], bytesBefore: this.sql.databaseSize });
   }
 
   async eraseSession(session: SessionSelector): Promise<void> {
@@ -190,7 +190,7 @@ export class Outbox extends StoredObject implements OutboxApi {
     const bytesBefore = this.sql.databaseSize;
     const foundAny = await eraseSession(this.#sqlIfStored, session);
     if (this.isEmpty) return;
-    if (foundAny) overwriteRemains(this.ctx.storage, { tables: CONTENT_TABLES, bytesBefore, cause: "erasure" });
+    if (foundAny) overwriteRemains(this.ctx.storage, { tables: CONTENT_TABLES, bytesBefore });
     this.#dispatcher.tick();
   }
 

@@ -87,7 +87,7 @@ export class Policy {
     const { storage, sql } = this.host;
     const [store, bytesBefore] = [this.#store, sql().databaseSize];
     storage.transactionSync(() => store.reseal());
-    overwriteRemains(storage, { tables: ["entries", "changes"], bytesBefore, cause: "erasure" });
+    overwriteRemains(storage, { tables: ["entries", "changes"], bytesBefore });
   }
 
   unload(): void {
