@@ -1,22 +1,23 @@
 import { chmodSync, existsSync, readdirSync, rmdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import * as z from "zod/mini";
 import { FORWARDER_MARK } from "../../shared/core/formats/claude-code/forwarder.ts";
 import { digestOf } from "../../shared/protocol/device-digest.ts";
 import { checkWritable, readForEditing, removeUserFile, writeUserFile } from "../base/files.ts";
-import { insertAt, nodeAt, removeAt } from "../base/json-edit.ts";
+import { nodeAt, removeAt } from "../base/json-edit.ts";
 import {
   checkHooksShape,
   editing,
   forwardersIn,
   type Handler,
   type HandlerEntry,
+  insertAll,
   parseSettings,
   removeWithEmptyParents,
 } from "./hooks-file.ts";
+import { isAsWritten, type Original } from "./original.ts";
 
-const NEW_FILE_MODE = 0o644;
+export const NEW_FILE_MODE = 0o644;
 
 /** What Hookyard needs one file to say. Each function throws, naming the file, for text that it cannot work with. */
 export interface FileEdit {
@@ -26,16 +27,6 @@ export interface FileEdit {
   /** For a file that has been edited since. Nothing means that the file goes. */
   revert(text: string): string | undefined;
 }
-
-/** A file as it would be without Hookyard, and the digest of the text that we made of that. */
-export const OriginalSchema = z.object({
-  text: z.optional(z.string()),
-  mode: z.optional(z.number()),
-  writtenDigest: z.string(),
-  /** The topmost of the folders that were made for it. */
-  madeFolder: z.optional(z.string()),
-});
-export type Original = z.infer<typeof OriginalSchema>;
 
 /** By path. */
 export type Originals = Record<string, Original>;
@@ -53,7 +44,7 @@ export function isInPlace(edit: FileEdit): boolean {
 export function checkEdits(edits: readonly FileEdit[]): void {
   for (const edit of edits.filter((each) => !isInPlace(each))) {
     checkWritable(edit.path);
-    edit.apply(withoutEdit(edit, undefined) ?? "");
+    edit.apply(withoutEdit(edit, readForEditing(edit.path)) ?? "");
   }
 }
 
@@ -68,7 +59,7 @@ export function applyEdit(edit: FileEdit, originals: Originals, addedMode = 0): 
   }
 
   const before = originals[path];
-  const text = withoutEdit(edit, before);
+  const text = withoutEdit(edit, readForEditing(path), before);
   const next = edit.apply(text ?? "");
   const madeFolder = before?.madeFolder ?? topmostMissing(dirname(path));
   writeUserFile(path, next, nextMode);
@@ -77,11 +68,12 @@ export function applyEdit(edit: FileEdit, originals: Originals, addedMode = 0): 
 }
 
 /** Restores the file byte for byte, or takes the edit out of what it has become. Returns whether it changed. */
-export function revertEdit(edit: Pick<FileEdit, "path" | "revert">, originals: Originals): boolean {
+export function revertEdit(edit: Pick<FileEdit, "path" | "revert">, originals: Partial<Originals>): boolean {
   const { path } = edit;
   const original = originals[path];
-  const text = withoutEdit(edit, original);
-  if (text === readForEditing(path)) return false;
+  const current = readForEditing(path);
+  const text = withoutEdit(edit, current, original);
+  if (text === current) return false;
 
   if (text !== undefined) writeUserFile(path, text, original?.mode ?? modeOf(path) ?? NEW_FILE_MODE);
   else removeUserFile(path);
@@ -126,9 +118,9 @@ export function sharedHooksFile(path: string, groups: readonly Group[]): FileEdi
     apply: (text) =>
       editing(text, (json) => {
         checkHooksShape(parseSettings(json, path), path);
-        return groups.reduce(
-          (sum, { event, matcher, handler }) => insertAt(sum, ["hooks", event, -1], { matcher, hooks: [handler] }),
-          nodeAt(json, []) ? json : `${json}{}\n`,
+        return insertAll(
+          json,
+          groups.map(({ event, matcher, handler }) => [["hooks", event, -1], { matcher, hooks: [handler] }]),
         );
       }),
     revert: (text) => editing(text, (json) => forwarders(json).reduceRight(removeKeepingPositions, json)),
@@ -141,13 +133,12 @@ function removeKeepingPositions(json: string, { path }: HandlerEntry): string {
   return nodeAt(json, ["hooks", event, group + 1]) ? removeAt(json, path) : removeWithEmptyParents(json, path);
 }
 
-function withoutEdit(edit: Pick<FileEdit, "path" | "revert">, original: Original | undefined): string | undefined {
-  const current = readForEditing(edit.path);
+function withoutEdit(edit: Pick<FileEdit, "revert">, current?: string, original?: Original): string | undefined {
   if (current === undefined) return undefined;
-  return original?.writtenDigest === digestOf(current) ? original.text : edit.revert(current);
+  return isAsWritten(current, original) ? original?.text : edit.revert(current);
 }
 
-function modeOf(path: string): number | undefined {
+export function modeOf(path: string): number | undefined {
   return existsSync(path) ? statSync(path).mode & 0o777 : undefined;
 }
 

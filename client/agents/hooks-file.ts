@@ -4,7 +4,7 @@ import { HEADER } from "../../shared/protocol/headers.ts";
 import { readJsoncFile } from "../../shared/util/json/jsonc.ts";
 import { isObject } from "../../shared/util/json/raw.ts";
 import { hasCode, readFileIfPresent } from "../base/files.ts";
-import { nodeAt, removeAt } from "../base/json-edit.ts";
+import { insertAt, nodeAt, removeAt } from "../base/json-edit.ts";
 
 // Claude Code, Codex and Gemini CLI lay their hooks out alike: {"hooks": {EVENT: [{"matcher", "hooks": [HANDLER]}]}}.
 
@@ -80,6 +80,12 @@ export function removeWithEmptyParents(text: string, path: JSONPath): string {
   // A group without handlers goes too, even if it has a matcher.
   const isHandler = parentPath.length > 1 && parentPath.at(-1) === "hooks";
   return removeWithEmptyParents(text, isHandler ? parentPath.slice(0, -1) : parentPath);
+}
+
+/** Adds each value at its path. A text with nothing in it but comments gets its outer object first. */
+export function insertAll(json: string, entries: readonly [JSONPath, unknown][]): string {
+  const start = nodeAt(json, []) ? json : `${json}{}\n`;
+  return entries.reduce((text, [path, value]) => insertAt(text, path, value), start);
 }
 
 /** Throws unless hooks can be added. */

@@ -5,6 +5,7 @@ import { tryParseJson } from "../../../shared/util/text.ts";
 import { type Connection, type ConnectionRef, connectionId, readConnection } from "../../base/connections.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { homePath, type Profile } from "../../base/profile.ts";
+import { OriginalSchema } from "../original.ts";
 import { StoredPlanSchema } from "../plan.ts";
 
 const FOLDER = "claude-code";
@@ -23,10 +24,7 @@ const InstallationSchema = z.object({
   cloud: z.boolean(),
   failClosed: z.boolean(),
   paused: z.boolean(),
-  /** The file as it would be without forwarders, if anything, and the digest of the text that we made of that. */
-  restore: z.optional(
-    z.object({ text: z.optional(z.string()), mode: z.optional(z.number()), writtenDigest: z.string() }),
-  ),
+  restore: z.optional(OriginalSchema),
 });
 export type Installation = z.infer<typeof InstallationSchema>;
 

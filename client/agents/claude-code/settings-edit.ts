@@ -1,23 +1,24 @@
-import { statSync } from "node:fs";
 import type { JSONPath } from "jsonc-parser";
 import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { isObject } from "../../../shared/util/json/raw.ts";
-import { checkWritable, readForEditing, removeUserFile, writeUserFile } from "../../base/files.ts";
-import { insertAt, nodeAt, removeAt } from "../../base/json-edit.ts";
+import { checkWritable, readForEditing, writeUserFile } from "../../base/files.ts";
+import { removeAt } from "../../base/json-edit.ts";
+import { modeOf, NEW_FILE_MODE, revertEdit } from "../file-edit.ts";
 import {
   checkHooksShape,
   editing,
   forwardersIn,
+  insertAll,
   parseSettings,
   removeWithEmptyParents,
   type Settings,
 } from "../hooks-file.ts";
+import { isAsWritten, type Original } from "../original.ts";
 import { type Additions, additionsOf, eventPath, LOCAL_VARIABLE_PREFIX } from "./forwarder-entries.ts";
 import { forgetInstallation, type Installation, installationIn, saveInstallation } from "./installations.ts";
 
 const PRIVATE_MODE = 0o600;
-const SHARED_MODE = 0o644;
 
 /** Makes the settings file hold this installation's forwarders and no others. Returns whether it changed. */
 export function writeForwarders(installation: Installation): boolean {
@@ -33,7 +34,7 @@ export function writeForwarders(installation: Installation): boolean {
 
   try {
     // Local forwarders hold the device's token.
-    writeUserFile(file, next, cloud ? (mode ?? SHARED_MODE) : PRIVATE_MODE);
+    writeUserFile(file, next, cloud ? (mode ?? NEW_FILE_MODE) : PRIVATE_MODE);
     return true;
   } catch (error) {
     // Otherwise the old forwarders would pass for up to date, and nothing would try again.
@@ -45,15 +46,10 @@ export function writeForwarders(installation: Installation): boolean {
 
 /** Returns whether there were any. */
 export function removeForwarders(file: string): boolean {
-  const current = readForEditing(file);
-  const { text, mode = SHARED_MODE } = withoutForwarders(file, current);
-
-  if (text !== current) {
-    if (text === undefined) removeUserFile(file);
-    else writeUserFile(file, text, mode);
-  }
+  const originals = { [file]: installationIn(file)?.restore };
+  const changed = revertEdit({ path: file, revert: (text) => stripped(text, file) }, originals);
   forgetInstallation(file);
-  return text !== current;
+  return changed;
 }
 
 /** Throws if the file cannot take forwarders. */
@@ -66,25 +62,19 @@ export function checkSettings(file: string): void {
 function withoutForwarders(
   file: string,
   current: string | undefined,
-  earlier?: Installation["restore"],
+  earlier: Original | undefined,
 ): { text?: string; mode?: number } {
   if (current === undefined) return {};
   const restore = installationIn(file)?.restore;
-  const exact = [restore, earlier].find((each) => each?.writtenDigest === digestOf(current));
-  if (exact) return exact;
-
-  const text = editing(current, (json) => strip(json, file));
-  return { text, mode: restore?.mode ?? statSync(file).mode & 0o777 };
+  const exact = [restore, earlier].find((each) => isAsWritten(current, each));
+  return exact ?? { text: stripped(current, file), mode: restore?.mode ?? modeOf(file) };
 }
 
 function withForwarders(file: string, original: string | undefined, installation: Installation): string {
   return editing(original ?? "", (json) => {
     const settings = parseSettings(json, file);
     checkShape(settings, file);
-
-    const start = nodeAt(json, []) ? json : `${json}{}\n`;
-    const entries = entriesOf(additionsOf(installation), settings, installation);
-    return entries.reduce((text, [path, value]) => insertAt(text, path, value), start);
+    return insertAll(json, entriesOf(additionsOf(installation), settings, installation));
   });
 }
 
@@ -101,6 +91,10 @@ function entriesOf(additions: Additions, settings: Settings, { url }: Installati
 }
 
 /** Takes our entries out of a file that has been edited since we wrote it. */
+function stripped(text: string, file: string): string {
+  return editing(text, (json) => strip(json, file));
+}
+
 function strip(json: string, file: string): string {
   const settings = parseSettings(json, file);
   const handlers = forwardersIn(settings);

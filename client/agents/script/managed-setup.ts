@@ -9,16 +9,9 @@ import { hasCode, readFileIfPresent, writePrivateFile, writeUserFile } from "../
 import { count } from "../../base/output.ts";
 import { quote } from "../../base/quote.ts";
 import type { Installed, Uninstalled } from "../agent.ts";
-import {
-  applyEdit,
-  checkEdits,
-  type FileEdit,
-  isInPlace,
-  OriginalSchema,
-  type Originals,
-  revertEdit,
-} from "../file-edit.ts";
+import { applyEdit, checkEdits, type FileEdit, isInPlace, type Originals, revertEdit } from "../file-edit.ts";
 import { type Finding, note, ok, problem } from "../findings.ts";
+import { OriginalSchema } from "../original.ts";
 import type { WiredEvent, Wiring } from "../wiring.ts";
 import { devicePattern, isManaged, managedScript, ownFolder } from "./managed.ts";
 import { answerAll, blockOn, entriesOf, forwardAll, noticeOn, scriptOf } from "./text.ts";
