@@ -1,3 +1,4 @@
+import { closingQuote } from "../../util/json/scan.ts";
 import { type Span, tryParseJson } from "../../util/text.ts";
 
 /** The inside of a string in a JSON text. */
@@ -17,7 +18,7 @@ export function looksLikeJson(text: string): boolean {
 export function* jsonStrings(text: string): Generator<JsonString> {
   let key = "";
   for (let start = text.indexOf('"') + 1; start > 0; ) {
-    const end = closingQuote(text, start);
+    const end = closingQuote(text, start - 1);
     AFTER_KEY.lastIndex = end + 1;
     if (AFTER_KEY.test(text)) key = text.slice(start, end);
     else yield { key, start, end };
@@ -52,12 +53,6 @@ export function escapeStart(text: string, position: number): number {
 
 function escapeLength(text: string, backslash: number): number {
   return text[backslash + 1] === "u" ? 6 : 2;
-}
-
-function closingQuote(text: string, start: number): number {
-  let quote = text.indexOf('"', start);
-  while (quote >= 0 && isEscaped(text, quote)) quote = text.indexOf('"', quote + 1);
-  return quote < 0 ? text.length : quote;
 }
 
 function isEscaped(text: string, position: number): boolean {
