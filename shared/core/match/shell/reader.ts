@@ -8,6 +8,7 @@ import {
   type Redirection,
   type SyntaxNode,
 } from "unbash";
+import { changeShell } from "./built-ins.ts";
 import {
   type Command,
   type FileUse,
@@ -24,10 +25,11 @@ import { scanCode } from "./inline-code.ts";
 import { BUDGET_CHARS, COMMAND_COST, MAX_ARGUMENTS, MAX_DEPTH, TooMuch } from "./limits.ts";
 import { outputOf } from "./output.ts";
 import { resolvePath } from "./paths.ts";
+import { readRedirects } from "./redirects.ts";
 import { type Inner, innerOf, ownArguments } from "./runners.ts";
 import { Scope } from "./scope.ts";
 import { descend } from "./syntax.ts";
-import { expandText, expandWord, joinParts, type Surroundings } from "./words.ts";
+import { type Expansion, expandText, expandWord } from "./words.ts";
 
 const NOTHING: Stream = { text: "", from: [] };
 const CONDITION = /^(?:\[|test|false|grep)$/;
@@ -39,11 +41,6 @@ interface Frame {
   elsewhere?: Inner["elsewhere"];
   /** Its output goes on to a pipe, a file or a substitution. No other output is worked out. */
   isCaptured?: boolean;
-}
-
-interface Expansion extends Surroundings {
-  /** The commands whose output has gone into the words so far. */
-  from: number[];
 }
 
 /** Walks one line's syntax tree as a shell would run it. Each step returns what it prints. */
@@ -263,30 +260,7 @@ export class Reader {
 
   #redirected(redirects: readonly Redirection[], frame: Frame, run: (frame: Frame) => Stream): Stream {
     const around = this.#expansion(frame);
-    const { cwd } = frame.scope;
-    const files: FileUse[] = [];
-    let { input } = frame;
-    let saved: { path: string; appends: boolean } | undefined;
-
-    for (const redirect of redirects) {
-      if (redirect.type === "HereDoc") {
-        const { parts, text } = redirect.body;
-        input = { text: parts ? joinParts(parts, around) : text, from: around.from };
-        continue;
-      }
-      const target = redirect.target ? expandText(redirect.target, around) : "";
-      const path = resolvePath(cwd, target);
-      if (redirect.type === "HereString") input = { text: target, from: around.from };
-      else if (redirect.operator.endsWith("&") && /^(?:\d+|-)$/.test(target)) continue;
-      else if (redirect.operator === "<") {
-        files.push({ path, access: "read" });
-        input = this.#written.get(path) ?? { text: UNKNOWN, from: [] };
-      } else {
-        files.push({ path, access: "write" });
-        const isOutput = redirect.descriptor?.type !== "FileDescriptor" || redirect.descriptor.value === 1;
-        if (isOutput) saved = { path, appends: redirect.operator.endsWith(">>") };
-      }
-    }
+    const { files, input = frame.input, saved } = readRedirects(redirects, frame.scope.cwd, around, this.#written);
 
     const { commands } = this.#line;
     const first = commands.length;
@@ -371,9 +345,6 @@ export class Reader {
   /** The commands that act on the shell itself. Returns what they print, if they run anything. */
   #builtIn(command: Command, from: readonly number[], frame: Frame): Stream | undefined {
     const { program, args } = command;
-    const { scope, input } = frame;
-    const names = (): string[] => args.filter((arg) => /^\w+$/.test(arg));
-
     switch (program) {
       case "eval":
         return this.#code({ kind: "shell", text: args.join(" ") }, command, from, frame);
@@ -387,35 +358,10 @@ export class Reader {
           from,
           this.#fork(frame),
         );
-      case "cd":
-      case "pushd":
-      case "popd":
-        scope.move(program, args);
-        break;
-      case "read": {
-        const text = input?.text.trim() ?? UNKNOWN;
-        const isOneValue = names().length === 1 && !text.includes("\n");
-        for (const name of names()) scope.set(name, [isOneValue ? text : UNKNOWN], input?.from);
-        break;
-      }
-      case "unset":
-        for (const name of names()) scope.set(name, [""]);
-        break;
-      case "mapfile":
-      case "readarray":
-      case "printf":
-        if (program !== "printf" || args[0] === "-v") for (const name of names()) scope.set(name, [UNKNOWN]);
-        break;
-      case "set":
-        if (args.includes("--")) scope.set("@", args.slice(args.indexOf("--") + 1));
-        break;
-      case "shift":
-        scope.set("@", scope.get("@")?.slice(Number(args[0] ?? 1)) ?? [UNKNOWN]);
-        break;
-      case "alias":
-        for (const arg of args) this.#aliases.set(arg.split("=", 1).join(), arg.slice(arg.indexOf("=") + 1));
+      default:
+        changeShell(command, frame.scope, frame.input, this.#aliases);
+        return undefined;
     }
-    return undefined;
   }
 
   #inner(inner: Inner, command: Command, from: readonly number[], outer: Frame): Stream {

@@ -15,6 +15,11 @@ export interface Surroundings {
   spend(chars: number): void;
 }
 
+export interface Expansion extends Surroundings {
+  /** The commands whose output has gone into the words so far. */
+  from: number[];
+}
+
 /** The arguments that one word turns into. */
 export function expandWord(word: Word, around: Surroundings): string[] {
   around.spend(WORD_COST + word.text.length);
