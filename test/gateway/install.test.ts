@@ -19,36 +19,12 @@ import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { parse } from "jsonc-parser";
 import { describe, expect, it } from "vitest";
-import type { ForwardingPlan } from "../../shared/protocol/claude-code.ts";
-import type { HookDefinition } from "../../shared/protocol/hook.ts";
 import type { Key } from "../../shared/protocol/key.ts";
+import { HANDLER, OWN_HOOK, userWith } from "../support/claude-user.ts";
 import { CLI, runCli } from "../support/cli.ts";
-import { deviceFor, hooksOn, startDevice } from "../support/device.ts";
-import { fire } from "../support/forwarders.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { deviceIn } from "../support/supervised.ts";
-import { until } from "../support/wait.ts";
-
-const OWN_HOOK = '{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "node own.js" }] }';
-const HANDLER = { type: "http", url: "http://127.0.0.1:1/unused" } as const;
-
-async function userWith(settings?: string | object, projectFiles?: Record<string, string | object>) {
-  const tenant = await sharedGateway().tenant();
-  const home = scratchDir(settings === undefined ? {} : { ".claude/settings.json": settings });
-  const cwd = scratchDir(projectFiles);
-  const file = join(home, ".claude/settings.json");
-  const run = (args: string[], env?: Record<string, string | undefined>) => tenant.cli(args, { home, cwd, env });
-  return {
-    tenant,
-    home,
-    cwd,
-    file,
-    run,
-    install: (...args: string[]) => run(["install", "claude-code", ...args]),
-    read: () => readFileSync(file, "utf8"),
-  };
-}
 
 describe.concurrent("install", () => {
   it.each([
@@ -285,81 +261,6 @@ describe.concurrent("install", () => {
   });
 });
 
-describe.concurrent("the forwarding plan", () => {
-  const planFor = async (...hooks: Partial<HookDefinition>[]) => {
-    const tenant = await sharedGateway().tenant();
-    for (const hook of hooks) await tenant.hook({ handler: HANDLER, ...hook });
-    const plan = await tenant.api.get<ForwardingPlan>("/v1/claude-code/forwarders");
-    return {
-      ...plan,
-      optional: plan.events.map(({ event }) => event).filter((event) => /Worktree|Display/.test(event)),
-      closed: plan.events.flatMap(({ event, closed }) => (closed ? [event] : [])),
-    };
-  };
-
-  it("has every event but three, and is the same after an ordinary hook is added", async () => {
-    const [empty, ordinary] = [await planFor(), await planFor({}, { event: "UserPromptSubmit" }, { event: "Stop" })];
-    expect(empty).toMatchObject({ optional: [], closed: [], events: { length: 32 } });
-    expect(ordinary.digest).toBe(empty.digest);
-  });
-
-  it("forwards worktree events only to hooks that do the job", async () => {
-    const observed = await planFor({ event: "WorktreeCreate", mode: "non-blocking" }, { event: "WorktreeRemove" });
-    expect(observed).toMatchObject({ optional: [], unreachable: { length: 2 } });
-    expect((await planFor({ event: "WorktreeCreate" })).optional).toEqual(["WorktreeCreate"]);
-    expect((await planFor({ event: "WorktreeCreate", project: "/srv/shop" })).optional).toEqual([]);
-  });
-
-  it("leaves worktrees to the client for one project's local hook, and in the cloud", async (context) => {
-    const files = { ".claude/settings.local.json": { hooks: hooksOn("WorktreeCreate", "make-tree") } };
-    const { tenant, device } = await deviceFor(context, { files });
-    const { json } = await tenant.request("GET", "/v1/claude-code/forwarders", undefined, { key: device.ingestKey });
-    expect((await device.status()).hooks).toHaveLength(1);
-    expect(JSON.stringify(json)).not.toContain("Worktree");
-
-    await tenant.hook({ event: "WorktreeCreate", handler: HANDLER });
-    const cwd = scratchDir();
-    await tenant.cli(["install", "claude-code", "--cloud"], { cwd });
-    expect(readFileSync(join(cwd, ".claude/settings.json"), "utf8")).not.toContain("Worktree");
-  });
-
-  it("closes a gate only for a hook that is on, blocking and fail-closed", async () => {
-    const onFailure = "block";
-    const { closed } = await planFor(
-      { event: "UserPromptSubmit", onFailure },
-      { event: "PreCompact", onFailure, enabled: false },
-      { event: "TaskCreated", onFailure, mode: "shadow" },
-      { event: "Stop", onFailure },
-    );
-    expect(closed).toEqual(["UserPromptSubmit"]);
-  });
-
-  it.each(["admin", "ingest"])(
-    "reaches a machine that was installed with an %s key, change after change",
-    async (scope) => {
-      const { tenant, home, run, read } = await userWith("{ }");
-      await run(["install", "claude-code"], scope === "ingest" ? { HOOKYARD_KEY: await tenant.key("ingest") } : {});
-      await fire(home, "SessionStart");
-
-      for (const [index, event] of ["PreToolUse", "UserPromptSubmit", "PreCompact"].entries()) {
-        await tenant.hook({ event, onFailure: "block", handler: HANDLER });
-        const isClosed = () => read().match(/onFailure/g)?.length === index + 1;
-        // The write waits for a device that holds the policy. One that only relays has to ask.
-        if (scope === "admin") expect(isClosed()).toBe(true);
-        else await until(isClosed, `a closed ${event}`);
-      }
-      await run(["uninstall"]);
-      expect(read()).toBe("{ }");
-    },
-  );
-
-  it("waits for all of an event's stages", async () => {
-    const event = "UserPromptSubmit";
-    const { events } = await planFor({ event }, { event, timeoutMs: 10_000 }, { event, stage: 1, timeoutMs: 20_000 });
-    expect(events.find((each) => each.event === event)?.timeoutSeconds).toBe(52);
-  });
-});
-
 describe.concurrent("login", () => {
   it("saves a key that the gateway accepts, and no other", async () => {
     const { url, adminKey } = await sharedGateway().tenant();
@@ -371,83 +272,5 @@ describe.concurrent("login", () => {
     const { stdout } = await runCli(["login", `${url}/`], { home, stdin: ` ${adminKey}\r\n` });
     expect(stdout).not.toContain(adminKey);
     expect((await runCli(["install", "claude-code"], { home })).code).toBe(0);
-  });
-});
-
-describe.concurrent("doctor", () => {
-  it("finds nothing wrong after install, and lists the native hooks", async () => {
-    const { install, run } = await userWith(`{"hooks": {"Stop": [${OWN_HOOK}]}}`);
-    expect(await run(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringContaining("hookyard install") });
-
-    await install();
-    const { code, stdout } = await run(["doctor"]);
-    expect(code).toBe(0);
-    expect(stdout).toMatch(/Native and untraced: the Stop hook .*\n.*"warm": true/);
-  });
-
-  it("names a guard whose script is not executable", async ({ expect }) => {
-    const { install, run, tenant } = await userWith();
-    const script = `${scratchDir({ "guard.sh": "exit 2" })}/guard.sh`;
-    await tenant.hook({ name: "guard", handler: { type: "command", command: `${script} --strict` } });
-    await install();
-    expect((await run(["doctor"])).stdout).toContain(`Run: chmod +x ${script}`);
-
-    chmodSync(script, 0o755);
-    expect((await run(["doctor"])).stdout).not.toContain("chmod");
-  });
-
-  it("says when a repository's forwarders are stale, which a device's never are", async () => {
-    const { install, run, tenant, cwd } = await userWith();
-    await install();
-    await install("--cloud");
-    await tenant.hook({ event: "MessageDisplay", handler: HANDLER });
-    expect((await run(["doctor"])).stdout.match(/\S+(?= are stale)/g)).toEqual([join(cwd, ".claude/settings.json")]);
-  });
-
-  it("names each thing that silences a forwarder", async () => {
-    const { install, run, read, file, cwd } = await userWith({}, { ".claude/settings.local.json": {} });
-    await install();
-
-    const settings = JSON.parse(read());
-    const copy = { type: "http", url: settings.hooks.PreToolUse[0].hooks[0].url };
-    const local = { disableAllHooks: true, allowedHttpHookUrls: [], hooks: { PreToolUse: [{ hooks: [copy] }] } };
-    writeFileSync(join(cwd, ".claude/settings.local.json"), JSON.stringify(local));
-    settings.hooks.PreToolUse.push({ hooks: [{ type: "script" }] });
-    writeFileSync(file, JSON.stringify({ ...settings, hooks: { ...settings.hooks, Stop: [], Stopp: [] } }));
-
-    const { code, stdout } = await run(["doctor", "--json"], { CLAUDE_CODE_SIMPLE: "1" });
-    const problems = JSON.parse(stdout).filter(({ status }: { status: string }) => status === "problem");
-    const causes = ["for Stop are missing", "invalid entry", "Stopp", "disableAllHooks", "refuses", "replaces", "bare"];
-    expect(code).toBe(1);
-    expect(problems).toMatchObject(
-      causes.map((cause) => ({ what: expect.stringContaining(cause), fix: expect.any(String) })),
-    );
-  });
-
-  it.each([
-    ['{"permissions": {"allow": "Bash"}}', /skips all of .* permissions\.allow/],
-    ['{"model": "opus" /* mine */}', /skips all of .* not plain JSON/],
-  ])("says, as install does, that the client skips the file %s", async (original, message) => {
-    const { install, run } = await userWith(original);
-    expect((await install()).stderr).toMatch(message);
-    expect(await run(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringMatching(message) });
-  });
-
-  it("checks the lease, approvals and interpreters, and names the hooks that would gain from warm", async ({
-    expect,
-  }) => {
-    const { install, run, tenant } = await userWith();
-    await tenant.hook({ name: "audit", handler: { type: "command", command: "node audit.js" } });
-    await tenant.hook({ name: "plugged", handler: { type: "command", command: '"$CLAUDE_PLUGIN_ROOT"/a.sh' } });
-    await install("--name", "laptop");
-    const device = await startDevice(tenant, { name: "laptop", hooks: hooksOn("Stop", "no-such-ruby check.rb") });
-    await device.stop();
-
-    await expect.poll(async () => (await run(["doctor"])).stdout).toContain("The device laptop is offline");
-    const { stdout } = await run(["doctor"]);
-    expect(stdout).toMatch(/"audit" is not trusted.*\n.*hookyard device trust/);
-    expect(stdout.match(/"\w+"(?= comes from a plugin, and runs twice)/g)).toEqual(['"plugged"']);
-    expect(stdout).toContain("starts no-such-ruby, which is not on the PATH");
-    expect(stdout).toMatch(/"audit" starts an interpreter for every event.\n.*"warm": true/);
   });
 });
