@@ -6,7 +6,7 @@ import { homePath } from "./profile.ts";
 
 const PREFIX = "hypub_";
 
-export function publisherKeyPath(): string {
+function publisherKeyPath(): string {
   return homePath("publisher-key");
 }
 

@@ -14,14 +14,14 @@ export const SHADOW_FLAGS = {
 export type ShadowFlag = keyof typeof SHADOW_FLAGS;
 
 /** `let_through`: a blocking hook failed and the action went on. */
-export const TraceFlagSchema = z.enum(["failed", "let_through", ...(Object.keys(SHADOW_FLAGS) as ShadowFlag[])]);
+const TraceFlagSchema = z.enum(["failed", "let_through", ...(Object.keys(SHADOW_FLAGS) as ShadowFlag[])]);
 export type TraceFlag = z.infer<typeof TraceFlagSchema>;
 
 const Term = z.string().min(1).max(1000);
 const Time = z.iso.datetime({ offset: true, error: "Expected a time such as 2026-04-01T09:30:00Z" });
 
 /** A trace must pass every filter that is given. */
-export const TraceFilterSchema = z.object({
+const TraceFilterSchema = z.object({
   session: Term.optional().describe("The agent's session id."),
   sessionPrefix: Term.optional().describe("The start of a session id. Slower than `session`."),
   sender: Term.optional().describe("A device's name, or `key/` and a key's id."),
@@ -49,7 +49,7 @@ export const TraceWaitSchema = z.object({
   waitMs: z.coerce.number().int().min(0).max(30_000).optional().describe("How long to wait for it to be stored."),
 });
 
-export const ListedRunSchema = z.object({
+const ListedRunSchema = z.object({
   ...TracedHookSchema.pick({ name: true, mode: true }).shape,
   ...HookRunSchema.pick({
     hookId: true,
@@ -64,7 +64,7 @@ export const ListedRunSchema = z.object({
 });
 export type ListedRun = z.infer<typeof ListedRunSchema>;
 
-export const ListedTraceSchema = TraceSummarySchema.extend({
+const ListedTraceSchema = TraceSummarySchema.extend({
   flags: z.array(TraceFlagSchema),
   ran: z.array(ListedRunSchema).describe("The hooks that were not skipped."),
   ...TraceSchema.pick({ payload: true, payloadTruncated: true }).shape,
@@ -89,7 +89,7 @@ export type LiveQuery = z.infer<typeof LiveQuerySchema>;
 export const LivePageSchema = z.object({ data: z.array(ListedTraceSchema), liveCursor: z.string() });
 export type LivePage = z.infer<typeof LivePageSchema>;
 
-export const StatsRangeSchema = z.enum(["1h", "24h", "7d"]);
+const StatsRangeSchema = z.enum(["1h", "24h", "7d"]);
 export type StatsRange = z.infer<typeof StatsRangeSchema>;
 
 export const RangeQuerySchema = z.strictObject({ range: StatsRangeSchema.default("24h") });
@@ -113,8 +113,7 @@ export const CountsSchema = z.object({
 });
 export type Counts = z.infer<typeof CountsSchema>;
 
-export const HookStatsSchema = CountsSchema.extend({ hookId: z.string(), name: z.string() });
-export type HookStats = z.infer<typeof HookStatsSchema>;
+const HookStatsSchema = CountsSchema.extend({ hookId: z.string(), name: z.string() });
 
 /** `GET /v1/stats`. Percentiles come from a histogram, and are within a tenth of the true value. */
 export const StatsSchema = z.object({

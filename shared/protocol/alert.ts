@@ -5,7 +5,7 @@ import { NameSchema, SEVERITIES } from "./hook.ts";
 /** @limit Tenants: Alert rules */
 export const MAX_ALERT_RULES = 100;
 /** The log keeps its counts by the minute for this long. */
-export const MAX_WINDOW_MINUTES = 60;
+const MAX_WINDOW_MINUTES = 60;
 
 const SeveritySchema = z.enum(SEVERITIES);
 
@@ -27,7 +27,7 @@ export const AlertRuleSchema = AlertRuleInputSchema.extend({
 });
 export type AlertRule = z.infer<typeof AlertRuleSchema>;
 
-export const DEFAULT_ALERT_RULES: Record<string, StoredAlertRule> = {
+const DEFAULT_ALERT_RULES: Record<string, StoredAlertRule> = {
   "failing-guard": {
     metric: "failures_in_a_row",
     threshold: 5,

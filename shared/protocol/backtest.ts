@@ -50,14 +50,14 @@ export const TrialSchema = z.object({
 });
 export type Trial = z.infer<typeof TrialSchema>;
 
-export const BacktestExampleSchema = z.object({
+const BacktestExampleSchema = z.object({
   traceId: z.string(),
   ...TraceSummarySchema.pick({ at: true, sessionId: true, target: true, excerpt: true }).shape,
   ...TrialSchema.pick({ outcome: true, cause: true, message: true }).shape,
 });
 export type BacktestExample = z.infer<typeof BacktestExampleSchema>;
 
-export const BacktestSchema = z.object({
+const BacktestSchema = z.object({
   events: z.int().describe("The stored events of the hook's kind, whether or not it selects them."),
   wouldBlock: z.int(),
   wouldAsk: z.int(),

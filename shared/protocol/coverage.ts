@@ -32,7 +32,7 @@ export const MachineReportSchema = z.object({
 });
 export type MachineReport = z.infer<typeof MachineReportSchema>;
 
-export const JudgingSchema = z.object({
+const JudgingSchema = z.object({
   connected: z.boolean(),
   paused: z.boolean().describe("Its owner has run `hookyard pause`, so its sessions are not guarded."),
   policyVersion: z.int().optional().describe("The version that it enforces, while it is connected."),

@@ -12,14 +12,14 @@ export const RESPONSE_EXCERPT_CHARS = 1000;
 const Time = z.iso.datetime({ offset: true, error: "Expected a time such as 2026-05-01T12:00:00Z" });
 
 /** `skipped` is a handler that found it had nothing to do. `dead` waits for a resend. */
-export const DeliveryStatusSchema = z.enum(["pending", "succeeded", "skipped", "dead"]);
+const DeliveryStatusSchema = z.enum(["pending", "succeeded", "skipped", "dead"]);
 export type DeliveryStatus = z.infer<typeof DeliveryStatusSchema>;
 
 /** What keeps a pending delivery from going out. `earlier` is a failed delivery of its session, on an `ordered` hook. */
-export const HoldSchema = z.enum(["deleted", "off", "paused", "backoff", "earlier"]);
+const HoldSchema = z.enum(["deleted", "off", "paused", "backoff", "earlier"]);
 export type Hold = z.infer<typeof HoldSchema>;
 
-export const AttemptSchema = z.object({
+const AttemptSchema = z.object({
   at: z.iso.datetime(),
   durationMs: z.number(),
   outcome: z.enum(["succeeded", "skipped", "failed"]),
@@ -31,7 +31,7 @@ export const AttemptSchema = z.object({
 export type Attempt = z.infer<typeof AttemptSchema>;
 
 /** A command counts as delivered once it has started. Its device reports this when it ends. */
-export const CommandResultSchema = z.object({
+const CommandResultSchema = z.object({
   exitCode: z.int().optional(),
   message: z.string().optional().describe("Why there is no exit code, such as a timeout."),
   stdout: z.string().optional(),
@@ -115,7 +115,7 @@ export const RetriedSchema = z.object({
 export type Retried = z.infer<typeof RetriedSchema>;
 
 /** A paused hook's events are stored, and go out in order when it is resumed. */
-export const PauseSchema = z.object({
+const PauseSchema = z.object({
   at: z.iso.datetime(),
   reason: z.enum(["gone", "manual"]).describe("`gone`: the receiver answered 410."),
 });
@@ -128,7 +128,7 @@ const CountsSchema = z.object({
   dead: z.int().describe("Within retention."),
 });
 
-export const HookBacklogSchema = CountsSchema.extend({
+const HookBacklogSchema = CountsSchema.extend({
   hookId: z.string(),
   hookName: z.string(),
   paused: PauseSchema.optional(),
@@ -141,10 +141,10 @@ export const HookBacklogViewSchema = HookBacklogSchema.extend({ hold: HoldSchema
 export type HookBacklogView = z.infer<typeof HookBacklogViewSchema>;
 
 /** A stretch of time in which events were refused, and so are missing from the feed. */
-export const GapSchema = z.object({ from: z.iso.datetime(), to: z.iso.datetime(), events: z.int() });
+const GapSchema = z.object({ from: z.iso.datetime(), to: z.iso.datetime(), events: z.int() });
 export type Gap = z.infer<typeof GapSchema>;
 
-export const BacklogSchema = CountsSchema.extend({
+const BacklogSchema = CountsSchema.extend({
   refused: z.int().describe("Events that non-blocking hooks never got: over the pending limit, the rate or the size."),
   storedBytes: z.int().describe("The space that deliveries take, finished ones included."),
   hooks: z.array(HookBacklogSchema),

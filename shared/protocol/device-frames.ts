@@ -32,7 +32,7 @@ const MAX_NOTES = 10;
 const Id = z.string().min(1).max(200);
 const LEASE_RULE = `A lease lasts from ${LEASE_SECONDS.min} to ${LEASE_SECONDS.max} whole seconds`;
 
-export const RegisteredHookSchema = HookDefinitionSchema.omit({ device: true }).extend({
+const RegisteredHookSchema = HookDefinitionSchema.omit({ device: true }).extend({
   id: z.string().regex(/^[\w-]{1,64}$/, "Use up to 64 letters, digits, _ and -"),
   file: z.string().max(4096).optional(),
 });
@@ -73,7 +73,7 @@ const Details = {
 };
 const [BodySchema, ProcessSchema] = ReplySchema.options;
 
-export const CallResultSchema = z.discriminatedUnion("kind", [
+const CallResultSchema = z.discriminatedUnion("kind", [
   BodySchema.extend(Details),
   ProcessSchema.extend({
     ...Details,
@@ -85,7 +85,7 @@ export const CallResultSchema = z.discriminatedUnion("kind", [
 ]);
 export type CallResult = z.infer<typeof CallResultSchema>;
 
-export const RegisterFrameSchema = z.object({
+const RegisterFrameSchema = z.object({
   type: z.literal("register"),
   version: z.literal(DEVICE_PROTOCOL_VERSION, `This gateway speaks version ${DEVICE_PROTOCOL_VERSION} of the protocol`),
   /** New for each run of a client. A command is sent a second time only to the run that can know it saw the first. */
@@ -107,7 +107,7 @@ export const DeviceFrameSchema = z.discriminatedUnion("type", [
 ]);
 export type DeviceFrame = z.infer<typeof DeviceFrameSchema>;
 
-export const CallTargetSchema = z.discriminatedUnion("kind", [
+const CallTargetSchema = z.discriminatedUnion("kind", [
   /** One of the device's own hooks. The device runs the definition that it holds under this id. */
   z.object({ kind: z.literal("registered"), id: Id }),
   /** A tenant's hook, which the device runs only if its owner approved this very definition. */
@@ -124,7 +124,7 @@ export const CallTargetSchema = z.discriminatedUnion("kind", [
 ]);
 export type CallTarget = z.infer<typeof CallTargetSchema>;
 
-export const CallFrameSchema = z.object({
+const CallFrameSchema = z.object({
   type: z.literal("hook_callback"),
   callId: Id,
   target: CallTargetSchema,

@@ -86,7 +86,7 @@ export const MessageRequestSchema = z.object({
 export const MessageReceiptSchema = z.object({ id: z.string().optional() });
 
 /** What turns one revision of a policy into the next. The owner's hooks stay as they are. */
-export const PolicyChangeSchema = z.object({
+const PolicyChangeSchema = z.object({
   fromRevision: z.int(),
   /** As `Array.prototype.splice` takes it. */
   hooks: z.object({ start: z.int(), deleteCount: z.int(), items: DevicePolicySchema.shape.hooks }),

@@ -24,7 +24,7 @@ export const ClientInfoSchema = z.object({
   platform: z.string().max(100),
 });
 
-export const LeaseSchema = z.object({
+const LeaseSchema = z.object({
   seconds: z.int(),
   expiresAt: z.iso.datetime(),
   lapsed: z.boolean().describe("Only the hooks that fail closed still apply, until the device returns or is released."),
@@ -39,7 +39,7 @@ export const ApprovalRequestSchema = z.object({
 });
 export type ApprovalRequest = z.infer<typeof ApprovalRequestSchema>;
 
-export const PendingApprovalSchema = z.object({
+const PendingApprovalSchema = z.object({
   hookId: z.string(),
   name: z.string(),
   event: z.string(),

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ConditionsSchema } from "./rule.ts";
 
-export const ExceptionScopeSchema = z.enum(["exact", "wide"]);
+const ExceptionScopeSchema = z.enum(["exact", "wide"]);
 export type ExceptionScope = z.infer<typeof ExceptionScopeSchema>;
 
 /** `POST /v1/traces/{id}/exceptions`. */

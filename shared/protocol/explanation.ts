@@ -12,7 +12,7 @@ export const ExplainQuerySchema = z.strictObject({
 });
 export type ExplainQuery = z.infer<typeof ExplainQuerySchema>;
 
-export const ExplainedHookSchema = TracedHookSchema.extend({
+const ExplainedHookSchema = TracedHookSchema.extend({
   runs: z.boolean(),
   health: HealthSchema.optional(),
   stage: z.int().optional().describe("Its place in the chain, from 0. Hooks of one stage run in parallel."),

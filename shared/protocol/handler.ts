@@ -149,7 +149,7 @@ export const PromptHandlerSchema = z.strictObject({
 export const AgentHandlerSchema = z.strictObject({ type: z.literal("agent"), prompt: Prompt, model: Model });
 
 /** A function that a device registered through the SDK. It is never written in a file or sent to the API. */
-export const CallbackHandlerSchema = z.strictObject({ type: z.literal("callback") });
+const CallbackHandlerSchema = z.strictObject({ type: z.literal("callback") });
 
 export const ConfigurableHandlerSchemas = [
   CommandHandlerSchema,

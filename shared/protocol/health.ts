@@ -9,7 +9,7 @@ export const NeedSchema = z
   .regex(/^(?:model|(?:secret|mcp_server):.+)$/, 'Use "model", "secret:NAME" or "mcp_server:NAME"');
 export type Need = "model" | `secret:${string}` | `mcp_server:${string}`;
 
-export const HealthProblemSchema = z.object({
+const HealthProblemSchema = z.object({
   state: HealthStateSchema.exclude(["ok"]),
   message: z.string().describe("What is wrong, and how to mend it."),
   need: NeedSchema.optional().describe("What is missing."),
@@ -22,7 +22,6 @@ export type Health = z.infer<typeof HealthSchema>;
 
 /** What an agent's key may learn of a hook that has a problem. */
 export const HookHealthSchema = z.object({ id: z.string(), name: z.string(), event: z.string(), health: HealthSchema });
-export type HookHealth = z.infer<typeof HookHealthSchema>;
 
 /** The devices that hold a lease and have not approved a hook as it is now. */
 export interface Unapproved {

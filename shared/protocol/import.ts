@@ -6,9 +6,9 @@ import { OptionKeySchema, OptionValueSchema } from "./handler.ts";
 import { HookDefinitionSchema, NameSchema } from "./hook.ts";
 import { ConfigChangeSchema } from "./version.ts";
 
-export const DEFAULT_SOURCE = "default";
+const DEFAULT_SOURCE = "default";
 
-export const MarkdownKindSchema = z.enum(["skill", "agent"]);
+const MarkdownKindSchema = z.enum(["skill", "agent"]);
 export type MarkdownKind = z.infer<typeof MarkdownKindSchema>;
 
 /** What counts of the `userConfig` in a plugin's manifest. */
@@ -55,7 +55,7 @@ export const ImportQuerySchema = z.object({
 });
 export type ImportQuery = z.infer<typeof ImportQuerySchema>;
 
-export const HookChangeSchema = z.object({
+const HookChangeSchema = z.object({
   id: z.string().optional().describe("Missing for a hook that a dry run would add."),
   name: z.string(),
   event: z.string(),

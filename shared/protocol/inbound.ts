@@ -2,14 +2,14 @@ import * as z from "zod";
 import { HookDefinitionSchema } from "./hook.ts";
 import { PageQuerySchema } from "./page.ts";
 
-export const MAX_INTERPRETERS = 100;
+const MAX_INTERPRETERS = 100;
 /** A hint is no verdict, so its pattern need not pay for reading a whole attachment. */
 export const INTERPRETED_CHARS = 64_000;
 /** A stored message is one SQLite row, and Cloudflare allows 2 MB. */
 export const MAX_STORED_MESSAGE_BYTES = 1_000_000;
 export const MAX_INBOX_BYTES = 1_000_000_000;
 
-export const PreprocessorSchema = HookDefinitionSchema.pick({
+const PreprocessorSchema = HookDefinitionSchema.pick({
   handler: true,
   enabled: true,
   timeoutMs: true,
@@ -18,7 +18,7 @@ export const PreprocessorSchema = HookDefinitionSchema.pick({
 });
 export type Preprocessor = z.infer<typeof PreprocessorSchema>;
 
-export const InterpreterSchema = z
+const InterpreterSchema = z
   .strictObject({
     name: z.string().min(1).max(200),
     field: z.string().min(1).max(500).optional().describe("A path such as `data.id` that a JSON body must hold."),

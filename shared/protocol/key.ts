@@ -2,7 +2,7 @@ import * as z from "zod";
 import { NameSchema } from "./hook.ts";
 import { hasExpired } from "./key-format.ts";
 
-export const ScopeSchema = z.enum(["admin", "viewer", "ingest", "device"]);
+const ScopeSchema = z.enum(["admin", "viewer", "ingest", "device"]);
 export type Scope = z.infer<typeof ScopeSchema>;
 
 export const KeyInputSchema = z

@@ -8,7 +8,7 @@ import { HEADER } from "./headers.ts";
 import { MAX_BODY_BYTES } from "./limits.ts";
 
 /** The largest event, with what a device sends beside it. */
-export const MAX_UNPACKED_BYTES = MAX_BODY_BYTES + 2 * 2 ** 20;
+const MAX_UNPACKED_BYTES = MAX_BODY_BYTES + 2 * 2 ** 20;
 export const PACKING = { level: 1 } as const;
 
 export interface PackedBody {

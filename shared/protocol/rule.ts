@@ -12,7 +12,7 @@ function oneOrMore<Item extends z.ZodType>(
   return z.union([item, z.array(item).min(1).max(max)]).optional();
 }
 
-export const DetectorSchema = z.enum(["secrets", "cards"]);
+const DetectorSchema = z.enum(["secrets", "cards"]);
 export type Detector = z.infer<typeof DetectorSchema>;
 
 /** Every condition that is given must hold. Of a list, one item is enough. */

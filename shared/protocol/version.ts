@@ -12,7 +12,7 @@ export const VersionSchema = z.object({
 });
 export type Version = z.infer<typeof VersionSchema>;
 
-export const FieldChangeSchema = z.object({
+const FieldChangeSchema = z.object({
   path: z.string().describe("Such as `handler.url`."),
   before: z.unknown().optional(),
   after: z.unknown().optional(),

@@ -55,7 +55,7 @@ export interface ScriptedModel {
 
 const STREAM_HEADERS = { "content-type": "text/event-stream" };
 
-export const SCRIPTED_USAGE = { input_tokens: 12, output_tokens: 7 };
+const SCRIPTED_USAGE = { input_tokens: 12, output_tokens: 7 };
 
 /** Starts a Messages API on loopback that says whatever the script says. */
 export async function startModel(script: ModelScript = () => "Done."): Promise<ScriptedModel> {

@@ -42,7 +42,7 @@ export async function signForRollback(api: Api, needed: NonNullable<Rollback["ne
 }
 
 /** Or a gateway could have anything signed. */
-export function isTrusted(publication: Publication, { tenantId, trusted }: Publishers): boolean {
+function isTrusted(publication: Publication, { tenantId, trusted }: Publishers): boolean {
   return trusted.fingerprints.includes(signerOf(publication, tenantId) ?? "");
 }
 

@@ -31,7 +31,7 @@ const flagsFor = (settings: object) =>
   Object.entries(settings).flatMap(([key, value]) => ["-c", `${key}=${JSON.stringify(value)}`]);
 
 /** Codex makes no helper programs if its home is under the temporary folder, so that moves into the home. */
-export function codexEnv(home: string) {
+function codexEnv(home: string) {
   for (const folder of ["tmp", ".codex"]) mkdirSync(join(home, folder), { recursive: true });
   return { ...baseEnv(home), TMPDIR: join(home, "tmp"), OPENAI_API_KEY: "dummy" };
 }
