@@ -28,7 +28,7 @@ export interface FileEdit {
   revert(text: string): string | undefined;
 }
 
-/** By path. */
+/** Each file's original, by its path. */
 export type Originals = Record<string, Original>;
 
 export function isInPlace(edit: FileEdit): boolean {

@@ -44,8 +44,8 @@ function mirror(from: string, to: string, written: readonly string[]): string[] 
 }
 
 /**
- * Takes new folders, and files that have replaced their link. Any other file stays behind: it may be one of several
- * that make up a database, which another job has made as well.
+ * Moves back new folders, and files that have replaced their link. Any other file stays behind: it may be one of
+ * several that make up a database, which another job has made as well.
  */
 function handBack(from: string, to: string, written: readonly string[], linked: Set<string>): void {
   for (const entry of readdirSync(from, { withFileTypes: true })) {

@@ -53,7 +53,7 @@ export function keepUp(agents: readonly Agent[], connection: Connection, device:
     const hasLeft = record?.leaving === true && device.isSpoolEmpty();
     if (hasLeft) forgetConnection(record);
     if (hasLeft || record?.token !== connection.token) device.stop();
-    // Whatever fails is tried again at the next.
+    // Whatever fails is tried again at the next tick.
     else tick().catch(() => {});
   }, TICK_MS).unref();
 

@@ -26,7 +26,7 @@ export const MAX_DEVICE_HOOKS = 128;
 /** @limit Hooks: A hook's timeout */
 export const MAX_HOOK_TIMEOUT_MS = 3_600_000;
 /**
- * A machine has two.
+ * Each machine that joins takes two: one for its device, and one for its events.
  * @limit Tenants: Keys
  */
 export const MAX_KEYS = 100_000;

@@ -22,7 +22,7 @@ const DEFAULT_BUSY_MS = SECOND_MS;
 
 /** Trying again cannot help. */
 const FINAL_CAUSES: ReadonlySet<FailureCause> = new Set(["expired", "not_trusted", "not_started"]);
-/** These would be the answer whatever the request held. */
+/** Statuses that do not depend on the body, so that splitting the batch would not help. */
 const STATUSES_OF_ANY_BODY: ReadonlySet<number> = new Set([401, 404, 405, 407, 408, 410, 415, 429]);
 
 type Failed = Failure & HandlerResult;

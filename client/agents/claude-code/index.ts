@@ -25,7 +25,8 @@ const wiring: Wiring = {
     .map((row) => ({ name: row.name, row, isGate: row.failureBlocks === "gate" })),
   announcements: ANNOUNCING_EVENTS,
   projectVariable: "CLAUDE_PROJECT_DIR",
-  // The entry point may be inherited. Where someone attends, the 1 before it keeps it from being read as headless.
+  // An interactive session can inherit a headless entry point. Its CLAUDE_CODE_SESSION_ATTENDED is 1, and with that in
+  // front the value matches no headless one.
   headers: { [HEADER.entrypoint]: `\${CLAUDE_CODE_SESSION_ATTENDED#0}$CLAUDE_CODE_ENTRYPOINT` },
 
   managedFolder: MANAGED_DIRECTORY,

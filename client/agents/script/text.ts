@@ -84,7 +84,7 @@ export function forwardAll(wiring: Wiring, handlings: readonly Handling[], origi
     ),
     "esac",
     `hy_root=${projectVariable ? `$${projectVariable}` : ""}`,
-    // It could not stand in a header.
+    // A path with a control character cannot go in a header.
     "case $hy_root in *[[:cntrl:]]*) hy_root=;; esac",
     `hy_send() { exec "$@" ${headers.join(" ")}; }`,
     "case $1 in",

@@ -62,7 +62,7 @@ function examineUnconnected(agents: readonly Agent[]): Finding[] {
     );
 }
 
-/** For routes that share a key, and so their gateway and device. */
+/** For routes that share a key, and therefore a gateway and a device. */
 async function examineRoutes(routes: Route[], root: string): Promise<Finding[]> {
   const { profile, connection, keyFix } = routes[0] as Route;
   const { findings, me } = await examineGateway(profile, keyFix);

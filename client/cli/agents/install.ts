@@ -63,7 +63,7 @@ export async function uninstall(agent: string | undefined, options: Target & { d
     lines.push(`There are no forwarders in ${results.flatMap(({ files }) => files).join(" or ")}.`);
   }
   if (!options.managed) {
-    // Whoever names no agent is leaving, whatever an administrator has set.
+    // With no agent named, the user is leaving the tenant, so even a device that managed forwarders call is stopped.
     lines.push(...(await disconnect(named ? isNeeded : isUsed, options.discard)));
     if (!connections().some(isNeeded)) removeRecords();
   }
@@ -109,7 +109,9 @@ function isNeeded(connection: Connection): boolean {
   return isUsed(connection) || (!connection.leaving && AGENTS.some(({ wiring }) => isManaged(wiring, connection)));
 }
 
-/** Nothing means all of them. Choosing a file names the agent that has a choice. */
+/**
+ * The agents that the arguments select, or nothing for all. `--settings` and `--cloud` imply the agent that takes them.
+ */
 function namedBy(name: string | undefined, { settings, cloud, managed }: Target): Agent[] | undefined {
   const named = name === undefined ? undefined : [agentNamed(name)];
   if (settings === undefined && !cloud) return named;

@@ -19,11 +19,11 @@ import { publisherFingerprint, publisherKey } from "../../base/publisher-key.ts"
 export interface Publishers {
   tenantId: string;
   key: KeyObject;
-  /** The key's. */
+  /** Of `key`. */
   fingerprint: string;
   /** What the gateway says is in force. None before the first `apply`. */
   list: PublisherList | undefined;
-  /** Whom a machine comes to trust that starts from this key, as one that its holder invites does. */
+  /** The publishers that a machine ends up trusting if it joins by an invite from this key's holder. */
   trusted: TrustedPublishers;
   /** Whether that is `list`. If not, only the gateway's word speaks for the list. */
   isVerified: boolean;

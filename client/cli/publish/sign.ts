@@ -41,7 +41,7 @@ export async function signForRollback(api: Api, needed: NonNullable<Rollback["ne
   return digests;
 }
 
-/** Or a gateway could have anything signed. */
+/** Checked before an old version is signed anew. Otherwise a gateway could make one up, and get it signed. */
 function isTrusted(publication: Publication, { tenantId, trusted }: Publishers): boolean {
   return trusted.fingerprints.includes(signerOf(publication, tenantId) ?? "");
 }

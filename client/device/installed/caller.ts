@@ -36,7 +36,7 @@ export class Caller {
     this.#end(callId, failed("caller_left", "Nobody waits for the answer any longer."));
   }
 
-  /** As the port through which handlers reach a device. */
+  /** This caller, in the form of the port through which handlers reach a device. */
   asDevices(): HandlerPorts["devices"] {
     return {
       call: (_device, call) => this.call(call),

@@ -138,7 +138,7 @@ export class FolderSwitch implements Enforcement {
       const commands = this.#parts.publications.use(ref)?.publication.commands;
       return commands !== undefined && (runsOnGateway(hook, sent) || commands.includes(digestOfWhatRuns(hook)));
     } catch {
-      // Obtaining it meets the same fault, and reports it.
+      // The download that follows meets the same error, and reports it.
       return false;
     }
   }
@@ -153,7 +153,7 @@ function withLastGood(sent: StoredHook[], lastGood: StoredHook[]): StoredHook[] 
     const { enabled } = sentById.get(hook.id) ?? hook;
     cached(earlier, folderOf(hook), () => []).push({ ...hook, enabled });
   }
-  // A folder's first hook gives way to all of its earlier ones, and each later one to none.
+  // A folder's last good hooks all go where its first new hook stood. `splice` leaves none for its other new hooks.
   return sent.flatMap((hook) => earlier.get(folderOf(hook))?.splice(0) ?? hook);
 }
 

@@ -120,7 +120,7 @@ export class Guard {
     });
   }
 
-  /** A search from above the keys' folder, for a name that is in it, whose finds some command then uses. */
+  /** Whether a `find` starts above the keys' folder and looks for a name in it, and some command uses the results. */
   #findsKeys({ program, args, cwd }: Command, commands: readonly Command[]): boolean {
     if (program !== "find") return false;
     return readSearch(args).found.some((found) => {

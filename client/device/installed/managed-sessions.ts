@@ -17,7 +17,7 @@ const SESSION_ID = /"session_?id":\s*"([^"]+)"/i;
 class Twin {
   hasCalled = false;
   #end = (): void => {};
-  /** Until it calls, or is not going to. */
+  /** Settles when the managed forwarder calls, or once it is clear that it will not. */
   readonly awaited = byDeadline(new Promise<void>((resolve) => (this.#end = resolve)), Date.now() + TWIN_WAIT_MS);
 
   called(): void {

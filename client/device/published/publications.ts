@@ -33,7 +33,7 @@ const TRUSTS_NOBODY =
 
 interface Download {
   startedAtMs: number;
-  /** To why it was refused, or to nothing. */
+  /** Resolves to why the version was refused, or to nothing if it is ready. */
   ended: Promise<string | undefined>;
   failedAtMs?: number;
 }
@@ -66,7 +66,10 @@ export class Publications {
     if (after !== before) saveTrustedPublishers(this.tenantId, after);
   }
 
-  /** For whoever has just followed the lists. Resolves to why the version cannot be had, or to nothing once `use` has it. */
+  /**
+   * The caller has just brought the lists of publishers up to date. Resolves to why the version cannot be had, or to
+   * nothing once `use` has it.
+   */
   async obtain(ref: PublicationRef): Promise<string | undefined> {
     return this.use(ref) ? undefined : this.#start(ref, { hasLatestLists: true }).ended;
   }
@@ -99,7 +102,7 @@ export class Publications {
     return Date.now() - (download?.failedAtMs ?? 0) < REST_MS ? download : undefined;
   }
 
-  /** Or joins the download that is under way. */
+  /** Starts a download, or joins the one that is under way. */
   #start(ref: PublicationRef, { hasLatestLists }: { hasLatestLists: boolean }): Download {
     const known = this.#downloads.get(keyOf(ref));
     if (known && known.failedAtMs === undefined) return known;

@@ -67,7 +67,7 @@ export function verdictOnCall(hearings: readonly Hearing[], translation: Transla
   const { row } = translation.source;
   const effects = verdict.effects.filter((effect) => !isRewrite(effect));
   if ((isRewritten && !input) || outputs.length > 1) {
-    // As for any rewrite that a client would ignore.
+    // The rewrite cannot be applied, so it is treated like one that the client would ignore.
     const because = "it cannot be put in the terms of this agent's tool.";
     return degrade(verdict, { decisions: row.decisions, effects: effects.map(({ name }) => name), because });
   }

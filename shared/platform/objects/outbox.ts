@@ -122,7 +122,7 @@ export interface Claim {
   id: string;
   deliveries: PendingDelivery[];
   /**
-   * In their place, one delivery that is to be read only when there is memory for it.
+   * Set in place of `deliveries` for one large delivery, which is read only when there is memory for it.
    * `isFailing`: the hook's last attempt found the receiver down.
    */
   large?: { bytes: number; isFailing: boolean } | undefined;
@@ -132,7 +132,7 @@ export interface Claim {
 /** What a deliverer got done. The claim's other deliveries are handed back. */
 export interface Settlement {
   claimId: string;
-  /** For its first deliveries. */
+  /** The results of the claim's first deliveries, in order. */
   reports: Report[];
   /** This many more are in a slow attempt. The claim stays open for them alone, so that the rest need not wait. */
   stillAttempting?: number;

@@ -123,7 +123,7 @@ export type KeyAddition = "added" | "taken" | "full" | "maker_revoked";
 export type KeyRemoval = { kind: "removed"; key: StoredKey } | { kind: "missing" } | { kind: "last_admin" };
 
 export interface JoinRequest extends Omit<JoinInput, "attempt"> {
-  /** Of the invite's token. */
+  /** The hash of the invite's token. */
   hash: string;
   attemptHash: string;
   /** The object gives them the device's name. */
@@ -169,7 +169,10 @@ export interface TenantApi extends Erasable {
   /** Adding the same key again does no harm. Its id is taken if another key has it. */
   addKey(key: StoredKey): Promise<KeyAddition | "missing">;
   removeKey(id: string): Promise<KeyRemoval>;
-  /** Removes what a key made, at any remove, but for `sparedId` and what that made. Returns their ids. */
+  /**
+   * Removes the keys that a key made, directly or through others, except `sparedId` and what that made. Returns their
+   * ids.
+   */
   removeKeysMadeBy(id: string, sparedId: string): Promise<string[]>;
   /** In order of id, which is the order in which they were made. */
   keys(query: KeyQuery): Promise<StoredKey[]>;

@@ -9,7 +9,7 @@ export class Files extends StoredObject implements FilesApi {
   protected readonly kind = "FILES";
   protected readonly maxBytes: number = MAX_PUBLISHED_BYTES;
   protected readonly migrations = [
-    // Apart, so that noting a use does not write the bytes again.
+    // Uses have their own table, so that noting one does not write the piece's bytes again.
     `CREATE TABLE pieces (digest TEXT PRIMARY KEY, bytes BLOB NOT NULL);
      CREATE TABLE uses (digest TEXT PRIMARY KEY, size INTEGER NOT NULL, at_ms INTEGER NOT NULL) WITHOUT ROWID;`,
   ];

@@ -1,13 +1,16 @@
 import type { Chunk } from "../../../shared/platform/traces/chunk.ts";
 import { logFailure } from "../../../shared/util/log.ts";
 
-/** How a trace's head shows each, so that nothing is parsed as it is stored. In a JSON string the quotes would be escaped. */
+/**
+ * The text by which a trace's head shows a failure or a block, so that no head has to be parsed. An event's own text
+ * cannot match, since its quotes are escaped.
+ */
 const MARKS = { failures: '"outcome":"failed"', blocks: '"verdict":"block"' };
 export type Mark = keyof typeof MARKS;
 
 /** Has the tenant's alert rules checked once failures or blocks are stored, whichever judge they came from. */
 export class RuleTrigger {
-  /** Until then, a check is due that will see whatever is stored. */
+  /** When the next check of the rules is due. It will see all that is stored by then, so no other is asked for. */
   readonly #checkAtMs: Record<Mark, number> = { failures: 0, blocks: 0 };
   readonly #asking = new Set<Mark>();
 

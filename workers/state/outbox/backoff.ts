@@ -6,7 +6,7 @@ export const HOOK_CONNECTIONS = 24;
 
 const MAX_CLAIM_DELIVERIES = 64;
 const LONG_CLAIM_FACTOR = 5;
-/** A long claim then has some time to spare. */
+/** Short enough that a long claim, too, ends within `CLAIM_WORK_MS` with time to spare. */
 const SHORT_CLAIM_MS = CLAIM_WORK_MS / (LONG_CLAIM_FACTOR + 1);
 
 const FAILURES_BEFORE_BACKOFF = 5;

@@ -40,7 +40,7 @@ export class DelivererSlot {
     return this.#answer !== undefined && this.#leftMs(nowMs) > 0;
   }
 
-  /** It has just been handed claims, and its call for more is on the way. */
+  /** Whether the deliverer has just been handed claims, so that its call for more is on the way. */
   isAboutToClaim(nowMs: number): boolean {
     return this.#answer === undefined && this.#leftMs(nowMs) >= HANDOVER_MS;
   }

@@ -63,7 +63,7 @@ export class Lane {
     private readonly host: LaneHost,
   ) {}
 
-  /** Until when it has nothing to do, although deliveries are ready. */
+  /** Until when the lane hands out no claim although deliveries are ready, as it backs off or fills a batch. */
   get restsUntilMs(): number {
     return Math.max(waitsUntilMs(this.backoff), this.claims.size > 0 ? 0 : this.#gathersUntilMs);
   }

@@ -1,4 +1,4 @@
-/** What `?1` made, at any remove, without passing through `?2`. */
+/** The keys that `?1` made, directly or through others, leaving out `?2` and what that made. */
 export const MADE_BY = `WITH RECURSIVE made (id) AS (
   SELECT id FROM key_makers WHERE makerId = ?1 AND id != ?2
   UNION SELECT key_makers.id FROM key_makers JOIN made ON makerId = made.id WHERE key_makers.id != ?2

@@ -26,7 +26,10 @@ const MAX_LINKS = 20_000;
 const MAX_LINKS_OF_NAME = 100;
 /** A machine that goes to sleep closes nothing. Its pings just stop. */
 const SILENT_MS = 2.5 * HEARTBEAT.everyMs;
-/** Of one change, over all sockets. Past this the notices leave it out, and each device fetches what it lacks. */
+/**
+ * The most that one policy change may push, over all sockets. Past that, notices carry no content, and each device
+ * fetches what it lacks.
+ */
 const MAX_PUSHED_CHARS = 32_000_000;
 
 /** The hibernating WebSockets on which a tenant's judging devices hear that their policy has changed. */

@@ -35,7 +35,7 @@ export class UploadHold {
     this.#untilMs = 0;
   }
 
-  /** An upload starts. */
+  /** To be called when an upload starts. */
   reset(): void {
     this.#untilMs = undefined;
     this.#events = 0;

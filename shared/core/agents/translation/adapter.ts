@@ -131,7 +131,7 @@ function partsOf(calls: Call[], common: Fields, output: unknown, maxChars: numbe
   return parts as Translation["parts"];
 }
 
-/** Each as it was written. */
+/** An object's members, each as the JSON text that was sent. */
 function membersOf({ text }: JsonDocument, leftOut: readonly string[]): Fields {
   const members = [...memberSpans(text)].filter(([name]) => !leftOut.includes(name));
   return Object.fromEntries(
