@@ -158,8 +158,8 @@ function aiSdk(chat, script: Script, streamed: boolean): Send {
 }
 
 /** One request of `useChat`: the browser adds a message to its history, and then the reply as it was streamed. */
-export async function sendFromBrowser(agent, history, typed: string) {
-  history.push({ role: "user", parts: [{ type: "text", text: typed }] });
+export async function sendFromBrowser(agent, history, typed: string | object[]) {
+  history.push({ role: "user", parts: typeof typed === "string" ? [{ type: "text", text: typed }] : typed });
   const result = await agent.stream({ messages: await convertToModelMessages(history) });
   let reply: unknown;
   for await (reply of readUIMessageStream({ stream: result.toUIMessageStream() }));

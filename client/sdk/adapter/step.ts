@@ -9,6 +9,7 @@ export interface StepRequest<Own extends Item> extends Prompt<Own> {
   needsData: boolean;
   /** The provider holds the earlier messages. */
   continuesStored?: boolean;
+  signal: AbortSignal | undefined;
 }
 
 /** The steps whose model failed, by their last message. A framework's retry brings the very same object. */
@@ -38,9 +39,9 @@ export class Step<Own extends Item, Part> {
 
     const step = new Step(form, request);
     try {
-      step.masked = await chat.admit(form, request.messages);
+      step.masked = await chat.admit(form, request.messages, request.signal);
       const prompt = { ...request, messages: step.masked };
-      step.#round = await chat.round(form, prompt);
+      step.#round = await chat.round(form, prompt, undefined, request.signal);
       step.prompt = step.#round.rewrite(prompt, request);
     } catch (error) {
       step.#stop(error);

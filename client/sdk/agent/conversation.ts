@@ -1,10 +1,11 @@
 import { boundContext, type Turn } from "../../../shared/core/formats/agentheya/context.ts";
+import { unlessAborted } from "./abort.ts";
 import { Blocked, messageOf, type TurnResult } from "./errors.ts";
 import type { GateEvent, Gates, NoticeEvent, Notices, Verdict } from "./events.ts";
-import { type Form, type Item, lastSaid, textOfItem } from "./form.ts";
+import { BLOCKED_TEXT, type Form, type Item, lastSaid, textOfItem } from "./form.ts";
 import type { Gateway } from "./gateway.ts";
 import { actOnInbound, type InboundHandlers, type InboundResult, type Tool } from "./inbound.ts";
-import { BLOCKED_TEXT, Masks } from "./masks.ts";
+import { Masks } from "./masks.ts";
 import {
   callModel,
   MESSAGES_API,
@@ -88,20 +89,22 @@ export class Conversation {
   /**
    * Runs `pre_tool_call` and `post_tool_call` around a tool. A hook may give any JSON in place of its result, or of the
    * message of its error. Throws `Blocked`, whose message the model should get as the tool's error.
+   * Once `signal` aborts, the tool does not start.
    *
    * @example const sendEmail = chat.tool("send_email", mailer.send);
    */
   tool<Args, Rest extends unknown[]>(
     tool: string,
     run: (args: Args, ...rest: Rest) => unknown,
+    signal?: AbortSignal,
   ): (args: Args, ...rest: Rest) => Promise<unknown> {
     const gated = async (proposed: Args, ...rest: Rest): Promise<unknown> => {
-      const before = await this.#pass("pre_tool_call", { tool, args: proposed ?? null });
+      const before = await this.#pass("pre_tool_call", { tool, args: proposed ?? null }, signal);
       if (before.result_override !== undefined) return before.result_override;
 
       const args = before.args_override === undefined ? proposed : (before.args_override as Args);
       const judge = async (outcome: { result: unknown; is_error?: true }): Promise<unknown> =>
-        (await this.#pass("post_tool_call", { tool, args: args ?? null, ...outcome })).result_transform;
+        (await this.#pass("post_tool_call", { tool, args: args ?? null, ...outcome }, signal)).result_transform;
 
       const result = await this.#runTool(() => run(args, ...rest)).catch(async (error) => {
         const told = await judge({ result: error instanceof Error ? error.message : (error ?? null), is_error: true });
@@ -140,7 +143,7 @@ export class Conversation {
   }
 
   /** `on_user_message` by itself. Returns the text to answer and to keep, which a hook may have masked. Throws `Blocked`. */
-  async userMessage(query: string, fields?: Partial<Gates["on_user_message"]>): Promise<string> {
+  async userMessage(query: string, fields?: Partial<Gates["on_user_message"]>, signal?: AbortSignal): Promise<string> {
     const llmCallId = crypto.randomUUID();
     const { context } = this.#position;
     this.#position = { context, llmCallId };
@@ -158,7 +161,8 @@ export class Conversation {
       accessed_via: null,
     };
     this.#masks.set(query, BLOCKED_TEXT);
-    const verdict = await this.#pass("on_user_message", { ...caller, ...fields, query } as Gates["on_user_message"]);
+    const message = { ...caller, ...fields, query } as Gates["on_user_message"];
+    const verdict = await this.#pass("on_user_message", message, signal);
     const text = verdict.query_override ?? query;
 
     this.#masks.set(query, text);
@@ -180,8 +184,8 @@ export class Conversation {
   }
 
   /** Asks for a verdict and shows its `ui_message`. Applying the rest, a block included, is left to you. */
-  async gate<Event extends GateEvent>(event: Event, fields: Gates[Event]): Promise<Verdict> {
-    const verdict = await this.#gateway.ask(event, this.#withCommon(fields));
+  async gate<Event extends GateEvent>(event: Event, fields: Gates[Event], signal?: AbortSignal): Promise<Verdict> {
+    const verdict = await unlessAborted(this.#gateway.ask(event, this.#withCommon(fields)), signal);
     if (verdict.ui_message) await this.#options.onUiMessage?.(verdict.ui_message);
     return verdict;
   }
@@ -190,7 +194,11 @@ export class Conversation {
    * For adapters. Puts the customer's latest messages to `on_user_message`, unless they have been there, and returns
    * all the messages masked. A block is thrown by the next `round`.
    */
-  async admit<Own extends Item>(form: Form<Own, unknown>, messages: readonly Own[]): Promise<readonly Own[]> {
+  async admit<Own extends Item>(
+    form: Form<Own, unknown>,
+    messages: readonly Own[],
+    signal?: AbortSignal,
+  ): Promise<readonly Own[]> {
     const { start, end } = lastSaid(messages);
     const known = this.#masked({ messages }).messages;
     const last = known[end - 1];
@@ -200,7 +208,7 @@ export class Conversation {
     const said = messages.slice(start, end).map(textOfItem);
     const unjudged = said.filter((text, index) => index === said.length - 1 || !this.#masks.has(text));
     try {
-      for (const text of unjudged) await this.userMessage(text);
+      for (const text of unjudged) await this.userMessage(text, undefined, signal);
     } catch (error) {
       if (!(error instanceof Blocked)) throw error;
       for (const text of unjudged) this.#masks.set(text, BLOCKED_TEXT);
@@ -217,18 +225,22 @@ export class Conversation {
     form: Form<Own, Part>,
     prompt: Prompt<Own>,
     fields?: Gates["pre_query"],
+    signal?: AbortSignal,
   ): Promise<Round<Own, Part>> {
-    const query = this.#queryAwaiting(form, prompt.messages) ?? (await this.#beginQuery(prompt, fields));
+    const query = this.#queryAwaiting(form, prompt.messages) ?? (await this.#beginQuery(prompt, fields, signal));
     return new Round(form, query, {
       protectedPrompt: this.#gateway.options.protectedPrompt,
-      end: ({ position, summary }, text) => this.#endQuery(position, text, summary),
-      failed: (error) => this.#failed(error),
+      end: ({ position, summary }, text) => this.#endQuery(position, text, summary, signal),
+      failed: (error) => {
+        // A timeout aborts too, and is a failure.
+        if (signal?.reason?.name !== "AbortError") this.#failed(error);
+      },
       openQueries: this.#openQueries,
     });
   }
 
-  async #pass<Event extends GateEvent>(event: Event, fields: Gates[Event]): Promise<Verdict> {
-    const verdict = await this.gate(event, fields);
+  async #pass<Event extends GateEvent>(event: Event, fields: Gates[Event], signal?: AbortSignal): Promise<Verdict> {
+    const verdict = await this.gate(event, fields, signal);
     if (verdict.decision !== "block") return verdict;
 
     const blocked = this.#gateway.blocked(event, verdict);
@@ -259,7 +271,11 @@ export class Conversation {
     return [...this.#openQueries].findLast((query) => query.madeAny(callIds));
   }
 
-  async #beginQuery(prompt: Prompt<Item>, fields: Gates["pre_query"] | undefined): Promise<Query> {
+  async #beginQuery(
+    prompt: Prompt<Item>,
+    fields: Gates["pre_query"] | undefined,
+    signal?: AbortSignal,
+  ): Promise<Query> {
     const { llmCallId = crypto.randomUUID(), blocked } = this.#unanswered ?? {};
     this.#unanswered = undefined;
     if (blocked) throw blocked;
@@ -269,14 +285,19 @@ export class Conversation {
     const position = { context: boundContext(turns), userMessage, llmCallId };
     this.#position = position;
 
-    const verdict = await this.#pass("pre_query", { query: userMessage, ...describePrompt(prompt), ...fields });
+    const verdict = await this.#pass("pre_query", { query: userMessage, ...describePrompt(prompt), ...fields }, signal);
     return new Query(verdict, position);
   }
 
-  async #endQuery(position: Position, response: string, fields: Gates["post_query"] | undefined): Promise<string> {
+  async #endQuery(
+    position: Position,
+    response: string,
+    fields: Gates["post_query"] | undefined,
+    signal?: AbortSignal,
+  ): Promise<string> {
     this.#position = position;
     const own = { user_message: position.userMessage, agent_response: response, tool_calls: [], ...fields };
-    const text = (await this.#pass("post_query", own)).response_override ?? response;
+    const text = (await this.#pass("post_query", own, signal)).response_override ?? response;
 
     this.#unanswered = undefined;
     this.#judged.set(text, undefined);

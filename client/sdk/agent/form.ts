@@ -1,5 +1,8 @@
 import type { Message } from "./events.ts";
 
+/** Stands in the history for a message that `on_user_message` blocked. */
+export const BLOCKED_TEXT = "[blocked]";
+
 /** An entry of a conversation. Every framework writes what people say alike: a role, and text or parts with text. */
 export interface Item {
   type?: string;
@@ -50,13 +53,17 @@ export function textOfItem({ content }: Item): string {
     .join("\n");
 }
 
-/** Images, files and tool results stay as they are. */
+/** Tool results stay as they are. So do images and files, unless the message was blocked. */
 export function withText<Own extends Item>(item: Own, text: string): Own {
   const { content } = item;
   if (text === textOfItem(item)) return item;
   if (!Array.isArray(content)) return { ...item, content: text };
 
   const first = content.find(isText);
+  if (isSaid(item) && (text === BLOCKED_TEXT || !first)) {
+    const type = content.some(({ type }) => /^(input_|audio)/.test(type)) ? "input_text" : "text";
+    return { ...item, content: [{ type, text }, ...(text === BLOCKED_TEXT ? [] : content)] };
+  }
   return {
     ...item,
     content: content.flatMap((part) => (part === first ? { ...part, text } : isText(part) ? [] : part)),

@@ -1,7 +1,4 @@
-import { type Item, lastSaid, textOfItem, withText } from "./form.ts";
-
-/** Stands in the history for a message that `on_user_message` blocked. */
-export const BLOCKED_TEXT = "[blocked]";
+import { BLOCKED_TEXT, type Item, lastSaid, textOfItem, withText } from "./form.ts";
 
 /** What `on_user_message` made of each message. An agent's own history may still hold them as they were typed. */
 export class Masks {

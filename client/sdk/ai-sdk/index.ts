@@ -72,7 +72,8 @@ function guardTool(chat: Conversation, name: string, tool: Tool): Tool {
   const { execute } = tool;
   if (!execute) return tool;
   const run = (...given: Parameters<typeof execute>): Promise<unknown> => finalOf(execute.apply(tool, given));
-  return { ...tool, execute: chat.tool(name, run) } as Tool;
+  const gated: typeof run = (args, options) => chat.tool(name, run, options?.abortSignal)(args, options);
+  return { ...tool, execute: gated } as Tool;
 }
 
 /** A tool may yield drafts of its result. No hook would see those, so they are left out. */

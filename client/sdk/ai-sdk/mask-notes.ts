@@ -6,6 +6,9 @@ import type { Content, ModelMessage } from "./form.ts";
 
 type Metadata = Content["providerMetadata"];
 
+/** Whatever a reply can begin with, since the user may stop it there. */
+const OPENINGS = ["text", "text-start", "reasoning", "reasoning-start", "tool-call", "file"];
+
 /** Undefined if the hooks left the customer's latest messages as they were. */
 export function noteOn(typed: readonly ModelMessage[], masked: readonly ModelMessage[]): Metadata {
   const { start, end } = lastSaid(typed);
@@ -18,7 +21,7 @@ export function withNote<Part extends { type: string }>(part: Part, note: Metada
   if (!note) return part;
   const { providerMetadata } = part as { providerMetadata?: Metadata };
   // In a stream, a later piece's metadata takes the place of the first's.
-  const carriesNote = providerMetadata !== undefined || ["text", "text-start", "tool-call"].includes(part.type);
+  const carriesNote = providerMetadata !== undefined || OPENINGS.includes(part.type);
   return carriesNote ? { ...part, providerMetadata: { ...providerMetadata, ...note } } : part;
 }
 

@@ -56,9 +56,10 @@ async function begin(
   params: Call,
   model: Model,
 ): Promise<{ step: OwnStep; call: Call; note: Note }> {
-  const { prompt, tools, responseFormat, toolChoice } = params;
+  const { prompt, tools, responseFormat, toolChoice, abortSignal: signal } = params;
   const needsData = responseFormat?.type === "json" || toolChoice?.type === "required" || toolChoice?.type === "tool";
-  const step = await Step.begin(chat, AI_SDK, { messages: applyNotes(prompt), tools, model: model.modelId, needsData });
+  const request = { messages: applyNotes(prompt), tools, model: model.modelId, needsData, signal };
+  const step = await Step.begin(chat, AI_SDK, request);
 
   const { system, messages } = step.prompt;
   const first: ModelMessage[] = system ? [{ role: "system", content: textOfItem({ content: system }) }] : [];

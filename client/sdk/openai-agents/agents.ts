@@ -14,7 +14,7 @@ import {
 import type { Conversation } from "../agent/conversation.ts";
 import { Blocked } from "../agent/errors.ts";
 import { type ChosenModel, GuardedModel } from "./model.ts";
-import { asText, guardTool } from "./tools.ts";
+import { asText, guardTool, noteGuarded } from "./tools.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: the framework's own way to say any agent
 export type AnyAgent = Agent<any, any>;
@@ -55,6 +55,7 @@ export class GuardedAgents {
       toolUseBehavior: judgingFinalOutput(chat, agent.toolUseBehavior),
       // These include the tools of its MCP servers.
       getAllTools: async (...given) => (await agent.getAllTools(...given)).map((tool) => guardTool(chat, tool)),
+      asTool: ((options: never) => noteGuarded(chat, agent.asTool.call(guarded, options))) as AnyAgent["asTool"],
       clone: (config) => this.of(agent.clone(config)),
     } satisfies Partial<AnyAgent>);
   }

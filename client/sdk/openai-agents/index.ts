@@ -46,7 +46,7 @@ export function guard<Given extends AnyAgent>(
     }
     const items: AgentInputItem[] =
       typeof input === "string" ? [{ type: "message", role: "user", content: input }] : input;
-    return runner.run(agent, [...(await chat.admit(OPENAI_AGENTS, items))], options);
+    return runner.run(agent, [...(await chat.admit(OPENAI_AGENTS, items, options?.signal))], options);
   };
   return { agent, run } as Guarded<Given>;
 }

@@ -84,6 +84,7 @@ export class GuardedModel implements Model {
       model: this.name,
       needsData: outputType !== "text",
       continuesStored: Boolean(previousResponseId ?? conversationId),
+      signal: request.signal,
     });
 
     const { system, messages } = step.prompt;

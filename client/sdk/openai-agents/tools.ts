@@ -12,8 +12,23 @@ import { tryParseJson } from "../../../shared/util/text.ts";
 import type { Conversation } from "../agent/conversation.ts";
 import { Blocked } from "../agent/errors.ts";
 
+/** The tools that were made of guarded agents, each with the session that its gates report to. */
+const guardedAgentTools = new WeakMap<object, string>();
+
+export function noteGuarded<Made extends object>(chat: Conversation, agentTool: Made): Made {
+  guardedAgentTools.set(agentTool, chat.sessionId);
+  return agentTool;
+}
+
 /** Refuses a tool that acts on this machine where no gate can stand. One that the provider runs is left as it is. */
 export function guardTool<Context>(chat: Conversation, tool: Tool<Context>): Tool<Context> {
+  // Only `asTool` gives a tool listeners. It keeps its agent out of reach, whose own tools would pass no gate.
+  if ("on" in tool && guardedAgentTools.get(tool) !== chat.sessionId) {
+    throw new TypeError(
+      `The tool "${tool.name}" is an agent that this conversation does not guard. ` +
+        "Make it with guard(chat, agent).agent.asTool(options).",
+    );
+  }
   if (tool.type === "function") return { ...tool, invoke: guardInvoke(chat, tool) };
   if (tool.type === "shell") return tool.shell ? { ...tool, shell: guardShell(chat, tool.name, tool.shell) } : tool;
   if (tool.type === "apply_patch") return { ...tool, editor: guardEditor(chat, tool.name, tool.editor) };
@@ -27,7 +42,7 @@ function guardInvoke<Context>(chat: Conversation, tool: FunctionTool<Context>): 
     const run = (args: unknown): unknown =>
       tool.invoke(context, args === proposed ? input : JSON.stringify(args), details);
     try {
-      return await chat.tool(tool.name, run)(proposed);
+      return await chat.tool(tool.name, run, details?.signal)(proposed);
     } catch (error) {
       // A throw would end the run. The message goes to the model, as that of a guardrail's rejection does.
       if (error instanceof Blocked && !tool.outputSchema) return error.message;

@@ -32,6 +32,32 @@ describe.concurrent("the AI SDK", () => {
     expect(receivers[0].requests[2].text).not.toMatch(/Card 42|Rude/);
   });
 
+  it("keeps a message masked when the browser stopped its reply during the reasoning", async () => {
+    const { tenant } = await tenantWith(["on_user_message", ({ json }) => ({ query_override: json.query[0] })]);
+    const answers = [{ thought: "Hm" }, { text: "Hello" }];
+    const model = vi.fn(() => answers.shift());
+    const history = [];
+    for (const typed of ["Card 42", "Thanks"]) {
+      await sendFromBrowser(guard(agentOf(tenant).conversation(), aiSdkAgent({ model })), history, typed);
+    }
+    expect(model.mock.lastCall[0].talk).toEqual(["user: C", "thought: Hm", "user: T"]);
+  });
+
+  it.each([
+    ["masked", { query_override: "Card **" }, "Card 42", ["file", "Card **"]],
+    ["blocked", BLOCK, "Card 42", ["[blocked]"]],
+    ["blocked and has no text", BLOCK, "", ["[blocked]"]],
+  ])("keeps a file only with a message that passed, when it is %s", async (_, verdict, typed, kept) => {
+    const { tenant } = await tenantWith(["on_user_message", ({ json }) => (json.query === typed ? verdict : {})]);
+    const model = vi.fn(() => ({ text: "Hello" }));
+    const file = { type: "file", mediaType: "image/png", url: "data:image/png;base64,AAAA" };
+    const history = [];
+    for (const parts of [typed ? [file, { type: "text", text: typed }] : [file], "Thanks"]) {
+      await sendFromBrowser(guard(agentOf(tenant).conversation(), aiSdkAgent({ model })), history, parts);
+    }
+    expect(model.mock.lastCall[1].prompt[1].content.map(({ type, text = type }) => text)).toEqual(kept);
+  });
+
   it("judges each message that has had no reply", async () => {
     const { chat } = await chatWith([
       ["on_user_message", ({ json }) => ({ query_override: json.query.toUpperCase() })],

@@ -122,6 +122,15 @@ describe.concurrent("OpenAI Agents", () => {
     expect(receivers[1].requests.map(({ json }) => json.query)).toEqual(["Hi", "Look"]);
   });
 
+  it("refuses an agent as a tool whose own tools would pass no gate, or those of another conversation", async () => {
+    const { tenant } = await tenantWith();
+    const inner = openAiAgent({});
+    for (const helper of [inner, guard(agentOf(tenant).conversation(), inner).agent]) {
+      const outer = openAiAgent({ model: inTurn() }, { tools: [helper.asTool({ toolName: "helper" })] });
+      await expect(run(agentOf(tenant).conversation(), outer)).rejects.toThrow('The tool "helper" is an agent');
+    }
+  });
+
   it.each([undefined, "gpt-5.1", "gpt-4.1"])(
     "sends the model named %s the request that it would get unguarded",
     async (name) => {
