@@ -6,6 +6,7 @@ import { type Skip, skipped } from "../../protocol/outcome.ts";
 import type { SessionFacts } from "../../protocol/session.ts";
 import type { Roster } from "../../protocol/trace.ts";
 import { Lru } from "../../util/lru.ts";
+import { masksUserText } from "../formats/effects.ts";
 import type { EventRow, Filter, HookFormat, Match } from "../formats/format.ts";
 import { compileProjectGlob } from "../match/project.ts";
 
@@ -106,14 +107,16 @@ export class Plan {
 
     const hooks = withoutRepeats(this.active.filter(({ selects }) => target === undefined || selects(target)));
     const deliveries = hooks.filter(({ hook }) => hook.mode === "non-blocking");
+    const mayBeMasked = masksUserText(this.row.effects) && hooks.some(({ hook }) => hook.mode === "blocking");
+    const waits = ({ hook }: CompiledHook): boolean => mayBeMasked || waitsForVerdict(hook);
     const selection = {
       stages: stagesOf(
         hooks.filter(({ hook }) => hook.mode !== "non-blocking"),
         this.format,
       ),
       deliveries,
-      onArrival: deliveries.filter(({ hook }) => !waitsForVerdict(hook)),
-      afterVerdict: deliveries.filter(({ hook }) => waitsForVerdict(hook)),
+      onArrival: deliveries.filter((compiled) => !waits(compiled)),
+      afterVerdict: deliveries.filter(waits),
       wantsFacts: hooks.some(({ wantsFacts }) => wantsFacts),
       roster: this.#rosterFor(hooks),
     };

@@ -153,6 +153,11 @@ export function redactingEffectOf(names: readonly EffectName[]): EffectName | un
   return names.find((name) => EFFECTS[name].isOutput ?? EFFECTS[name].isUserText);
 }
 
+/** What a hook masks in the user's words must reach no feed and no trace. */
+export function masksUserText(names: readonly EffectName[]): boolean {
+  return names.some((name) => EFFECTS[name].isUserText);
+}
+
 export function isRewrite({ name }: Effect): boolean {
   return EFFECTS[name].rewrites !== undefined;
 }

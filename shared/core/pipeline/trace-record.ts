@@ -4,6 +4,7 @@ import { cached } from "../../util/cached.ts";
 import { tryParseJson } from "../../util/text.ts";
 import type { Translation } from "../agents/agent.ts";
 import { AGENTS } from "../agents/index.ts";
+import { masksUserText } from "../formats/effects.ts";
 import { MAX_PATH_CHARS } from "../match/glob.ts";
 import { findEnvValues } from "../privacy/env-values.ts";
 import { replyScrubber, type Scrub, scrubbedExcerpt } from "../privacy/scrub.ts";
@@ -98,12 +99,13 @@ function scrubbedFacts({ projectRoot, home }: TraceRecord["facts"] = {}, scrub: 
 
 /** The parts that can hold what the agent's user wrote. */
 function contentOf(
-  { plan, payload, translation }: TracedEvent,
+  { plan, payload: sent, translation }: TracedEvent,
   judgement: Judgement,
   scrub: Scrub,
   scrubReply: Scrub,
 ): Partial<TraceRecord> {
   const { reason, rewritten, native, body } = judgement;
+  const payload = masksUserText(plan.row.effects) ? (rewritten ?? sent) : sent;
   const excerpt = payload && plan.format.excerpt(payload);
   return {
     excerpt: excerpt && scrubbedExcerpt(excerpt, LINE_CHARS, scrub),

@@ -237,3 +237,13 @@ it("masks what the user typed for the hooks after a redacting rule", async () =>
   expect(json).toEqual({ decision: "continue", query_override: "Use [redacted]" });
   expect(receivers[0].requests.map((sent) => sent.json.query)).toEqual([`Use ${CARD}`, "Use [redacted]"]);
 });
+
+it("keeps what a redactor masked in the user's message from feeds and the trace", async () => {
+  const { tenant, receivers } = await tenantWith(["on_user_message", undefined, { mode: "non-blocking" }]);
+  await tenant.hook({ event: "on_user_message", handler: { type: "rule", detects: "cards", decision: "redact" } });
+  const trace = await tenant.trace(await tenant.send("on_user_message", { query: `Use ${CARD}` }));
+
+  expect((await receivers[0].received())[0].json.query).toBe("Use [redacted]");
+  expect(JSON.parse(trace.payload).query).toBe("Use [redacted]");
+  expect(JSON.stringify(trace)).not.toContain(CARD);
+});
