@@ -1,5 +1,5 @@
 import { TRACE_PAYLOAD_CHARS } from "../../protocol/limits.ts";
-import { REDACTED } from "../../protocol/redacted.ts";
+import { type Mask, masked, REDACTED } from "../../protocol/redacted.ts";
 import { cached } from "../../util/cached.ts";
 import { clip, type Span, tryParseJson } from "../../util/text.ts";
 import { findCredentials } from "../match/credentials.ts";
@@ -77,23 +77,8 @@ function withSpansMasked(text: string, spans: Span[]): string {
   if (spans.length === 0) return text;
   spans.sort((a, b) => a.start - b.start);
   const isJson = looksLikeJson(text) && tryParseJson(text) !== undefined;
-  return masked(text, isJson ? masksInJson(text, spans) : spans);
-}
-
-interface Mask extends Span {
-  replacement?: string;
-}
-
-/** The masks are ordered by their starts. Those that overlap become one. */
-function masked(text: string, masks: readonly Mask[]): string {
-  let result = "";
-  let copied = 0;
-  for (const { start, end, replacement = REDACTED } of masks) {
-    if (start >= text.length) break;
-    if (start >= copied) result += text.slice(copied, start) + replacement;
-    copied = Math.max(copied, end);
-  }
-  return result + text.slice(copied);
+  const masks = (isJson ? masksInJson(text, spans) : spans).filter(({ start }) => start < text.length);
+  return masked(text, masks);
 }
 
 const SCALAR = /"[^"\\]*(?:\\.[^"\\]*)*"|[\w.+-]+/g;

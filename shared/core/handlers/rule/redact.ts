@@ -1,4 +1,4 @@
-import { REDACTED } from "../../../protocol/redacted.ts";
+import { masked } from "../../../protocol/redacted.ts";
 import { closingQuote } from "../../../util/json/scan.ts";
 import type { Span } from "../../../util/text.ts";
 import { labelled } from "../../formats/description.ts";
@@ -21,7 +21,7 @@ export function redactJson(json: string, find: (text: string) => Span[]): string
       continue;
     }
 
-    const spans = [...find(text), ...foundBesideKey(key, text, find)];
+    const spans = [...find(text), ...foundBesideKey(key, text, find)].sort((a, b) => a.start - b.start);
     key = "";
     if (spans.length === 0) continue;
     redacted += json.slice(copied, hit.index) + JSON.stringify(masked(text, spans));
@@ -37,14 +37,4 @@ function foundBesideKey(key: string, text: string, find: (text: string) => Span[
   return find(both).flatMap(({ start, end }) =>
     end > shift ? { start: Math.max(0, start - shift), end: end - shift } : [],
   );
-}
-
-function masked(text: string, spans: readonly Span[]): string {
-  let result = "";
-  let copied = 0;
-  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
-    if (start >= copied) result += text.slice(copied, start) + REDACTED;
-    copied = Math.max(copied, end);
-  }
-  return result + text.slice(copied);
 }
