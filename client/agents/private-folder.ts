@@ -10,6 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { namesIn } from "../base/files.ts";
 import type { Agent } from "./agent.ts";
 
 /**
@@ -29,7 +30,7 @@ export function usePrivateFolder({ folder, program, relocation }: Agent, home: s
 function mirror(from: string, to: string, written: readonly string[]): string[] {
   mkdirSync(to, { recursive: true });
   const links: string[] = [];
-  for (const name of existsSync(from) ? readdirSync(from) : []) {
+  for (const name of namesIn(from)) {
     const [source, target] = [join(from, name), join(to, name)];
     if (written.includes(name)) {
       if (existsSync(source)) writeFileSync(target, readFileSync(source));

@@ -8,6 +8,11 @@ const MAX_LINKS = 40;
 /** How a draft fails to take a file's place: its folder is read-only, its owner is another, or it is a mount point. */
 const IRREPLACEABLE = ["EACCES", "EPERM", "EROFS", "EBUSY"];
 
+/** The names in a folder, or none if it is missing. */
+export function namesIn(folder: string): string[] {
+  return fs.existsSync(folder) ? fs.readdirSync(folder) : [];
+}
+
 /** Writes a file that only its user can read. */
 export function writePrivateFile(path: string, text: string): void {
   writeUserFile(path, text, PRIVATE_MODE);

@@ -1,10 +1,10 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { DigestSchema } from "../../shared/protocol/device.ts";
 import { tryParseJson } from "../../shared/util/text.ts";
 import { stampOf, watchFolder } from "../base/file-watch.ts";
-import { readFileIfPresent, writePrivateFile } from "../base/files.ts";
+import { namesIn, readFileIfPresent, writePrivateFile } from "../base/files.ts";
 import { homePath } from "../base/profile.ts";
 
 const ApprovalSchema = z.object({
@@ -39,7 +39,7 @@ export class TrustStore {
   }
 
   digests(): string[] {
-    const files = this.#folders.flatMap((folder) => (existsSync(folder) ? readdirSync(folder) : []));
+    const files = this.#folders.flatMap(namesIn);
     const names = new Set(files.map((file) => file.replace(/\.json$/, "")));
     return [...names].filter((name) => DigestSchema.safeParse(name).success && this.find(name)).sort();
   }

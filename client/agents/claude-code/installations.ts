@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import * as z from "zod/mini";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { tryParseJson } from "../../../shared/util/text.ts";
 import { type Connection, type ConnectionRef, connectionId, readConnection } from "../../base/connections.ts";
-import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
+import { namesIn, readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { homePath, type Profile } from "../../base/profile.ts";
 import { OriginalSchema } from "../original.ts";
 import { StoredPlanSchema } from "../plan.ts";
@@ -29,7 +29,7 @@ const InstallationSchema = z.object({
 export type Installation = z.infer<typeof InstallationSchema>;
 
 export function installations(): Installation[] {
-  const names = existsSync(homePath(FOLDER)) ? readdirSync(homePath(FOLDER)) : [];
+  const names = namesIn(homePath(FOLDER));
   return names.filter((name) => name.endsWith(".json")).flatMap((name) => read(homePath(FOLDER, name)) ?? []);
 }
 

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve, sep } from "node:path";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
+import { namesIn } from "../../base/files.ts";
 import type { Environment } from "../../base/find-program.ts";
 import type { HandlerEntry } from "../hooks-file.ts";
 
@@ -15,7 +15,7 @@ export const MANAGED_DIRECTORY = MANAGED_DIRECTORIES[process.platform] ?? "/etc/
 /** The main file, then the fragments in the order that the client merges them. */
 export function managedFiles(): string[] {
   const folder = join(MANAGED_DIRECTORY, "managed-settings.d");
-  const fragments = (existsSync(folder) ? readdirSync(folder) : []).filter((name) => /^[^.].*\.json$/.test(name));
+  const fragments = namesIn(folder).filter((name) => /^[^.].*\.json$/.test(name));
   return [join(MANAGED_DIRECTORY, "managed-settings.json"), ...fragments.sort().map((name) => join(folder, name))];
 }
 

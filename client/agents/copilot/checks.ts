@@ -1,5 +1,6 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { namesIn } from "../../base/files.ts";
 import { type Finding, nativeHook, problem } from "../findings.ts";
 import { isInstalled, loadSettings } from "../hooks-file.ts";
 import { POLICY_FILE } from "./files.ts";
@@ -30,8 +31,9 @@ export async function examine(directory: string, folder: string): Promise<Findin
 }
 
 function jsonFilesIn(folder: string): string[] {
-  const names = existsSync(folder) ? readdirSync(folder) : [];
-  return names.filter((name) => name.endsWith(".json")).map((name) => join(folder, name));
+  return namesIn(folder)
+    .filter((name) => name.endsWith(".json"))
+    .map((name) => join(folder, name));
 }
 
 function gitRootOf(folder: string): string | undefined {

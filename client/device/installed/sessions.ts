@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
+import { existsSync, rmSync, statSync, utimesSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
@@ -23,6 +23,7 @@ import {
 } from "../../../shared/protocol/session.ts";
 import { Lru } from "../../../shared/util/lru.ts";
 import { findSession } from "../../agents/local-sessions.ts";
+import { namesIn } from "../../base/files.ts";
 import { StateFile } from "./state-file.ts";
 
 const HOUR_MS = 3_600_000;
@@ -90,7 +91,7 @@ export class Sessions {
   }
 
   #sweep(): void {
-    for (const name of existsSync(this.folder) ? readdirSync(this.folder) : []) {
+    for (const name of namesIn(this.folder)) {
       const path = join(this.folder, name);
       if (Date.now() - statSync(path).mtimeMs > SESSION_IDLE_MS) rmSync(path, { force: true });
     }
