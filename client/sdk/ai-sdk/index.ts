@@ -47,7 +47,7 @@ function guardSettings<Given extends Settings>(chat: Conversation, settings: Giv
   const model = guardModel(chat, settings.model);
 
   const guardedStep: Settings["prepareStep"] = async (step) => {
-    // With the bare model, so that one which it builds on that is not guarded twice.
+    // The user's function gets the unguarded model. It may return a wrapper of it, which must not be guarded twice.
     const prepared = await prepareStep?.({ ...step, model: settings.model });
     return prepared?.model ? { ...prepared, model: guardModel(chat, prepared.model) } : prepared;
   };

@@ -6,7 +6,7 @@ import type { RecordedVerdict } from "./verdict-headers.ts";
 
 /** What a feed says about an event, beside its payload. */
 export interface FeedRecord extends RecordedVerdict {
-  /** The delivery's. */
+  /** The id of the delivery. */
   id: string;
   time: string;
   sequence: number;

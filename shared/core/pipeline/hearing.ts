@@ -100,7 +100,7 @@ export function judgementOf(
   };
 }
 
-/** No hook's `allow` counts for such a call, and a block stands. */
+/** For a call that touches Hookyard's own files: the user is asked even if a hook allowed it. A block stands. */
 function askingTheUser(chain: ChainResult): ChainResult {
   const { decision, reasons, effects } = chain.verdict;
   if (decision === "block") return chain;
