@@ -111,7 +111,7 @@ describe.concurrent("install", () => {
     expect(await tenant.api.list("/v1/keys")).toHaveLength(1);
   });
 
-  it("writes forwarders that outlast an upgrade of Node and of Hookyard", async () => {
+  it("writes forwarders that outlast an upgrade of Node and of Hookyard", async (context) => {
     const { tenant, home, read } = await userWith();
     const at = (path: string) => join(home, path);
     const link = (version: string) => {
@@ -142,7 +142,7 @@ describe.concurrent("install", () => {
     await startSession("/nonexistent");
     renameSync(at("bin"), at("new-bin"));
     await startSession(at("new-bin"));
-    await expect.poll(() => tenant.api.list("/v1/traces")).toHaveLength(2);
+    await context.expect.poll(() => tenant.api.list("/v1/traces")).toHaveLength(2);
     expect((await deviceIn(home).status())?.program.path).toBe(at("v2/dist/hookyard-device.js"));
   });
 

@@ -15,13 +15,13 @@ function cacheWith(...ids) {
 it("forgets the key that changed, and no other", () => {
   const cache = cacheWith("a", "b");
   cache.update({}, changes(5, 6, "a"));
-  expect([cache.get("key", "a"), cache.get("key", "b")]).toEqual([undefined, { value: key("b") }]);
+  expect([cache.get("key", "a"), cache.get("key", "b")?.value]).toEqual([undefined, key("b")]);
 });
 
 it("forgets all when it has missed changes, and leaves other tenants' alone", () => {
   const [cache, other] = [cacheWith("a"), cacheWith("a")];
   cache.update({}, changes(2000, 2000));
-  expect([cache.get("key", "a"), other.get("key", "a")]).toEqual([undefined, { value: key("a") }]);
+  expect([cache.get("key", "a"), other.get("key", "a")?.value]).toEqual([undefined, key("a")]);
 });
 
 it("does not take back a revoked key from an answer that comes late", () => {

@@ -90,13 +90,13 @@ describe.concurrent("join", () => {
     expect((await deviceIn(home).status()).link).toBe("connected");
   });
 
-  it("leaves its owner able to approve a command that no publisher signed", async () => {
+  it("leaves its owner able to approve a command that no publisher signed", async (context) => {
     const { tenant, token } = await team();
     await tenant.hook({ handler: { type: "command", command: "printf 'It %s' ran >&2; exit 2" } });
     const { home } = await joinTeam(tenant, token);
 
     expect((await runCli(["device", "trust"], { home, stdin: "y\n" })).stdout).toContain("Approved 1 of 1.");
-    await expect.poll(() => fire(home, "PreToolUse", bash("ls")), { timeout: 20_000 }).toContain("It ran");
+    await context.expect.poll(() => fire(home, "PreToolUse", bash("ls")), { timeout: 20_000 }).toContain("It ran");
   });
 
   it("names what is wrong with a token", async () => {
