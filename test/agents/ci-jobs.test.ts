@@ -80,3 +80,15 @@ it.for([
   expect(readdirSync(home).filter((name) => name.startsWith(".hy-job"))).toEqual([]);
   expect(readFileSync(join(home, ".codex/config.toml"), "utf8")).toBe(config);
 });
+
+it("guards a Codex that is not on the PATH when the job starts", async () => {
+  const { env } = await ci();
+  const [home, cwd] = [scratchDir({ ".codex/config.toml": 'model_reasoning_effort = "low"' }), scratchDir()];
+  const script = join(scratchDir({ "job.sh": `shift; exec ${pinned("codex")} "$@"` }), "job.sh");
+  const steps = ["touch allowed", FORBIDDEN].map((cmd) => ({ name: "exec_command", input: { cmd } }));
+
+  const run = await runCodex({ home, cwd, steps, under: [...RUN, "sh", script], env });
+  expect([run.exitCode, /^warning:.*/m.exec(run.stderr)?.[0]]).toEqual([0, undefined]);
+  expect(run.modelSaw).toContain(REASON);
+  expect(["allowed", "deploy"].map((file) => existsSync(join(cwd, file)))).toEqual([true, false]);
+});

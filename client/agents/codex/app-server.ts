@@ -5,7 +5,7 @@ import * as z from "zod/mini";
 import { tryParseJson } from "../../../shared/util/text.ts";
 import { findProgram } from "../../base/find-program.ts";
 
-// Only Codex knows how it hashes a hook, and which of its layers are in force. Its app server is JSON-RPC on stdio.
+// Codex is the authority on how it hashes a hook, and on which of its layers are in force. Its app server is JSON-RPC on stdio.
 
 const TIMEOUT_MS = 30_000;
 /** A question about hooks needs no network. */

@@ -1,8 +1,11 @@
 import { realpathSync } from "node:fs";
 import { sep } from "node:path";
+import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
+import { isJob } from "../../base/device-control/job.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
-import { forwardersIn, isInstalled, loadSettings } from "../hooks-file.ts";
+import { findProgram } from "../../base/find-program.ts";
+import { forwardersIn, type HandlerEntry, isInstalled, loadSettings } from "../hooks-file.ts";
 import type { Approval } from "../wiring.ts";
 import type { ListedHook } from "./app-server.ts";
 import { configFile, hooksFile } from "./files.ts";
@@ -22,6 +25,7 @@ export const trust: Approval = {
   },
 
   async give(folder, consent) {
+    if (isJob() && !findProgram("codex", { cwd: process.cwd(), env: process.env })) return trustAhead(folder);
     const { askCodex } = await import("./app-server.ts");
     let isNeeded = false;
     await askCodex(folder, async (codex) => {
@@ -44,6 +48,20 @@ export const trust: Approval = {
   },
 };
 
+/**
+ * A job may fetch Codex as it runs, so there is none to ask yet. This writes what Codex would: the digest of each hook,
+ * with its defaults filled in. Codex does not document that, so a test holds it against the real client.
+ */
+function trustAhead(folder: string): void {
+  const file = configFile(folder);
+  const tables = forwardersIn(loadSettings(hooksFile(folder))).map((entry) => {
+    const { event, matcher, handler } = entry;
+    const digest = digestOf({ event_name: snakeCase(event), matcher, hooks: [{ async: false, ...handler }] });
+    return `\n[hooks.state.${keyOf(realpathSync(folder), entry)}]\ntrusted_hash = "sha256:${digest}"\n`;
+  });
+  writePrivateFile(file, `${trust.withdraw(readFileIfPresent(file) ?? "", folder)}\n${tables.join("")}`);
+}
+
 /** Trust is kept by the path of a hook's file, so the user's own hooks would lose it in a copy of their folder. */
 export function moveTrust(from: string, to: string): void {
   const text = readFileIfPresent(configFile(to));
@@ -63,10 +81,16 @@ export function isUntrusted({ trustStatus }: ListedHook): boolean {
 
 /** For each forwarder, its key with the folder's links followed, and without. */
 function keysOf(folder: string): string[][] {
-  return forwardersIn(loadSettings(hooksFile(folder))).map(({ path: [, event, group, , index] }) => {
-    const snakeCase = event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
-    return [folder, realpathSync(folder)].map((each) =>
-      JSON.stringify(`${hooksFile(each)}:${snakeCase}:${group}:${index}`),
-    );
-  });
+  return forwardersIn(loadSettings(hooksFile(folder))).map((entry) =>
+    [folder, realpathSync(folder)].map((each) => keyOf(each, entry)),
+  );
+}
+
+/** As a TOML string. */
+function keyOf(folder: string, { path: [, event, group, , index] }: HandlerEntry): string {
+  return JSON.stringify(`${hooksFile(folder)}:${snakeCase(event)}:${group}:${index}`);
+}
+
+function snakeCase(event: string): string {
+  return event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
 }

@@ -4,10 +4,8 @@ import { constants } from "node:os";
 import { isatty } from "node:tty";
 import { AGENT_TITLES } from "../../../shared/protocol/agent-names.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
-import type { Agent } from "../../agents/agent.ts";
 import { connectAgents } from "../../agents/connect.ts";
 import { AGENTS } from "../../agents/index.ts";
-import { programOf } from "../../agents/presence.ts";
 import { usePrivateFolder } from "../../agents/private-folder.ts";
 import { connections } from "../../base/connections.ts";
 import { beginJob, endJob, noteJobProcesses } from "../../base/device-control/job.ts";
@@ -36,9 +34,9 @@ export async function run(words: string[], { url, json }: OutputOptions & { url?
   try {
     sender = await redeem(invite, { graceSeconds: GRACE_SECONDS });
     if (invite.publisher) trustPublisher(invite.tenantId, invite.publisher);
-    const agents = AGENTS.filter((agent) => mayRun(agent, words));
-    for (const agent of agents) handBacks.push(usePrivateFolder(agent, folder));
-    await connect(agents, sender);
+    // Those that are not here too, since a job may fetch its agent as it runs.
+    for (const agent of AGENTS) handBacks.push(usePrivateFolder(agent, folder));
+    await connect(sender);
     // For the agent SDK. It also keeps a stronger key of the job's from the agent.
     process.exitCode = await command.run({ ...process.env, HOOKYARD_URL: sender.url, HOOKYARD_KEY: sender.key });
   } finally {
@@ -58,14 +56,8 @@ function takeInvite(url = process.env.HOOKYARD_URL): HeldInvite {
   throw new Error('Set HOOKYARD_URL to the gateway, and HOOKYARD_INVITE to a token from "hookyard invite --uses N".');
 }
 
-/** A job may fetch its agent as it runs. Only one that has to approve its forwarders must be there beforehand. */
-function mayRun(agent: Agent, words: string[]): boolean {
-  const isNamed = words.some((word) => new RegExp(`(^|/)${agent.program}(@[^/]*)?$`).test(word));
-  return !("approval" in agent.wiring) || programOf(agent) !== undefined || isNamed;
-}
-
-async function connect(agents: Agent[], sender: Sender): Promise<void> {
-  const { failed, warnings } = await connectAgents(async () => sender, { agents, consent: async () => true });
+async function connect(sender: Sender): Promise<void> {
+  const { failed, warnings } = await connectAgents(async () => sender, { agents: AGENTS, consent: async () => true });
   warn(...warnings.map((warning) => `warning: ${warning}`));
   if (failed.length === 0) return;
   throw new Error(
