@@ -119,6 +119,11 @@ export class RunningDevice {
     }
   }
 
+  /** How many hooks it is running for the gateway. */
+  get running(): number {
+    return this.#calls.size;
+  }
+
   /** Ends every process that it started. The lease stays, so hooks that fail closed go on doing so. */
   stop(reason?: DeviceError): void {
     for (const cleanUp of this.#cleanUps) cleanUp();

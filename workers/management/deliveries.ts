@@ -1,5 +1,8 @@
+import { placeOf } from "../../shared/core/handlers/index.ts";
+import { networkFor } from "../../shared/core/network/saved-urls.ts";
 import { resolveHook } from "../../shared/core/policy/hooks.ts";
 import { addCounts, backlogOf } from "../../shared/platform/delivery/backlog.ts";
+import { networksOf } from "../../shared/platform/networks.ts";
 import { outboxesOf, outboxOfDelivery } from "../../shared/platform/objects/outbox.ts";
 import type { TenantView } from "../../shared/platform/tenancy/view.ts";
 import type {
@@ -31,6 +34,23 @@ export async function listDeliveries({ env, tenant }: Call, query: DeliveryQuery
   const all = shards.flat().sort((a, b) => (a.id < b.id ? 1 : -1));
   const data = all.slice(0, limit).map((summary) => current(maskedDeliverySummary(summary, tenant.scrub), tenant));
   return { data, nextCursor: all.length > limit ? all[limit - 1]?.id : undefined };
+}
+
+/** A delivery that is held or has already failed may wait for hours, and does not count. */
+export async function isDueOnDevice(call: Call, device: string): Promise<boolean> {
+  const { env, tenant } = call;
+  const { config } = tenant;
+  const hooks = config.hooks.filter((hook) => {
+    const { allowNetwork } = networkFor(hook.id, { ...networksOf(env), config });
+    const isHere = placeOf(hook, allowNetwork) === "device" && (hook.device ?? device) === device;
+    return isHere && resolveHook(hook).mode === "non-blocking";
+  });
+
+  for (const { id } of hooks) {
+    const [newest] = (await listDeliveries(call, { hook: id, sender: device, status: "pending", limit: 1 })).data;
+    if (newest && !newest.hold && !newest.nextAttemptAt) return true;
+  }
+  return false;
 }
 
 export async function getDelivery({ env, tenant }: Call, id: string): Promise<Delivery> {

@@ -19,6 +19,7 @@ import { ensureDevice, nextDoor, type ReadyDevice, restartDevice, statusOf } fro
 
 const WAIT_MS = 10_000;
 const POLL_MS = 25;
+const GATEWAY_POLL_MS = 250;
 
 /** An ingest key, and whose it is. */
 export interface Sender extends Profile {
@@ -82,7 +83,7 @@ export async function tearDownDevice(ref: Connection, programs: string, discard 
  */
 export async function drainAndRemoveDevice(ref: Connection, programs: string, timeoutMs: number): Promise<boolean> {
   const { connection } = await ensureDevice(ref, programs);
-  await awaitStatus(connection, ({ isBusy }) => !isBusy, timeoutMs);
+  await awaitHooks(connection, Date.now() + timeoutMs);
   await flush(connection);
   const status = await awaitStatus(connection, (each) => isSpoolEmpty(each) || each.link === "revoked", timeoutMs);
   if (!status || !isSpoolEmpty(status)) return false;
@@ -104,6 +105,21 @@ export function forgetConnection({ ingestKey, deviceKey, ...ref }: Connection): 
 export async function reportPause(ref: Connection, paused: boolean, programs: string): Promise<void> {
   saveConnection({ ...ref, paused });
   await callDevice((await ensureDevice(ref, programs)).connection, ROUTES.pause, { method: "POST" });
+}
+
+/** A gateway that judges an event queues its non-blocking hooks, and only later sends this machine those that run here. */
+async function awaitHooks(connection: Connection, untilMs: number): Promise<void> {
+  const { url, deviceKey: key } = connection;
+  const awaitIdle = (): Promise<DeviceStatus | undefined> =>
+    awaitStatus(connection, ({ isBusy }) => !isBusy, untilMs - Date.now());
+  const status = await awaitIdle();
+  if (status?.judge !== "gateway" || status.link === "revoked" || key === undefined) return;
+
+  for (; Date.now() < untilMs; await sleep(GATEWAY_POLL_MS)) {
+    const asking = new Api({ url, key }).get("/v1/device/due", { timeoutMs: WAIT_MS });
+    if (!(await asking.catch(() => ({ isDue: true }))).isDue) break;
+  }
+  await awaitIdle();
 }
 
 /** The status tells whether it worked. */

@@ -73,9 +73,9 @@ export class HookRunners {
     };
   }
 
-  /** How many hooks it is running for the device's own events. */
+  /** How many hooks it is running, for the device's own judging or the gateway's. */
   get running(): number {
-    return this.#calls.size;
+    return this.#calls.size + this.#standby.running;
   }
 
   get publications(): Publications {

@@ -75,16 +75,20 @@ describe.concurrent("run", () => {
     expect(await devices()).toEqual([]);
   });
 
-  it("lets a published command that does not block run to its end", async () => {
-    const { tenant, start, admin } = await ci();
-    const log = join(scratchDir(), "log");
-    const hook = { type: "command", command: `sleep 1; echo logged >${log}`, mode: "non-blocking" };
-    const folder = scratchDir({ "hooks.json": { hooks: { PreToolUse: [{ hooks: [hook] }] } } });
-    expect(await tenant.cli(["apply", folder], admin)).toMatchObject({ code: 0 });
+  it.for(["device", "gateway"])(
+    "lets a command that does not block run to its end, judged by the %s",
+    async (judge) => {
+      const { tenant, start, admin } = await ci();
+      await tenant.api.patch("/v1/settings", { judge });
+      const log = join(scratchDir(), "log");
+      const hook = { type: "command", command: `sleep 1; echo logged >>${log}`, mode: "non-blocking" };
+      const folder = scratchDir({ "hooks.json": { hooks: { PreToolUse: [{ hooks: [hook] }] } } });
+      expect(await tenant.cli(["apply", folder], admin)).toMatchObject({ code: 0 });
 
-    expect(await start([...AGENT, "ls"]).ended).toMatchObject({ code: 0, stderr: "" });
-    expect(readFileSync(log, "utf8")).toBe("logged\n");
-  });
+      expect(await start([...AGENT, "ls", "pwd"]).ended).toMatchObject({ code: 0, stderr: "" });
+      expect(readFileSync(log, "utf8")).toBe("logged\nlogged\n");
+    },
+  );
 
   it("does not wait for a feed's batch to fill", async () => {
     const tenant = await sharedGateway().tenant();

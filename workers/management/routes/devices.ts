@@ -1,4 +1,5 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
+import * as z from "zod";
 import { callObject } from "../../../shared/platform/call-object.ts";
 import { deviceObject, KEY_ID_HEADER } from "../../../shared/platform/objects/device.ts";
 import type { Env } from "../../../shared/platform/objects/env.ts";
@@ -21,6 +22,7 @@ import { logFailure } from "../../../shared/util/log.ts";
 import { keyWith, reader } from "../access.ts";
 import { interruptFollowers } from "../activity.ts";
 import type { Call } from "../call.ts";
+import { isDueOnDevice } from "../deliveries.ts";
 import { approvalRequests, pendingOf, requestsAt } from "../hooks/approvals.ts";
 import { NO_CONTENT, ok, route, WEBSOCKET } from "../route.ts";
 import { readMachines } from "./coverage.ts";
@@ -131,6 +133,15 @@ export const deviceRoutes = new OpenAPIHono()
       const items = requests.map((request) => ({ id: request.hookId, request }));
       return c.json(pageOf(items, query, ({ request }) => request));
     },
+  )
+  .openapi(
+    route(keyWith("device"), {
+      method: "get",
+      path: "/v1/device/due",
+      summary: "Say whether a non-blocking hook is about to run on this key's device, for one of its own events",
+      responses: ok(z.object({ isDue: z.boolean() })),
+    }),
+    async (c) => c.json({ isDue: await isDueOnDevice(c.var.call, ownName(c.var.call)) }),
   )
   .openapi(
     route(keyWith("device"), {
