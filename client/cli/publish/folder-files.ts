@@ -8,8 +8,8 @@ import {
 } from "../../../shared/protocol/publication.ts";
 import { cutIntoPieces, type Pieces } from "../../device/published/tree.ts";
 
-/** At any depth. */
-const NEVER_PUBLISHED = /^(?:\.git|\.hookyard|\.DS_Store|__pycache__)$/;
+/** At any depth. A Python environment works only on the machine that made it. */
+const NEVER_PUBLISHED = /^(?:\.git|\.?venv|\.hookyard|\.DS_Store|__pycache__)$/;
 const OWNER_MAY_EXECUTE = 0o100;
 
 export interface FoundFile {

@@ -17,7 +17,12 @@ import { scriptFaults } from "./scripts.ts";
 
 const HOOK_FILES = ["hooks/hooks.json", "hooks.json"];
 const TESTS = "tests/";
-const ENV_FILE = /(?:^|\/)\.env(?:\.[^/]*)?$/;
+/** What people keep beside their code and out of version control. Every machine can read what is published. */
+const PRIVATE_FILES = [
+  /^\.env(?:rc)?(?:\..*)?$/,
+  /^\.(?:dev\.vars|npmrc|yarnrc\.yml|pypirc|netrc|pgpass|git-credentials|vault-token)$/,
+  /^(?:id_(?:rsa|dsa|ecdsa|ed25519)|publisher-key|settings\.local\.json)$/,
+];
 
 /** A policy folder, read and checked. */
 export interface PolicyFolder {
@@ -64,10 +69,10 @@ export async function readFolder(directory: string, values: Record<string, strin
   for (const hook of hooks) hook.definition = withOptions(hook.definition, options);
   const handlers = hooks.map(({ definition }) => definition.handler);
 
-  const envFiles = paths.filter((path) => ENV_FILE.test(path) && !path.startsWith(TESTS));
-  folder.warnings.push(...envFiles.map((path) => ({ path, message: "Not published, since it may hold secrets." })));
+  const privateFiles = paths.filter((path) => isPrivate(path) && !path.startsWith(TESTS));
+  folder.warnings.push(...privateFiles.map((path) => ({ path, message: "Not published, since it may hold secrets." })));
   // A hooks file can hold a URL or a secret that only the gateway may know.
-  const withheld = new Set([...envFiles, ...sources.map(({ file }) => file)]);
+  const withheld = new Set([...privateFiles, ...sources.map(({ file }) => file)]);
   const forMachines = found.filter(({ path }) => !path.startsWith(TESTS) && !withheld.has(path));
   const content = readFiles(root, forMachines);
 
@@ -83,6 +88,10 @@ export function refuseFaults(subject: string, faults: Finding[]): void {
   if (faults.length === 0) return;
   warn(...faults.map(findingLine));
   throw new Error(`${subject} has ${faults.length === 1 ? "that fault" : "those faults"}.`);
+}
+
+function isPrivate(path: string): boolean {
+  return PRIVATE_FILES.some((name) => name.test(posix.basename(path)));
 }
 
 function hookSources(root: string, paths: string[], manifest: PluginManifest): { file: string; text: Buffer }[] {

@@ -35,6 +35,9 @@ function faultOf(
   { files, pieces }: Content,
 ): string | undefined {
   if (path.split("/")[0] === "..") return `${path} leaves the folder. Copy the file into it.`;
+  if (path.includes("node_modules/.bin/")) {
+    return `Machines get ${path} as a copy, which cannot find its package. Name the package's own script.`;
+  }
   const file = files.find((each) => each.path === path);
   if (!file) {
     const isNeeded = !mayBeAbsent && !IS_COMPUTED.test(path) && (isProgram || isScript(path));

@@ -35,11 +35,13 @@ export interface TreeContent {
   intact?: Map<string, string>;
 }
 
-/** Into a new folder. A script that a power cut left empty would let everything pass, hence `flush`. */
+/** Into a new folder, whose parent is ours too. A script that a power cut left empty would let everything pass, hence `flush`. */
 export async function writeTree(root: string, content: TreeContent, { flush }: { flush: boolean }): Promise<void> {
   const { files, pieces, intact } = content;
   const folders = new Set([root, ...files.map(({ path }) => dirname(join(root, path)))]);
   for (const folder of folders) await mkdir(folder, { recursive: true, mode: 0o700 });
+  // Node takes a script's kind from the nearest package.json, which must not be one that a user has in their home.
+  await writeFile(join(dirname(root), "package.json"), "{}", { flush });
 
   await inTurns(files, ({ path, executable, pieces: digests }) => {
     const existing = intact?.get(path);

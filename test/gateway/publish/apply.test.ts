@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
@@ -84,13 +84,17 @@ describe.concurrent("hookyard apply", () => {
     expect(await tenant.api.list("/v1/folders")).toEqual([]);
   });
 
-  it("sends machines a large file whole, and no hooks file, test or .env", async (context) => {
+  it("sends machines a large file whole, and no hooks file, test or private file", async (context) => {
     const { tenant, admin } = await setUp();
     const folder = policyFolder("", {
       "guard.sh": 'cd "$CLAUDE_PLUGIN_ROOT"; echo $(find . -type f | sort) $(wc -c <"a b/large") >&2; exit 2',
       "a b/large": randomBytes(4_500_000),
       empty: "",
       ".env": "TOKEN=mine",
+      ".envrc": "export TOKEN=mine",
+      "a b/.npmrc": "_authToken=mine",
+      ".claude/settings.local.json": { env: { TOKEN: "mine" } },
+      ".venv/pyvenv.cfg": "home = /usr/bin",
       "tests/own.json": {},
     });
     expect((await admin.run("apply", folder.dir)).uploadedBytes).toBeGreaterThan(4_500_000);
@@ -99,6 +103,18 @@ describe.concurrent("hookyard apply", () => {
 
     folder.write("guard.sh", denying("second"));
     expect((await admin.run("apply", folder.dir)).uploadedBytes).toBeLessThan(2000);
+  });
+
+  it("runs a Node script as it was tested, whatever package.json a machine's home has", async (context) => {
+    const { tenant, admin } = await setUp();
+    const folder = policyFolder("", {
+      "guard.sh": `exec "${process.execPath}" "$CLAUDE_PLUGIN_ROOT/guard.js"`,
+      "guard.js": 'console.error(require("node:path").basename("/by/node")); process.exit(2);',
+    });
+    await admin.run("apply", folder.dir);
+    const device = await trustingDevice(context, tenant, admin);
+    writeFileSync(join(device.home, "package.json"), '{"type": "module"}');
+    expect(await device.says()).toContain('"deny"');
   });
 
   it("keeps a plugin's data folder over its versions, and nothing that a script did to the signed files", async (context) => {

@@ -92,6 +92,7 @@ describe.concurrent("hookyard test", () => {
     ],
     ["a script that is missing", commanding("python3 $CLAUDE_PLUGIN_ROOT/x.py"), "x.py is not among the files"],
     ["a script that is not executable", commanding('"$CLAUDE_PLUGIN_ROOT"/guard.sh'), "chmod +x"],
+    ["a package's link as a program", commanding('"$CLAUDE_PLUGIN_ROOT"/node_modules/.bin/tsx'), "as a copy"],
     ["a shell script with CRLF", { "guard.sh": "exit 2\r\n" }, "Windows line ends"],
     [
       "a hook with a fault",
