@@ -54,6 +54,8 @@ export interface DeviceStatus {
   judge: "device" | "gateway";
   link: "connecting" | "connected" | "down" | "stalled" | "revoked";
   policy: { kind: "held"; version: number; fault?: string | undefined } | { kind: "missing" | "corrupt" };
+  /** The last version that it enforced with all of its policy folders. */
+  wholeVersion?: number | undefined;
   /** What the gateway has yet to acknowledge. `gaps` counts events that could not be kept. */
   spool: { bytes: number; gaps: number };
   /** Whether it is judging an event, or running a hook in the background. */

@@ -18,6 +18,8 @@ import { forgetPublishers } from "../trusted-publishers.ts";
 import { ensureDevice, nextDoor, type ReadyDevice, restartDevice, statusOf } from "./start.ts";
 
 const WAIT_MS = 10_000;
+/** A folder may be 50 MB. */
+const FOLDERS_WAIT_MS = 120_000;
 const POLL_MS = 25;
 const GATEWAY_POLL_MS = 250;
 
@@ -58,6 +60,15 @@ export async function setUpDevice(sender: Sender, programs: string): Promise<Rea
 export async function awaitLink({ connection, status }: ReadyDevice): Promise<ReadyDevice> {
   const isSettled = ({ link }: DeviceStatus): boolean => connection.deviceKey === undefined || link !== "connecting";
   return { connection, status: (await awaitStatus(connection, isSettled)) ?? status };
+}
+
+/** Waits for a new device to take the policy's folders. Returns why it has not, or nothing once their scripts can run. */
+export async function awaitFolders(connection: Connection): Promise<string | undefined> {
+  const faultIn = ({ policy }: DeviceStatus): string | undefined => (policy.kind === "held" ? policy.fault : undefined);
+  const isSettled = (status: DeviceStatus): boolean => status.wholeVersion !== undefined || !!faultIn(status);
+  const status = await awaitStatus(connection, isSettled, FOLDERS_WAIT_MS);
+  if (status?.wholeVersion !== undefined) return undefined;
+  return (status && faultIn(status)) ?? "The policy's files have not arrived from the gateway.";
 }
 
 /**

@@ -10,7 +10,7 @@ import { AGENTS } from "../../agents/index.ts";
 import { isPresent } from "../../agents/presence.ts";
 import { Api } from "../../base/api.ts";
 import { connectionFolder, connectionId, readConnection } from "../../base/connections.ts";
-import { type Sender, setUpDevice } from "../../base/device-control/set-up.ts";
+import { awaitFolders, type Sender, setUpDevice } from "../../base/device-control/set-up.ts";
 import { installService } from "../../base/device-control/user-service.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { programsBeside } from "../../base/node-command.ts";
@@ -54,7 +54,7 @@ export async function joinTeam(address: string, token: string | undefined, optio
   const sender = member ?? (await redeem(invite, { attempt }));
   try {
     if (publisher) trustPublisher(invite.tenantId, publisher);
-    await connect(sender, options);
+    await connect(sender, { ...options, isNew: !member });
   } catch (cause) {
     throw new Error(`${messageOf(cause)} Mend that, and run the same command again: the invite still works here.`, {
       cause,
@@ -96,7 +96,7 @@ function terms(tenantName: string, { url, publisher }: HeldInvite, { service }: 
   ];
 }
 
-async function connect(sender: Sender, options: JoinOptions): Promise<void> {
+async function connect(sender: Sender, options: JoinOptions & { isNew: boolean }): Promise<void> {
   const command = process.argv[1] as string;
   const { url, tenant, device } = sender;
   const { connection } = await setUpDevice(sender, programsBeside(command));
@@ -105,11 +105,14 @@ async function connect(sender: Sender, options: JoinOptions): Promise<void> {
   // The agents may have served another tenant until now.
   const stopped = await disconnectUnused(connection);
   const service = options.service ? installService(command) : undefined;
+  // A device that was running may still report a fault that this invite's publisher has just mended.
+  const policyFault = options.isNew ? await awaitFolders(connection) : undefined;
+  if (policyFault) warnings.push(`${policyFault} Its scripts do not guard this machine yet, so tell an admin.`);
 
   const { fingerprints: publishers } = trustedPublishers(tenant.id);
   warn(...[...warnings, ...(service?.warnings ?? [])].map((warning) => `warning: ${warning}`));
   printResult(
-    { url, tenant, device, agents, failed, publishers, service: service?.file },
+    { url, tenant, device, agents, failed, publishers, policyFault, service: service?.file },
     options,
     ...stopped,
     `Joined "${tenant.name}" as the device ${device}.`,

@@ -9,7 +9,7 @@ import { AGENTS } from "../../agents/index.ts";
 import { usePrivateFolder } from "../../agents/private-folder.ts";
 import { connections } from "../../base/connections.ts";
 import { beginJob, endJob, noteJobProcesses } from "../../base/device-control/job.ts";
-import { drainAndRemoveDevice, type Sender } from "../../base/device-control/set-up.ts";
+import { awaitFolders, drainAndRemoveDevice, type Sender } from "../../base/device-control/set-up.ts";
 import { hasCode } from "../../base/files.ts";
 import { programsBeside } from "../../base/node-command.ts";
 import { type OutputOptions, warn } from "../../base/output.ts";
@@ -37,6 +37,7 @@ export async function run(words: string[], { url, json }: OutputOptions & { url?
     // Those that are not here too, since a job may fetch its agent as it runs.
     for (const agent of AGENTS) handBacks.push(usePrivateFolder(agent, folder));
     await connect(sender);
+    await requireFolders();
     // For the agent SDK. It also keeps a stronger key of the job's from the agent.
     process.exitCode = await command.run({ ...process.env, HOOKYARD_URL: sender.url, HOOKYARD_KEY: sender.key });
   } finally {
@@ -63,6 +64,13 @@ async function connect(sender: Sender): Promise<void> {
   throw new Error(
     `The command was not run, since ${failed.map((name) => AGENT_TITLES[name]).join(" and ")} would be unguarded.`,
   );
+}
+
+async function requireFolders(): Promise<void> {
+  for (const connection of connections()) {
+    const fault = await awaitFolders(connection);
+    if (fault) throw new Error(`The command was not run, since the policy's scripts would not guard it. ${fault}`);
+  }
 }
 
 function orWarn(handBack: () => void): void {

@@ -136,9 +136,16 @@ export class InstalledDevice {
 
   status(): Omit<DeviceStatus, "pid" | "program"> {
     const { policy: held, state, spool } = this.link;
-    const fault = this.#folders?.standing.policyFault;
+    const { policyFault: fault, policyVersion: wholeVersion } = this.#folders?.standing ?? {};
     const policy = held.kind === "held" ? { kind: held.kind, version: held.policy.version, fault } : held;
-    return { judge: this.judge, link: state, policy, spool: spool.backlog(), isBusy: !!this.#runners?.running };
+    return {
+      judge: this.judge,
+      link: state,
+      policy,
+      wholeVersion,
+      spool: spool.backlog(),
+      isBusy: !!this.#runners?.running,
+    };
   }
 
   reportPause(): void {

@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { type CliOptions, runCli, startCli } from "../../support/cli.ts";
 import { startDistance } from "../../support/distance.ts";
 import { sharedGateway } from "../../support/gateway.ts";
+import { policyFolder, publisherOf } from "../../support/policy-folder.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
 import { scratchDir } from "../../support/scratch.ts";
 import { deviceIn } from "../../support/supervised.ts";
@@ -142,6 +143,18 @@ describe.concurrent("run", () => {
       "s\n",
       "new\n",
     ]);
+  });
+
+  it("runs nothing while a policy folder is not in force, and join says so too", async () => {
+    // The invite was made before the first apply, by another admin.
+    const { tenant, start, devices } = await ci();
+    const early = await invite(tenant, ["early"], { home: scratchDir() });
+    await publisherOf(tenant).run("apply", policyFolder().dir);
+
+    const untrusted = expect.stringContaining("a publisher whom this machine does not trust");
+    expect(await start(["echo", "ran"]).ended).toEqual({ code: 1, stdout: "", stderr: untrusted });
+    expect(await devices()).toEqual([]);
+    expect(await joinTeam(tenant, early)).toMatchObject({ policyFault: untrusted });
   });
 
   it("runs nothing that it cannot guard, and says why", async () => {
