@@ -43,7 +43,7 @@ export function sessionFile(sessionId: string, name = "record.jsonl"): string {
 }
 
 export function writeRecord(sessionId: string, record: SessionRecord): void {
-  writePrivateFile(sessionFile(sessionId), `${JSON.stringify(record)}\n`);
+  ifThereIsRoom(() => writePrivateFile(sessionFile(sessionId), `${JSON.stringify(record)}\n`));
 }
 
 /** Appends, since the client does not wait for one forwarder before it starts the next. */
@@ -99,5 +99,14 @@ function recordPaths(): string[] {
 }
 
 function appendLine(path: string, part: Partial<SessionRecord>): void {
-  if (existsSync(path)) appendFileSync(path, `${JSON.stringify(part)}\n`, { mode: 0o600 });
+  if (existsSync(path)) ifThereIsRoom(() => appendFileSync(path, `${JSON.stringify(part)}\n`, { mode: 0o600 }));
+}
+
+/** A session without its record is still judged, so a full disk must not keep its event from the device. */
+function ifThereIsRoom(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (!hasCode(error, "ENOSPC") && !hasCode(error, "EDQUOT")) throw error;
+  }
 }

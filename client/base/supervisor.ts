@@ -62,8 +62,10 @@ export async function supervise(service: Service): Promise<boolean> {
 
 /** A running supervisor uses it from its next restart on, so an upgrade never frees the port. */
 export function setCommand(service: Service): void {
-  const lines = [`echo $$ >${quote(pidFileOf(service))}`, `exec ${service.command.map(quote).join(" ")}`];
-  writePrivateFile(scriptOf(service), `${lines.join("\n")}\n`);
+  // A server must start on a full disk too, so the process id is written in place, and the script only if it differs.
+  const notePid = `printf '%-10s\\n' $$ 1<>${quote(pidFileOf(service))}`;
+  const script = `${notePid}\nexec ${service.command.map(quote).join(" ")}\n`;
+  if (readFileIfPresent(scriptOf(service)) !== script) writePrivateFile(scriptOf(service), script);
 }
 
 /** The supervisor will end with its server. */

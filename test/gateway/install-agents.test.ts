@@ -5,13 +5,13 @@ import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { runCli } from "../support/cli.ts";
 import { startDistance } from "../support/distance.ts";
+import { fireGemini, GEMINI_HOOKS } from "../support/forwarders.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { nativePayload } from "../support/payloads.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { deviceIn, devicesIn } from "../support/supervised.ts";
 import { until } from "../support/wait.ts";
 
-const GEMINI_HOOKS = ".gemini/extensions/hookyard/hooks/hooks.json";
 const COPILOT_HOOKS = ".copilot/hooks/hookyard.json";
 const THREE_AGENTS = { ".claude/settings.json": "{}", ".gemini/settings.json": "{}", ".copilot/settings.json": "{}" };
 const NO_PUSH = { type: "rule", runs: "git push", reason: "No pushing." } as const;
@@ -27,15 +27,8 @@ async function userWith(files: Record<string, string | object>) {
     install: (...args: string[]) => tenant.cli(["install", ...args], { home }),
     run: (...args: string[]) => runCli(args, { home }),
 
-    /** Runs Gemini's forwarder as the client would, and returns its answer. */
-    async gate(command: string, env: object = { PATH: process.env.PATH }) {
-      const forwarder = JSON.parse(read(GEMINI_HOOKS)).hooks.BeforeTool[0].hooks[0].command;
-      const run = promisify(execFile)("/bin/bash", ["-c", forwarder], { env: { HOME: home, SHLVL: "1", ...env } });
-      const event = { session_id: "s", cwd: home, tool_name: "run_shell_command", tool_input: { command } };
-      run.child.stdin?.on("error", () => {}).end(JSON.stringify({ ...event, hook_event_name: "BeforeTool" }));
-      const { stdout, stderr } = await run;
-      return stdout || stderr;
-    },
+    gate: (command: string, env?: object) =>
+      fireGemini(home, "BeforeTool", { tool_name: "run_shell_command", tool_input: { command } }, env),
   };
 }
 

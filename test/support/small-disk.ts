@@ -12,9 +12,12 @@ export async function smallDisk(megabytes: number) {
   const failed = once(holder, "exit").then(() => Promise.reject(new Error("No mount namespace can be made here.")));
   await Promise.race([once(holder.stdout, "data"), failed]);
 
-  const filler = `/proc/${holder.pid}/root${dir}/filler`;
+  const outside = `/proc/${holder.pid}/root${dir}`;
+  const filler = `${outside}/filler`;
   return {
     dir,
+    /** The path by which the test itself reaches `dir`. */
+    outside,
     under: ["nsenter", `--target=${holder.pid}`, "--user", "--mount", "--preserve-credentials"],
     /** Takes all the space that is left. */
     fill() {

@@ -19,7 +19,9 @@ class SupervisedDevice {
   /** Nothing unless it runs, even if another process has its number by now. */
   get pid() {
     const pid = serverPid(this);
-    return pid && describe(pid, "args").includes(this.folder.replace("/connections/", " ")) ? pid : undefined;
+    // On a small disk, the device knows its folder by another path.
+    const args = this.folder.replace(/^\/proc\/\d+\/root/, "").replace("/connections/", " ");
+    return pid && describe(pid, "args").includes(args) ? pid : undefined;
   }
 
   status() {
@@ -31,6 +33,12 @@ class SupervisedDevice {
     const pid = await until(() => this.pid, "the device to run");
     process.kill(pid, "SIGKILL");
     await until(() => this.pid !== pid, "the device to end");
+  }
+
+  /** The device goes on, with nothing to start it again. */
+  async killSupervisor() {
+    const pid = await until(() => this.pid, "the device to run");
+    process.kill(Number(describe(pid, "pgid")), "SIGKILL");
   }
 
   /** The two are a process group of their own. */

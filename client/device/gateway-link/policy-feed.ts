@@ -18,6 +18,7 @@ import { Refusal, readAnswer, type Transport } from "./transport.ts";
 import type { HeldPolicy, LinkOptions } from "./types.ts";
 
 const FETCH_TIMEOUT_MS = 60_000;
+const SAVE_RETRY_MS = 2000;
 const NO_CONTENT = 204;
 const KEY_REFUSALS = [401, 403];
 
@@ -44,6 +45,7 @@ export class PolicyFeed {
   readonly #parts: Parts;
   #socket: GatewaySocket | undefined;
   #retry: NodeJS.Timeout | undefined;
+  #saveRetry: NodeJS.Timeout | undefined;
   #lostAtMs: number | undefined;
   /** Updates go one at a time, so that an older policy cannot replace a newer. */
   #updates: Promise<void> = Promise.resolve();
@@ -74,6 +76,7 @@ export class PolicyFeed {
   close(): void {
     this.#closed = true;
     clearTimeout(this.#retry);
+    clearTimeout(this.#saveRetry);
     this.#socket?.drop();
   }
 
@@ -150,10 +153,14 @@ export class PolicyFeed {
     this.#parts.changed();
   }
 
-  #save(policy: DevicePolicy): void {
+  /** It keeps trying, or a restart long after the disk was full would bring back the policy from before. */
+  #save(policy: DevicePolicy, isRetry = false): void {
+    clearTimeout(this.#saveRetry);
     try {
       writePolicyFile(this.#parts.path, policy);
     } catch (error) {
+      this.#saveRetry = setTimeout(() => this.#save(policy, true), SAVE_RETRY_MS);
+      if (isRetry) return;
       this.#parts.warn(`The policy is in force, but could not be saved for a restart. ${messageOf(error)}`);
     }
   }
