@@ -1,23 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { blockOf } from "../support/answers.ts";
 import { eventsIn } from "../support/deliveries.ts";
 import { hooksOn, startDevice } from "../support/device.ts";
 import { startServe } from "../support/gateway.ts";
 import { startModel, textOf } from "../support/model.ts";
-import { memoryMbOf, openFilesOf } from "../support/process.ts";
 import { reply, startReceiver } from "../support/receiver.ts";
+import { DURATION_MS, dice, expectLevel, forHalfTheTime, SEED, watchLevels } from "../support/soak.ts";
 
-const DURATION_MS = Number(process.env.FAULTS_SECONDS ?? 600) * 1000;
-const SEED = Number(process.env.FAULTS_SEED ?? 1);
 const SESSIONS = 8;
 const PROMPT_HOOKS = 12;
 
-const draws = fc.sample(fc.noBias(fc.nat(9999)), { seed: SEED, numRuns: 10_007 });
-let drawn = 0;
-const random = () => draws[drawn++ % draws.length] / 10_000;
-const pick = (items) => items[Math.floor(random() * items.length)];
+const { random, pick, breathe } = dice();
 
 const drip = reply.raw((response) => {
   const timer = setInterval(() => response.write(" "), 50);
@@ -88,8 +82,6 @@ it("loses no delivery, block or place while everything around it fails", {
     }
   }
 
-  const breathe = () => sleep(Math.min(DURATION_MS / 12, 15_000) * (0.5 + random()));
-
   async function killGateway() {
     await breathe();
     await gateway.kill();
@@ -105,38 +97,20 @@ it("loses no delivery, block or place while everything around it fails", {
     tally.deviceKills++;
   }
 
-  const samples = [];
-  async function takeSample() {
-    samples.push({ memoryMb: memoryMbOf(gateway.workerdPids), files: openFilesOf(gateway.workerdPids) });
-    await sleep(DURATION_MS / 200);
-  }
-
-  async function forHalfTheTime(...steps) {
-    const endMs = Date.now() + DURATION_MS / 2;
-    do for (const step of steps) await step();
-    while (Date.now() < endMs);
-  }
-
   async function direct() {
     await forHalfTheTime(killGateway, killDevice);
-    // The gateway now stays up, since a restart would hide a leak.
-    await Promise.all([forHalfTheTime(killDevice), forHalfTheTime(takeSample)]);
+    return (await Promise.all([watchLevels(gateway.workerdPids), forHalfTheTime(killDevice)]))[0];
   }
 
-  await Promise.all([
+  const [levels] = await Promise.all([
+    direct().finally(() => (running = false)),
     ...Array.from({ length: SESSIONS }, (_, index) => agent("PreToolUse", `session-${index}`, 10)),
     ...[0, 1].map((index) => agent("UserPromptSubmit", `session-${index}`, 50)),
     ...[0, 1, 2].map(() => agent("TaskCreated", "judged", 500)),
-    direct().finally(() => (running = false)),
   ]);
   calm = true;
 
-  const peak = (part, field) => Math.round(Math.max(...part.map((sample) => sample[field])));
-  // The first third is the warm-up after the last restart.
-  const third = Math.floor(samples.length / 3);
-  const thirds = [samples.slice(third, -third), samples.slice(-third)];
-  const [memoryMb, files] = ["memoryMb", "files"].map((field) => thirds.map((part) => peak(part, field)));
-  console.log({ seed: SEED, ...tally, accepted: accepted.length, memoryMb, files });
+  console.log({ seed: SEED, ...tally, accepted: accepted.length, ...levels });
 
   expect(letThrough).toEqual([]);
   expect(outcomes.size, "each kind of event was both blocked and passed").toBe(6);
@@ -148,9 +122,7 @@ it("loses no delivery, block or place while everything around it fails", {
     })
     .toBe(0);
   await expect.poll(async () => (await device.send("UserPromptSubmit")).text, { timeout: 60_000 }).toBe("");
-  // A short run is still warming up, which the fixed allowances cover.
-  expect(memoryMb[1]).toBeLessThan(memoryMb[0] * 1.1 + 60);
-  expect(files[1]).toBeLessThan(files[0] + 60);
+  expectLevel(levels, 60);
 
   // Every place has come back if the session can fill all 24 again.
   for (const { id } of await tenant.api.list("/v1/hooks?event=TaskCreated")) {
