@@ -27,12 +27,13 @@ it("starts the device, judges new sessions and counts their events, on a machine
   await expect.poll(async () => (await backlog(tenant)).refused).toBe(6);
 });
 
-it("saves a policy that came while the disk was full, once there is room", async () => {
+it("outlives a log that it cannot write, and saves a policy that came meanwhile once there is room", async () => {
   const tenant = await sharedGateway().tenant();
   const { disk, device, line } = await joinOnSmallDisk(tenant, "ada");
   const answer = () => fire(disk, "PreToolUse", shell("touch forbidden"));
   await tenant.hook({ handler: { type: "rule", runs: "touch other" } });
 
+  const { pid } = device;
   disk.fill();
   await tenant.hook({ handler: { type: "rule", runs: "touch forbidden", reason: "Not that." } });
   await expect.poll(answer).toContain("Not that.");
@@ -41,6 +42,7 @@ it("saves a policy that came while the disk was full, once there is room", async
   await expect
     .poll(() => readFileSync(join(device.folder, CONNECTION_FILES.link, "policy"), "utf8"))
     .toContain("Not that.");
+  expect(device.pid).toBe(pid);
 
   await device.kill();
   await expect.poll(() => answer().catch(String)).toContain("Not that.");

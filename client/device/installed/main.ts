@@ -6,6 +6,9 @@ import { InstalledDevice } from "./installed-device.ts";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
+// Its log is a file. On a full disk a line is lost, and the device goes on.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
 const [home, id = "", descriptor] = process.argv.slice(2);
 process.env.HOOKYARD_HOME = home;
 
