@@ -12,11 +12,12 @@ import {
   ROUTES,
 } from "../../client/base/front-door.ts";
 import { findEvent } from "../../shared/core/formats/events.ts";
-import { CLI, Program } from "./cli.ts";
+import { CLI, type CliOptions, Program } from "./cli.ts";
 import { type DeviceOptions, prepareDevice } from "./device.ts";
 import { sharedGateway } from "./gateway.ts";
 import { PAYLOAD_NAMES, payload } from "./payloads.ts";
 import { reservePort } from "./ports.ts";
+import { deviceIn } from "./supervised.ts";
 import { type CallOptions, call, type TestTenant } from "./tenant.ts";
 import { until } from "./wait.ts";
 
@@ -40,6 +41,34 @@ export async function installedFor(
   onTestFinished(() => device.stop());
   await device.start();
   return { tenant, device };
+}
+
+/** Runs the device of a home that has one, with no supervisor. */
+export async function startIn(home: string, env?: CliOptions["env"]) {
+  const { connection } = deviceIn(home);
+  const program = launch(connection, { home, env });
+  await untilUp(connection, program);
+  return { program, send: senderTo(connection) };
+}
+
+function launch(connection: Connection, options: CliOptions & { home: string }) {
+  const args = [join(dirname(CLI), DEVICE_PROGRAM), join(options.home, ".hookyard"), connectionId(connection)];
+  return new Program([...DEVICE_NODE_OPTIONS, ...args], options);
+}
+
+function untilUp(connection: Connection, program: Program) {
+  const isUp = async () => (await portHolder(connection)) === "device";
+  return until(isUp, () => `the device's port. It said: ${program.stderr}`);
+}
+
+/** Without a body, what it returns sends the recorded payload of that name. */
+function senderTo(connection: Connection) {
+  return (event: string, body?: unknown, more?: CallOptions) => {
+    const named = event.replace(/\..*/, "");
+    const sent = body ?? (PAYLOAD_NAMES.includes(event) ? payload(event) : {});
+    const url = `${doorUrl(connection)}${ROUTES.events}${findEvent(named)?.dialect}/${named}`;
+    return call(url, "POST", sent, { key: connection.token, ...more });
+  };
 }
 
 /** The keys and files of an installed device. `owner` is a `hookyard device` of the same name and home, not started. */
@@ -76,15 +105,9 @@ export async function prepareInstalled(tenant: TestTenant, options: InstalledOpt
     },
     /** Waits for its port, and not for its policy. */
     async start() {
-      started.push(
-        new Program([...DEVICE_NODE_OPTIONS, join(dirname(CLI), DEVICE_PROGRAM), state, connectionId(connection)], {
-          home,
-          env: options.env,
-          under: options.under,
-        }),
-      );
-      const isUp = async () => (await portHolder(connection)) === "device";
-      await until(isUp, () => `the device's port. It said: ${device.program.stderr}`);
+      const program = launch(connection, { home, env: options.env, under: options.under });
+      started.push(program);
+      await untilUp(connection, program);
     },
     async stop(signal?: NodeJS.Signals) {
       await Promise.all([owner.stop(), ...started.map((program) => program.stop(signal))]);
@@ -100,12 +123,7 @@ export async function prepareInstalled(tenant: TestTenant, options: InstalledOpt
     },
     request: (method: string, path: string, body?: unknown, more?: CallOptions) =>
       call(device.url + path, method, body, { key: connection.token, ...more }),
-    /** Without a body it sends the recorded payload of that name. */
-    send(event: string, body?: unknown, more?: CallOptions) {
-      const named = event.replace(/\..*/, "");
-      const sent = body ?? (PAYLOAD_NAMES.includes(event) ? payload(event) : {});
-      return device.request("POST", `${ROUTES.events}${findEvent(named)?.dialect}/${named}`, sent, more);
-    },
+    send: senderTo(connection),
     status: async (): Promise<DeviceStatus> => (await device.request("GET", ROUTES.status)).json,
     /** Waits for the link to be in one of these states. */
     linkIs: (...states: DeviceStatus["link"][]) =>
