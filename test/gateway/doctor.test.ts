@@ -16,6 +16,16 @@ describe.concurrent("doctor", () => {
     expect(stdout).toMatch(/Native and untraced: the Stop hook .*\n.*"warm": true/);
   });
 
+  it("names a sandboxed hook where bubblewrap is missing", { skip: process.platform !== "linux" }, async () => {
+    const { install, run, tenant } = await userWith();
+    await tenant.hook({ name: "guard", handler: { type: "command", command: "exit 0", sandbox: true } });
+    await install();
+
+    expect((await run(["doctor"])).stdout).not.toContain("sandbox");
+    const { stdout } = await run(["doctor"], { PATH: scratchDir() });
+    expect(stdout).toMatch(/"guard" needs a sandbox.*\n.*Install the package bubblewrap/);
+  });
+
   it("names a guard whose script is not executable", async ({ expect }) => {
     const { install, run, tenant } = await userWith();
     const script = `${scratchDir({ "guard.sh": "exit 2" })}/guard.sh`;

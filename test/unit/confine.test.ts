@@ -39,5 +39,6 @@ it("starts sandbox-exec in a scratch folder that it then removes, with every pat
   ]);
   expect(args.slice(-3)).toEqual(["--", "python3", name]);
   expect(args.slice(7, -3).join()).not.toMatch(/network|allow default/);
+  expect(args).toContain("(deny process-info*)");
   expect([existsSync(scratch), existsSync(target)]).toEqual([false, true]);
 });

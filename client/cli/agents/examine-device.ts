@@ -10,6 +10,7 @@ import { findSavedKey } from "../../base/device-key.ts";
 import { count } from "../../base/output.ts";
 import type { Profile } from "../../base/profile.ts";
 import { quote } from "../../base/quote.ts";
+import { findSandbox } from "../../device/confine/index.ts";
 import { missingFile } from "../../device/missing-scripts.ts";
 import { unexecutableProgram, wouldGainFromWarm } from "../../device/programs.ts";
 
@@ -90,6 +91,11 @@ function examineCommand({ name, event, handler, project }: HookDefinition, root:
   if (unexecutable) {
     const what = `The ${event} hook "${name}" starts ${unexecutable}, which is not executable.`;
     findings.push(problem(what, `Run: chmod +x ${quote(unexecutable)}`));
+  }
+
+  const sandbox = handler.sandbox && findSandbox();
+  if (sandbox && "lack" in sandbox) {
+    findings.push(problem(`The ${event} hook "${name}" needs a sandbox, and this machine has none.`, sandbox.lack));
   }
 
   if (usesPluginRoot(handler)) {

@@ -16,6 +16,17 @@ type Command = HandlerOf<"command">;
 
 const CONFINERS: Partial<Record<NodeJS.Platform, Confiner>> = { linux: bubblewrap, darwin: seatbelt };
 
+/** This machine's sandbox, or why it has none. */
+export function findSandbox(system: System = THIS_SYSTEM): { confiner: Confiner; program: string } | { lack: string } {
+  const confiner = CONFINERS[system.platform];
+  if (!confiner) return { lack: "Only Linux and macOS have one." };
+  // On the device's own PATH, since a project can change a session's.
+  const program = findProgram(confiner.program, { cwd: "/", env: process.env }, system);
+  return program
+    ? { confiner, program }
+    : { lack: `${confiner.program} is not on the device's PATH. ${confiner.advice}` };
+}
+
 /** How to start a command that has `sandbox`, or why this machine cannot. */
 export function confinedLaunch(
   hook: LocalHook,
@@ -23,12 +34,10 @@ export function confinedLaunch(
   surroundings: Surroundings,
   system: System = THIS_SYSTEM,
 ): Launch | Failure {
-  const confiner = CONFINERS[system.platform];
-  if (!confiner) return noSandbox(hook, "Only Linux and macOS have one.");
-  // On the device's own PATH, since a project can change a session's.
-  const program = findProgram(confiner.program, { cwd: "/", env: process.env }, system);
-  if (!program) return noSandbox(hook, `${confiner.program} is not on the device's PATH. ${confiner.advice}`);
+  const sandbox = findSandbox(system);
+  if ("lack" in sandbox) return noSandbox(hook, sandbox.lack);
 
+  const { confiner, program } = sandbox;
   const env = {
     ...harmlessVariables(handler, surroundings),
     // The Node that runs the device may lie in the user's home, where a version manager put it.

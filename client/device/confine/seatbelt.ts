@@ -7,7 +7,7 @@ import type { Confiner } from "./confinement.ts";
 const SYSTEM = [
   ...["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share"],
   ...["/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Library/Frameworks"],
-  ...["/Library/Developer/CommandLineTools", "/Applications/Xcode.app"],
+  ...["/Library/Apple", "/Library/Developer/CommandLineTools", "/Applications/Xcode.app", "/nix/store"],
   ...["/private/var/select", "/private/var/db/dyld", "/private/var/db/timezone"],
   ...["/opt/homebrew", "/usr/local"].flatMap((top) =>
     ["bin", "Cellar", "lib", "opt", "share"].map((name) => `${top}/${name}`),
@@ -22,8 +22,11 @@ const SYSCTL_PREFIXES = [
   "kern.argmax",
   "kern.hostname",
   "kern.maxfiles",
+  "kern.maxproc",
+  "kern.secure_kernel",
   "kern.usrstack",
   "kern.version",
+  "sysctl.proc_",
 ];
 
 /** Paths come in as parameters, so that none is read as part of the profile. */
@@ -35,6 +38,9 @@ function profileFor(parameters: readonly string[]): string {
 (deny default)
 (allow process-fork)
 (allow process-exec)
+; The default leaves this one open, and it too gives another process's environment.
+(deny process-info*)
+(allow process-info* (target self))
 (allow process-info* (target same-sandbox))
 (allow signal (target same-sandbox))
 (allow sysctl-read ${each("sysctl-name-prefix", SYSCTL_PREFIXES)})
@@ -50,8 +56,12 @@ function profileFor(parameters: readonly string[]): string {
 export const seatbelt: Confiner = {
   program: "sandbox-exec",
   advice: "It is part of macOS, in /usr/bin.",
-  // The python3 in /usr/bin is a stub, which needs the user's cache folder to find this one.
-  path: ["/opt/homebrew/bin", "/usr/local/bin", "/Library/Developer/CommandLineTools/usr/bin", "/usr/bin", "/bin"],
+  // The python3 in /usr/bin is a stub, which needs the user's cache folder to find that of the developer tools.
+  path: [
+    ...["/opt/homebrew/bin", "/usr/local/bin"],
+    ...["/Library/Developer/CommandLineTools/usr/bin", "/Applications/Xcode.app/Contents/Developer/usr/bin"],
+    ...["/usr/bin", "/bin"],
+  ],
 
   script(program, { words, readable, links }) {
     // A profile is matched against paths with their links resolved.

@@ -67,6 +67,19 @@ describe.concurrent("an alert rule", () => {
     expect(await heard("hook_blocks", "resolved")).toMatchObject({ rule: "burst", severity: "info" });
   });
 
+  it("can name the pre-processor, which fails open", async ({ expect }) => {
+    const tenant = await gateway.tenant();
+    const { heard } = await pager(tenant);
+    const hook = "Inbound pre-processor";
+    await tenant.api.put("/v1/inbound", {
+      preprocessor: { handler: (await startReceiver(reply.status(500))).handler },
+    });
+    await tenant.api.put("/v1/alert-rules/mail", { hook, metric: "failures", threshold: 1 });
+
+    await tenant.send("on_inbound_message", { source: "email", body: "Hi" });
+    expect(await heard("hook_failures")).toMatchObject({ rule: "mail", hook_name: hook });
+  });
+
   it("sees what happened before it was set, and ends when its hook is switched off", async () => {
     const tenant = await gateway.tenant();
     const { id } = await tenant.hook({ handler: { type: "rule", runs: ["rm"] } });

@@ -1,5 +1,6 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
+import { preprocessorHook } from "../../../shared/core/inbound/preprocessor.ts";
 import { tenantOf } from "../../../shared/platform/objects/tenant.ts";
 import {
   type AlertRule,
@@ -94,7 +95,8 @@ function rulesOf({ settings }: TenantConfig): { id: string; rule: AlertRule }[] 
 }
 
 /** A rule on a misspelt name would never fire, and nobody would know. */
-function requireHook({ hooks }: TenantConfig, wanted: string): void {
+function requireHook(config: TenantConfig, wanted: string): void {
+  const hooks = config.hooks.concat(preprocessorHook(config) ?? []);
   if (wanted.startsWith("device:") || hooks.some(({ id, name }) => wanted === id || wanted === name)) return;
   throw GatewayError.invalid([{ path: "hook", message: `There is no hook ${JSON.stringify(wanted)}` }]);
 }
