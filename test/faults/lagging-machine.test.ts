@@ -1,9 +1,8 @@
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
 import { afterAll, it } from "vitest";
 import { pager, simulatedMachine } from "../support/alerts.ts";
 import { startGateway } from "../support/gateway.ts";
-import { installedFor } from "../support/installed-device.ts";
+import { scratchDir } from "../support/scratch.ts";
+import { deviceIn } from "../support/supervised.ts";
 
 // Each of these waits out half a minute's grace.
 
@@ -24,9 +23,14 @@ it.concurrent("alerts on a machine that keeps an old policy, and not on one that
   expect((await tenant.api.get("/v1/coverage")).counts).toMatchObject({ covered: 1, silent: 1 });
 });
 
-it.concurrent("alerts on a machine none of whose agents is connected", { timeout: 120_000 }, async (context) => {
-  const { tenant, device } = await installedFor(context, await gateway.tenant());
+it.concurrent("alerts on a machine with an agent that is not connected", { timeout: 120_000 }, async (context) => {
+  const tenant = await gateway.tenant();
   const { heard } = await pager(tenant);
-  mkdirSync(join(device.home, ".claude"), { recursive: true });
-  context.expect((await heard("device_failing")).message).toContain("None of its agents is connected");
+  const home = scratchDir({ ".copilot/settings.json": {} });
+  context.onTestFinished(() => deviceIn(home).stop());
+  await tenant.cli(["install", "claude-code"], { home });
+
+  const { message } = await heard("device_failing");
+  context.expect(message).toMatch(/not guarded: .*Copilot CLI/);
+  context.expect(message).not.toContain("Claude Code");
 });

@@ -1,4 +1,6 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { AgentName } from "../../../shared/protocol/agent.ts";
+import { AGENT_NAMES } from "../../../shared/protocol/agent-names.ts";
 import type { ExplainedHook, ExplainQuery } from "../../../shared/protocol/explanation.ts";
 import { Api } from "../../base/api.ts";
 import { type Columns, JSON_OPTION, type OutputOptions, printResult, tableLines } from "../../base/output.ts";
@@ -7,6 +9,7 @@ import { readInput } from "../input.ts";
 
 interface ExplainOptions extends ExplainQuery, OutputOptions {
   event?: string;
+  agent?: AgentName;
 }
 
 const RUN_COLUMNS: Columns<ExplainedHook> = {
@@ -32,6 +35,7 @@ export function register(program: Command): void {
     .description("show which hooks an event would run, in what order, and why not the others; nothing is called")
     .argument("<file>", "the event's JSON, or - for standard input")
     .option("--event <name>", "the event's name, if the file does not give it")
+    .addOption(new Option("--agent <name>", "whose event it is (default: told from the file)").choices(AGENT_NAMES))
     .option("--device <name>", "as sent from this device, with the hooks that it registered (default: this machine's)")
     .option("--project-root <dir>", "the session's project root, for path rules and project filters")
     .option("--home <dir>", "the session's home directory, for rules that start with ~")
@@ -39,12 +43,12 @@ export function register(program: Command): void {
     .action(explain);
 }
 
-async function explain(file: string, { event, json, ...query }: ExplainOptions): Promise<void> {
+async function explain(file: string, { event, agent, json, ...query }: ExplainOptions): Promise<void> {
   const { readEventFile } = await import("../event-file.ts");
-  const { row, body } = readEventFile(file, await readInput(file), event);
+  const { body, ...source } = readEventFile(file, await readInput(file), { event, agent });
   const api = new Api();
   query.device ??= await (await import("../../base/device-key.ts")).ownDeviceName(api);
-  const param = { dialect: row.dialect, event: row.name };
+  const param = { dialect: source.agent, event: source.event };
   const explanation = await api.post("/v1/explain/:dialect/:event", { param, query, body });
 
   const { target, configVersion, hooks, notes } = explanation;
@@ -56,7 +60,7 @@ async function explain(file: string, { event, json, ...query }: ExplainOptions):
   printResult(
     explanation,
     { json },
-    `${row.name}${target === undefined ? "" : ` for ${target}`} would run ${running.length} of ${hooks.length} hooks under version ${configVersion}.`,
+    `${explanation.event}${target === undefined ? "" : ` for ${target}`} would run ${running.length} of ${hooks.length} hooks under version ${configVersion}.`,
     ...section("Would run:", running, RUN_COLUMNS),
     ...section("Would not run:", others, SKIP_COLUMNS),
     ...(notes.length > 0 ? ["", ...notes] : []),

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { version } from "../../../package.json";
+import { AGENT_TITLES } from "../../../shared/protocol/agent-names.ts";
 import { MAX_MACHINE_FAULTS, type MachineReport } from "../../../shared/protocol/coverage.ts";
 import type { Hook } from "../../../shared/protocol/hook.ts";
 import type { HookRun } from "../../../shared/protocol/trace.ts";
@@ -51,11 +52,12 @@ export class MachineHealth {
   report(unapprovedIds: Iterable<string> = []): Omit<MachineReport, "paused"> {
     const isSettled = Date.now() - this.#startedAtMs > SETTLING_MS;
     const agents = this.#findAgents(isSettled);
-    const isBypassed = isSettled && agents.length > 0 && !agents.some(({ connected }) => connected);
+    const bypassing = isSettled ? agents.filter(({ connected }) => !connected) : [];
     const faults = [...this.#guards.values()]
       .filter(({ failures }) => failures >= FAILURES_IN_A_ROW)
       .map(({ hook, cause }) => `The hook "${hook.name}" keeps failing there: ${cause?.replaceAll("_", " ")}.`);
-    if (isBypassed) faults.unshift('None of its agents is connected. Run "hookyard install" on it.');
+    const titles = bypassing.map(({ name }) => AGENT_TITLES[name]).join(", ");
+    if (titles) faults.unshift(`Not connected, and so not guarded: ${titles}. Run "hookyard install" on it.`);
     const unapproved = [...unapprovedIds].flatMap((id) => this.#guards.get(id)?.hook.name ?? []);
     return {
       hookyardVersion: version,

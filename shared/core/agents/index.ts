@@ -51,3 +51,9 @@ export function answerWith(verdict: Verdict, event: AgentEvent, facts: SessionFa
   const { body, notes } = agent.toNative(degraded.verdict, event);
   return { body, notes: [...degraded.lost, ...notes] };
 }
+
+/** What a verdict comes to in a client that obeys less than Claude Code, such as a block for an `ask`. */
+export function asObeyed(verdict: Verdict, event: AgentEvent): Verdict {
+  const obeyed = degrade(verdict, AGENTS[event.agent].obeys(event, {})).verdict;
+  return obeyed.decision || !verdict.decision ? obeyed : { reasons: [], effects: obeyed.effects };
+}

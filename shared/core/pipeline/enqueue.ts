@@ -1,7 +1,7 @@
 import type { JsonDocument } from "../../protocol/document.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { Hook } from "../../protocol/hook.ts";
-import type { Skip } from "../../protocol/outcome.ts";
+import type { Decision, Skip } from "../../protocol/outcome.ts";
 import type { VerdictNote } from "../../protocol/spool.ts";
 import type { HookRun, Roster } from "../../protocol/trace.ts";
 import type { CompiledHook } from "../engine/plan.ts";
@@ -55,7 +55,7 @@ export async function enqueue(
 /** More than a feed is sent, so that a secret at the cut is still found and masked. */
 const NOTED_REASON_CHARS = 8000;
 
-/** The deciding hook is the first whose opinion, or whose failure, became the verdict. */
+/** The deciding hook is the first whose opinion, or whose failure, became the verdict. An `ask` can become a block. */
 export function verdictNote(
   { payload, translation }: AcceptedEvent,
   verdict: Verdict,
@@ -63,7 +63,9 @@ export function verdictNote(
   { hooks }: Roster,
 ): VerdictNote {
   const { decision, reasons, failure } = verdict;
-  const run = decision && runs.find((run) => (failure ? run.blocked : run.decision === decision));
+  const first = (said: Decision): HookRun | undefined =>
+    runs.find((run) => (failure ? run.blocked : run.decision === said));
+  const run = decision && (first(decision) ?? first("defer") ?? first("ask"));
   const hook = run && hooks.find(({ hookId }) => hookId === run.hookId);
   return {
     decision,

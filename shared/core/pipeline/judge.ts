@@ -2,7 +2,7 @@ import { GatewayError } from "../../protocol/errors.ts";
 import { HEADER } from "../../protocol/headers.ts";
 import type { HookRun } from "../../protocol/trace.ts";
 import type { Answer } from "../agents/agent.ts";
-import { AGENTS, answerWith } from "../agents/index.ts";
+import { AGENTS, answerWith, asObeyed } from "../agents/index.ts";
 import type { EventRow, Verdict } from "../formats/format.ts";
 import { asRecorded } from "../formats/recorded.ts";
 import type { AcceptedEvent, Judgement } from "./event.ts";
@@ -32,7 +32,7 @@ export async function judge<Event extends AcceptedEvent>(
     ? verdictOnCall(hearings, translation)
     : { verdict: first.readings[0].chain.verdict, lost: [] };
   const { verdict, lost } = cap ? await cap.apply(merged.verdict) : merged;
-  const recorded = asRecorded(verdict);
+  const recorded = asRecorded(translation ? asObeyed(verdict, event.source) : verdict);
   const stored = await Promise.all(hearings.map((hearing) => storeDeliveries(hearing, recorded)));
   const refusal = stored.find((each) => each.refusal)?.refusal;
   const notes = [...lost, ...(refusal ? [refusal.message] : [])];

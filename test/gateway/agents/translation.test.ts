@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { HEADER } from "../../../shared/protocol/headers.ts";
 import { MAX_STOP_BLOCKS } from "../../../shared/protocol/limits.ts";
-import { deny, specific } from "../../support/answers.ts";
+import { deny, permission, specific } from "../../support/answers.ts";
 import {
   APP,
   feed,
@@ -112,7 +113,34 @@ it("keeps the values of an environment file, and an MCP server's arguments, out 
   }
 });
 
+it.for([
+  ["codex", "block"],
+  ["gemini", "block"],
+  ["copilot", "ask"],
+] as const)("records an ask on %s as the %s that was sent, in its trace and its feed", async ([agent, verdict]) => {
+  const session_id = `asked-${agent}`;
+  const asked = await gate(agent, { ...NATIVE_CALLS[agent].write("a.txt"), session_id }, permission("ask"));
+  expect(await tenant.trace(asked)).toMatchObject({ verdict });
+
+  const fed = () => feed.requests.filter(({ json }) => json.session_id === session_id).map(({ headers }) => headers);
+  const told = { [HEADER.verdict]: verdict, [HEADER.verdictHookName]: "PreToolUse" };
+  await expect.poll(fed).toMatchObject([told, told]);
+});
+
+it("does not record a block that the client cannot be sent", async () => {
+  const compacted = await recorded("copilot", "PreCompact", { decision: "block", reason: "No." });
+  expect(await tenant.trace(compacted)).toMatchObject({
+    verdict: "none",
+    notes: [expect.stringContaining("left out")],
+  });
+});
+
 describe("who is calling", () => {
+  it("judges the payload of Copilot's trace when it is sent again", async () => {
+    const { seen } = await gate("copilot", NATIVE_CALLS.copilot.shell("ls"));
+    expect((await gate("claude-code", seen[0], deny())).json).toEqual(deny());
+  });
+
   it.for([
     ["Copilot's tool call", "PreToolUse", nativePayload("copilot", "PreToolUse.Bash")],
     ["Copilot's stop", "Stop", nativePayload("copilot", "Stop")],

@@ -7,13 +7,18 @@ const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/;
  * are judged when its own hook sends them. Cursor's are not governed.
  */
 export function isFromAnotherClient({ value }: JsonDocument): boolean {
-  return typeof value.cursor_version === "string" || (value.timestamp !== undefined && isCopilots(value));
+  return typeof value.cursor_version === "string" || isCopilots(value);
 }
 
-/** A `timestamp` is not enough, since a program that sends Claude Code's events may well add one. */
-function isCopilots(event: JsonDocument["value"]): boolean {
-  const { session_id, sessionId, cwd, permission_mode, tool_use_id, transcript_path } = event;
+/**
+ * A `timestamp` is not enough, since a program that sends Claude Code's events may well add one. With `hookyard`, the
+ * payload is a translation, which somebody sends again from its trace.
+ */
+export function isCopilots(event: JsonDocument["value"]): boolean {
+  const { timestamp, hookyard, session_id, sessionId, cwd, permission_mode, tool_use_id, transcript_path } = event;
   return (
+    timestamp !== undefined &&
+    hookyard === undefined &&
     UUID.test(String(session_id ?? sessionId)) &&
     typeof cwd === "string" &&
     permission_mode === undefined &&
