@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect } from "vitest";
-import { specific } from "./answers.ts";
+import { deny, specific } from "./answers.ts";
 import { sharedGateway, type TestTenant } from "./gateway.ts";
 import { prepareInstalled } from "./installed-device.ts";
 import { nativePayload } from "./payloads.ts";
@@ -11,6 +11,7 @@ const JUDGED_EVENTS = [
   ...["PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "UserPromptSubmit", "Stop"],
   ...["SubagentStart", "SubagentStop", "SessionStart", "PreCompact"],
 ];
+const NO_MAIL = `export default ({ tool_name }) => tool_name === "mcp__my-mail__send" ? ${JSON.stringify(deny())} : {};`;
 
 // One tenant has an http hook on each event, which the tests script in turn, and a device that judges by them too.
 export let tenant: TestTenant;
@@ -28,6 +29,8 @@ export function useBothJudges() {
       tenant.hook({ name: "deletes", handler: { type: "rule", deletes: "./kept/**", reason: "That is kept." } }),
       tenant.hook({ name: "touches", handler: { type: "rule", touches: "./secrets/**", reason: "That is secret." } }),
       tenant.hook({ name: "server", matcher: "mcp__pay-roll__.*", handler: { type: "rule", contains: "." } }),
+      tenant.hook({ name: "drops", matcher: "mcp__.*-prod__drop-.*", handler: { type: "rule", contains: "." } }),
+      tenant.hook({ name: "code", matcher: "mcp__.*__send", handler: { type: "code", source: NO_MAIL } }),
       tenant.hook({ name: "narrow", agents: ["gemini"], handler: { type: "rule", runs: "only-gemini" } }),
     ]);
     device = await prepareInstalled(tenant);

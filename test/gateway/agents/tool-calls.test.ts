@@ -262,3 +262,13 @@ it("spells an MCP tool as hooks do, and judges each reading of one that no hook 
   expect([toolsIn(unnamed), unnamed.json.permissionDecision]).toEqual([["mcp__a-b__c", "mcp__a__b-c"], "deny"]);
   expect((await tenant.trace(unnamed)).hooks.find(({ name }) => name === "PreToolUse")?.decision).toBe("block");
 });
+
+it.for([
+  ["mcp__db_prod__drop_old_table", "deny"],
+  ["mcp__my_mail__send", "deny"],
+  ["mcp__db_prod__list_tables", undefined],
+])("judges Codex's %s by the hyphens in a pattern, or in a hook's code", async ([name, decision]) => {
+  const { json, seen } = await gate("codex", codexCall(name, { a: "b" }));
+  expect(NATIVE_CALLS.codex.decisionIn(json)).toBe(decision);
+  if (!decision) expect(seen.map(({ tool_name }) => tool_name)).toEqual([name]);
+});

@@ -10,6 +10,7 @@ import {
   todoList,
   toolCall,
 } from "../translation/calls.ts";
+import type { McpNames } from "../translation/mcp-names.ts";
 import { patchCalls } from "../translation/patch.ts";
 
 const SUBAGENT: Tool = {
@@ -33,7 +34,7 @@ const PATCH_PROGRAM = /^apply_?patch$/;
 /** Codex applies such a line itself, and fires a second event for its patch. */
 const ONLY_A_PATCH = /^(?:cd [\w./-]+ && )?apply_patch <<'(\w+)'\n/;
 
-export function calls(call: NativeCall, isBeforeRun: boolean, mcpNames: ReadonlySet<string>): Calls {
+export function calls(call: NativeCall, isBeforeRun: boolean, mcpNames: McpNames): Calls {
   const command = isObject(call.input) && typeof call.input.command === "string" ? call.input.command : "";
   const patch = call.name === "apply_patch" ? patchCalls(command, call) : undefined;
   if (patch?.calls.length) {
@@ -70,11 +71,24 @@ function filesPatchedInShell(line: string, { cwd = "/", home }: NativeCall): Cal
 }
 
 /** Codex writes each hyphen in an MCP server's or tool's name as an underscore. Hooks get the spelling that they use. */
-function spellingsOf(name: string, mcpNames: ReadonlySet<string>): string[] {
+function spellingsOf(name: string, mcpNames: McpNames): string[] {
   if (!name.startsWith("mcp__")) return [name];
-  const hyphenated = [...mcpNames].filter((word) => word.includes("-"));
+  const hyphenated = [...mcpNames.words].filter((word) => word.includes("-"));
   const words = name.split("__");
   const respelled = words.map((word) => hyphenated.find((other) => other.replaceAll("-", "_") === word) ?? word);
-  const isUsedAsSent = words.some((word, index) => word !== respelled[index] && mcpNames.has(word));
-  return [respelled.join("__"), ...(isUsedAsSent ? [name] : [])];
+  const isUsedAsSent = words.some((word, index) => word !== respelled[index] && mcpNames.words.has(word));
+  const spellings = [respelled.join("__"), ...(isUsedAsSent ? [name] : [])];
+
+  const guesses = withHyphens(respelled);
+  for (const selects of mcpNames.hyphenatedMatchers) {
+    const guess = spellings.some((each) => selects(each)) ? undefined : guesses.find((each) => selects(each));
+    if (guess) spellings.push(guess);
+  }
+  return spellings;
+}
+
+/** The name with hyphens all through its server, its tool, or both. */
+function withHyphens([prefix, server = "", ...rest]: readonly string[]): string[] {
+  const both = (word: string): string[] => [word, word.replaceAll("_", "-")];
+  return both(server).flatMap((each) => both(rest.join("__")).map((tool) => `${prefix}__${each}__${tool}`));
 }

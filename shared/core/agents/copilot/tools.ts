@@ -13,6 +13,7 @@ import {
   type Tool,
   toolCall,
 } from "../translation/calls.ts";
+import type { McpNames } from "../translation/mcp-names.ts";
 import { patchCalls } from "../translation/patch.ts";
 
 const SHELL: Omit<Tool, "as"> = {
@@ -63,7 +64,7 @@ export const COPILOT_TOOLS: ReadonlyMap<string, Tool> = new Map(
 const BY_NEW_NAME = new Map([...COPILOT_TOOLS.values()].reverse().map((tool) => [tool.as, tool]));
 const BUILT_IN_SERVER = "github-mcp-server";
 
-export function calls(call: NativeCall, mcpNames: ReadonlySet<string>): Calls {
+export function calls(call: NativeCall, mcpNames: McpNames): Calls {
   const { name, input } = call;
   const tool = COPILOT_TOOLS.get(name) ?? BY_NEW_NAME.get(name);
   if (tool === EDIT || name === "apply_patch") return editCalls(call);
@@ -106,11 +107,11 @@ function diffCall({ file_path: path, diff }: Fields, call: NativeCall): Call {
  * An MCP tool comes as `SERVER-TOOL`, and either half may hold hyphens. Unless a hook names the server, each way to
  * split it is judged. The longest server comes first, since hyphens are more common there.
  */
-function readingsOf(name: string, mcpNames: ReadonlySet<string>): string[] {
+function readingsOf(name: string, mcpNames: McpNames): string[] {
   if (name.includes("/")) return [`mcp__${name.replace(/\/(?=[^/]*$)/, "__")}`];
 
   const servers = Array.from(name.matchAll(/-/g), ({ index }) => name.slice(0, index)).reverse();
-  const known = servers.filter((server) => server === BUILT_IN_SERVER || mcpNames.has(server));
+  const known = servers.filter((server) => server === BUILT_IN_SERVER || mcpNames.words.has(server));
   const readings = (known.length > 0 ? known : servers).map(
     (server) => `mcp__${server}__${name.slice(server.length + 1)}`,
   );

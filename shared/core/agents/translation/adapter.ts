@@ -9,7 +9,7 @@ import { MAX_PATH_CHARS } from "../../match/glob.ts";
 import type { Agent, AgentEvent, Part, Translation, TranslationContext } from "../agent.ts";
 import type { Call, Calls, Fields, NativeCall } from "./calls.ts";
 import type { NativeEvent } from "./events.ts";
-import { mcpNamesIn } from "./mcp-names.ts";
+import { type McpNames, mcpNamesIn } from "./mcp-names.ts";
 import { type Message, messageOf } from "./message.ts";
 import { responseOf } from "./output.ts";
 
@@ -24,8 +24,8 @@ export interface Client {
   members(native: JsonDocument, event: NativeEvent): Fields;
   /** The client's members that hooks get under other names, or have no use for. */
   leavesOut: readonly string[];
-  /** `event` has the members above. `mcpNames` are the servers and tools that hooks select. */
-  calls(call: NativeCall, event: JsonDocument, mcpNames: ReadonlySet<string>): Calls;
+  /** `event` has the members above. */
+  calls(call: NativeCall, event: JsonDocument, mcpNames: McpNames): Calls;
   /** What the model would see of a tool that has run: text, or else a `tool_response` that needs no translation. */
   output(event: JsonDocument): unknown;
   answer(message: Message, event: NativeEvent): object;
