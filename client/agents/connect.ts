@@ -8,6 +8,7 @@ import type { ReadyDevice } from "../base/device-control/start.ts";
 import { programsBeside } from "../base/node-command.ts";
 import type { Agent, Installed, InstallOptions, Link, LinkFor, LinkRequest, SenderFor } from "./agent.ts";
 import { AGENTS } from "./index.ts";
+import { endPause } from "./pause.ts";
 import { isPresent } from "./presence.ts";
 import { installProgram } from "./program.ts";
 
@@ -67,6 +68,8 @@ async function link(senderFor: SenderFor, { cloud, last, keys = [] }: LinkReques
   });
   if (cloud) return { sender, program: [] };
 
+  // A tenant hears of the whole machine's pause, so that cannot end for one agent alone.
+  if (connections().some(({ paused }) => paused)) await endPause();
   const command = process.argv[1] as string;
   const device = await setUpDevice(sender, programsBeside(command));
   return { sender, device, program: installProgram(command, device.connection) };

@@ -40,6 +40,18 @@ function filesIn(folder: string) {
 const keysIn = (home: string) =>
   filesIn(home).filter((name) => /hy_\w{28}_/.test(readFileSync(join(home, name), "latin1")));
 
+it.concurrent("ends a pause for every agent when one is installed, as the tenant is told", async ({ expect }) => {
+  const { tenant, install, run, gate } = await userWith(THREE_AGENTS);
+  await tenant.hook({ handler: NO_PUSH });
+  await install("gemini");
+  await run("pause");
+  expect(await gate("git push")).toBe("");
+
+  await install("copilot");
+  expect(await gate("git push")).toContain("No pushing.");
+  await run("uninstall");
+});
+
 describe.concurrent("install, with no name", () => {
   it("connects each agent that it finds to one device, and uninstall leaves neither a change nor a key", async () => {
     const { tenant, home, read, install, run } = await userWith(THREE_AGENTS);

@@ -1,10 +1,7 @@
 import { AGENT_TITLES } from "../../../shared/protocol/agent-names.ts";
-import type { Agent } from "../../agents/agent.ts";
 import { AGENTS } from "../../agents/index.ts";
+import { endPause, setPaused, tellTenants } from "../../agents/pause.ts";
 import { isManaged } from "../../agents/script/managed.ts";
-import { connections } from "../../base/connections.ts";
-import { reportPause } from "../../base/device-control/set-up.ts";
-import { programsBeside } from "../../base/node-command.ts";
 import { type OutputOptions, printResult } from "../../base/output.ts";
 
 export async function pause(output: OutputOptions): Promise<void> {
@@ -14,7 +11,7 @@ export async function pause(output: OutputOptions): Promise<void> {
     true,
   );
   const isRefused = managed.length > 0 && paused.length === 0;
-  if (!isRefused) await report(true);
+  if (!isRefused) await tellTenants(true);
 
   const pausedLines = [
     paused.length > 0
@@ -31,19 +28,6 @@ export async function pause(output: OutputOptions): Promise<void> {
 }
 
 export async function resume(output: OutputOptions): Promise<void> {
-  const resumed = await setPaused(AGENTS, false);
-  await report(false);
+  const resumed = await endPause();
   printResult({ resumed: resumed.map(({ name }) => name) }, output, "Resumed: events are forwarded again.");
-}
-
-/** Returns those that have forwarders on this machine. */
-async function setPaused(agents: readonly Agent[], paused: boolean): Promise<Agent[]> {
-  const setups = await Promise.all(agents.map((agent) => agent.setup()));
-  return agents.filter((_, index) => setups[index]?.setPaused(paused));
-}
-
-/** Pausing is the way out when the device is broken, so it must not fail for that. */
-async function report(paused: boolean): Promise<void> {
-  const programs = programsBeside(process.argv[1] as string);
-  await Promise.allSettled(connections().map((connection) => reportPause(connection, paused, programs)));
 }
