@@ -1,9 +1,10 @@
-import { appendFileSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { digestOf } from "../../shared/protocol/device-digest.ts";
 import { tryParseJson } from "../../shared/util/text.ts";
-import { hasCode, readFileIfPresent, writePrivateFile } from "../base/files.ts";
+import { hasCode, namesIn, readFileIfPresent, writePrivateFile } from "../base/files.ts";
+import { isAlive } from "../base/is-alive.ts";
 import { homePath } from "../base/profile.ts";
 
 // Sessions announce themselves in files that only their user can open. Unlike a socket, a file is still there for a
@@ -85,17 +86,9 @@ export function removeRecords(): void {
   rmSync(homePath("sessions"), { recursive: true, force: true });
 }
 
-export function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return hasCode(error, "EPERM");
-  }
-}
-
 function recordPaths(): string[] {
   const folder = homePath("sessions");
-  return existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name, "record.jsonl")) : [];
+  return namesIn(folder).map((name) => join(folder, name, "record.jsonl"));
 }
 
 function appendLine(path: string, part: Partial<SessionRecord>): void {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
-import { isAlive } from "../../client/agents/session-records.ts";
+import { isAlive } from "../../client/base/is-alive.ts";
 import { LISTENING_FD, serverPid, setCommand, stopRestarting, supervise } from "../../client/base/supervisor.ts";
 import { reservePort } from "../support/ports.ts";
 import { scratchDir } from "../support/scratch.ts";

@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readFileIfPresent } from "../../base/files.ts";
 import { callDevice, portHolder, ROUTES } from "../../base/front-door.ts";
-import { isAlive } from "../session-records.ts";
+import { isAlive } from "../../base/is-alive.ts";
 import { connectionOf, type Installation, installationIn, waiterFilePrefix } from "./installations.ts";
 
 const CHECK_EVERY_MS = 1000;

@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { Api } from "../api.ts";
 import type { Connection } from "../connections.ts";
-import { hasCode, readFileIfPresent, writePrivateFile } from "../files.ts";
+import { readFileIfPresent, writePrivateFile } from "../files.ts";
+import { isAlive } from "../is-alive.ts";
 import { homePath } from "../profile.ts";
 
 // A job of `hookyard run` has a folder that is laid out like a home, so the rules that guard a home's Hookyard files and
@@ -35,7 +36,7 @@ export function isJob(): boolean {
 /** Whether this is the device of a job that has ended, with no event left that the gateway would take. */
 export async function isAbandoned({ url, ingestKey }: Connection, isSpoolEmpty: boolean): Promise<boolean> {
   const pids = isJob() && readFileIfPresent(homePath(PIDS_FILE));
-  if (!pids || pids.split(" ").map(Number).some(isRunning)) return false;
+  if (!pids || pids.split(" ").map(Number).some(isAlive)) return false;
   return isSpoolEmpty || !(await new Api({ url, key: ingestKey }).whoAmI());
 }
 
@@ -46,12 +47,4 @@ export async function endJob(device?: Pick<Connection, "url" | "name" | "deviceK
   await new Api({ url: device.url, key: device.deviceKey })
     .delete("/v1/devices/:name", { param: { name: device.name }, timeoutMs: REMOVAL_TIMEOUT_MS })
     .catch(() => {});
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return !hasCode(error, "ESRCH");
-  }
 }

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, renameSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { isAlive } from "../../../client/agents/session-records.ts";
+import { isAlive } from "../../../client/base/is-alive.ts";
 import { MAX_SPARES } from "../../../client/device/spares.ts";
 import { deviceFor, ended, hooksOn, type TestDevice } from "../../support/device.ts";
 import { until } from "../../support/wait.ts";
