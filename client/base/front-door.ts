@@ -109,12 +109,6 @@ export function callDevice(door: Door, path: string, options: DoorRequest = {}):
   return send(door, path, { ...options, headers: { ...options.headers, authorization: `Bearer ${door.token}` } });
 }
 
-/** Nothing if the device is not running. */
-export async function deviceStatus(door: Door): Promise<DeviceStatus | undefined> {
-  if ((await portHolder(door)) !== "device") return undefined;
-  return JSON.parse((await callDevice(door, ROUTES.status)).body);
-}
-
 /** With an agent of its own, so that no proxy in the environment can apply. */
 async function send({ port }: Door, path: string, options: DoorRequest): Promise<DoorResponse> {
   const { body, signal = AbortSignal.timeout(CALL_TIMEOUT_MS), ...rest } = options;

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import type { Connection } from "../../client/base/connections.ts";
-import { deviceStatus } from "../../client/base/front-door.ts";
+import { callDevice, type DeviceStatus, portHolder, ROUTES } from "../../client/base/front-door.ts";
 import { serverPid } from "../../client/base/supervisor.ts";
 import { until } from "./wait.ts";
 
@@ -24,8 +24,11 @@ class SupervisedDevice {
     return pid && describe(pid, "args").includes(args) ? pid : undefined;
   }
 
-  status() {
-    return deviceStatus(this.connection);
+  /** Nothing if the device is not running. */
+  async status(): Promise<DeviceStatus | undefined> {
+    const { connection } = this;
+    if ((await portHolder(connection)) !== "device") return undefined;
+    return JSON.parse((await callDevice(connection, ROUTES.status)).body);
   }
 
   /** Its supervisor starts it again. */
