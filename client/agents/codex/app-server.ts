@@ -44,7 +44,8 @@ export async function askCodex<Result>(folder: string, use: (server: AppServer) 
 
   const child = spawn(program, ["app-server", ...OFFLINE.flatMap((name) => ["-c", `${name}=false`])], {
     cwd: folder,
-    // Codex follows the links in that variable, and not those in its default, and names each hook by the result.
+    // Codex names a hook by its file's path. It resolves symbolic links in CODEX_HOME but not in its default folder, so
+    // the variable is set only if the user sets it.
     env: { ...process.env, ...(process.env.CODEX_HOME && { CODEX_HOME: folder }) },
     timeout: TIMEOUT_MS,
   });

@@ -20,7 +20,7 @@ const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR2"] as const;
 /** How long the gateway keeps the device of a job whose machine has vanished. */
 const GRACE_SECONDS = 30 * 60;
 const DRAIN_MS = 60_000;
-/** As a shell's. */
+/** The exit codes that a shell gives in these cases. */
 const EXIT = { cannotRun: 126, notFound: 127, signalled: 128 };
 
 /** The command starts only once it is guarded, and has the standard streams to itself. */
