@@ -121,6 +121,23 @@ describe("Codex's trust", () => {
     expect(await machine.hookyard(["install", "codex"], tenant.env)).toMatchObject({ code: 0, stderr: "" });
   });
 
+  it("is given where hooks.json has a byte order mark, which comes back with uninstall", async () => {
+    const machine = new Machine();
+    const before = `\uFEFF${JSON.stringify(OWN)}`;
+    machine.write(".codex/hooks.json", before);
+    await connected("codex", machine);
+    expect(await runShell("codex", machine, "touch ran")).toContain("The rule says no");
+
+    await hookyard(machine, ["uninstall"]);
+    expect(machine.read(".codex/hooks.json")).toBe(before);
+  });
+
+  it("cannot be given where a comment voids hooks.json, so install fails and says where", async () => {
+    const machine = new Machine();
+    machine.write(".codex/hooks.json", `// mine\n${JSON.stringify(OWN)}`);
+    await expect(connected("codex", machine)).rejects.toThrow(/loads none .*hooks\.json.* line 1/);
+  });
+
   it("is no help where hooks are switched off, as doctor says", async () => {
     const { machine } = await connected("codex");
     expect(await doctor(machine)).toContain("hooks.json forwards 12 events");

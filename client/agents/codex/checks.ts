@@ -3,8 +3,7 @@ import { count } from "../../base/output.ts";
 import { type Finding, nativeHook, note, problem } from "../findings.ts";
 import { isInstalled } from "../hooks-file.ts";
 import { askCodex, type Listing } from "./app-server.ts";
-import { hooksFile, REQUIREMENTS_FILE } from "./files.ts";
-import { HOW_TO_TRUST, isOwnForwarder, isUntrusted, trust } from "./trust.ts";
+import { HOW_TO_TRUST, isOwnForwarder, isUntrusted, trust, whyUnloaded } from "./trust.ts";
 
 export async function examine(root: string, folder: string): Promise<Finding[]> {
   try {
@@ -15,16 +14,13 @@ export async function examine(root: string, folder: string): Promise<Finding[]> 
   }
 }
 
-function examineListing({ hooks, warnings, errors }: Listing, folder: string): Finding[] {
+function examineListing(listing: Listing, folder: string): Finding[] {
+  const unloaded = whyUnloaded(listing, folder);
+  if (unloaded) return [problem(unloaded.what, unloaded.fix)];
+
+  const { hooks, warnings, errors } = listing;
   const complaints = [...errors.map(({ message }) => message), ...warnings].map((text) => note(`Codex says: ${text}`));
   const forwarders = hooks.filter(({ command }) => isInstalled({ command }));
-  if (forwarders.length === 0) {
-    const fix =
-      `Look for features.hooks = false in a config.toml, allow_managed_hooks_only in ${REQUIREMENTS_FILE}, ` +
-      `or a comment, an http handler or an unknown key in ${hooksFile(folder)}.`;
-    return [problem("Codex loads none of the forwarders here.", fix), ...complaints];
-  }
-
   const { length: untrusted } = forwarders.filter(isOwnForwarder).filter(isUntrusted);
   const { length: disabled } = forwarders.filter(({ enabled }) => !enabled);
   return [

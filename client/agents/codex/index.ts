@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { CODEX_EVENTS } from "../../../shared/core/agents/codex/events.ts";
 import { type FileEdit, sharedHooksFile } from "../file-edit.ts";
+import { BOM } from "../hooks-file.ts";
 import { scriptAgent } from "../script/agent.ts";
 import type { Entry } from "../wiring.ts";
 import { hooksFile, MANAGED_FOLDER, REQUIREMENTS_FILE } from "./files.ts";
@@ -41,5 +42,14 @@ function forwardersIn(folder: string, entries: Entry[]): FileEdit {
       handler: { type: "command", command, timeout, ...(isGate && { onFailure: "block" }) },
     };
   });
-  return sharedHooksFile(hooksFile(folder), groups);
+  return withoutBom(sharedHooksFile(hooksFile(folder), groups));
+}
+
+/** Codex drops a whole file that starts with a byte order mark. */
+function withoutBom(edit: FileEdit): FileEdit {
+  return {
+    ...edit,
+    isApplied: (text) => !text.startsWith(BOM) && edit.isApplied(text),
+    apply: (text) => edit.apply(text.startsWith(BOM) ? text.slice(1) : text),
+  };
 }

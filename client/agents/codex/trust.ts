@@ -5,10 +5,11 @@ import { messageOf } from "../../../shared/protocol/errors.ts";
 import { isJob } from "../../base/device-control/job.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { findProgram } from "../../base/find-program.ts";
+import type { Problem } from "../findings.ts";
 import { forwardersIn, type HandlerEntry, isInstalled, loadSettings } from "../hooks-file.ts";
 import type { Approval } from "../wiring.ts";
-import type { ListedHook } from "./app-server.ts";
-import { configFile, hooksFile } from "./files.ts";
+import type { ListedHook, Listing } from "./app-server.ts";
+import { configFile, hooksFile, REQUIREMENTS_FILE } from "./files.ts";
 
 export const HOW_TO_TRUST = 'Run "hookyard install codex --yes", or approve them under /hooks in Codex.';
 
@@ -28,8 +29,11 @@ export const trust: Approval = {
     if (isJob() && !findProgram("codex", { cwd: process.cwd(), env: process.env })) return trustAhead(folder);
     const { askCodex } = await import("./app-server.ts");
     let isNeeded = false;
+    let unloaded: Problem | undefined;
     await askCodex(folder, async (codex) => {
-      const untrusted = (await codex.listHooks(folder)).hooks.filter(isOwnForwarder).filter(isUntrusted);
+      const listing = await codex.listHooks(folder);
+      unloaded = whyUnloaded(listing, folder);
+      const untrusted = listing.hooks.filter(isOwnForwarder).filter(isUntrusted);
       if (untrusted.length === 0) return;
       const question = `Codex runs only the hooks that you trust. Trust Hookyard's forwarders, in ${configFile(folder)}?`;
       isNeeded = true;
@@ -40,6 +44,7 @@ export const trust: Approval = {
       if (!isNeeded && trust.isGiven(folder)) return;
       throw new Error(`Codex skips the forwarders until they are trusted. ${messageOf(cause)} ${HOW_TO_TRUST}`);
     });
+    if (unloaded) throw new Error(`${unloaded.what} ${unloaded.fix}`);
   },
 
   withdraw(text, folder) {
@@ -69,6 +74,18 @@ export function moveTrust(from: string, to: string): void {
   const keyStart = (folder: string): string => JSON.stringify(realpathSync(folder) + sep).slice(0, -1);
   const moved = text.replace(STATE_TABLE, (table) => table.replace(keyStart(from), () => keyStart(to)));
   writePrivateFile(configFile(to), moved);
+}
+
+/** Nothing if Codex has loaded a forwarder. */
+export function whyUnloaded({ hooks, warnings, errors }: Listing, folder: string): Problem | undefined {
+  if (hooks.some(({ command }) => isInstalled({ command }))) return undefined;
+  const complaints = [...errors.map(({ message }) => message), ...warnings].map((text) => ` It says: ${text}.`);
+  return {
+    what: `Codex loads none of the forwarders here.${complaints.join("")}`,
+    fix:
+      `Look for a comment, an http handler or an unknown key in ${hooksFile(folder)}, features.hooks = false in a ` +
+      `config.toml, or allow_managed_hooks_only in ${REQUIREMENTS_FILE}. Then run: hookyard install codex`,
+  };
 }
 
 export function isOwnForwarder({ command, isManaged }: ListedHook): boolean {
