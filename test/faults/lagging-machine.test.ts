@@ -34,3 +34,16 @@ it.concurrent("alerts on a machine with an agent that is not connected", { timeo
   context.expect(message).toMatch(/not guarded: .*Copilot CLI/);
   context.expect(message).not.toContain("Claude Code");
 });
+
+it.concurrent.for(["// mine\n{}", '{"disableAllHooks": true}'])(
+  "alerts on a machine whose Claude Code runs no forwarder, with the settings %j",
+  { timeout: 120_000 },
+  async (settings, context) => {
+    const tenant = await gateway.tenant();
+    const { heard } = await pager(tenant);
+    const home = scratchDir({ ".claude/settings.json": settings });
+    context.onTestFinished(() => deviceIn(home).stop());
+    await tenant.cli(["install", "claude-code"], { home });
+    context.expect((await heard("device_failing")).message).toContain("not guarded: Claude Code");
+  },
+);

@@ -4,9 +4,11 @@ import { dirname, join } from "node:path";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
 import { planForwarding } from "../../../shared/core/formats/claude-code/forwarding-plan.ts";
 import { HEADER } from "../../../shared/protocol/headers.ts";
+import { tryParseJson } from "../../../shared/util/text.ts";
 import type { ConnectionRef } from "../../base/connections.ts";
 import type { Agent } from "../agent.ts";
 import { hooksOf, ownFile } from "../file-edit.ts";
+import { readSettingsText } from "../hooks-file.ts";
 import type { Wiring } from "../wiring.ts";
 import { ANNOUNCING_EVENTS } from "./announce.ts";
 import { holdsForwarders } from "./forwarder-entries.ts";
@@ -51,8 +53,8 @@ export const claudeCode: Agent = {
   },
   hasChoiceOfFile: true,
   wiring,
-  uses,
-  reaches: uses,
+  uses: (connection) => filesCalling(connection).length > 0,
+  reaches: (connection) => filesCalling(connection).some(runsItsHooks),
   applyPlan,
 
   async setup() {
@@ -67,6 +69,12 @@ function linkState(_: string, folder: string): void {
   if (!process.env.CLAUDE_CONFIG_DIR && existsSync(users) && !existsSync(own)) symlinkSync(users, own);
 }
 
-function uses(connection: ConnectionRef): boolean {
-  return installationsOf(connection).some((each) => callsDevice(each) && holdsForwarders(each));
+function filesCalling(connection: ConnectionRef): string[] {
+  return installationsOf(connection).flatMap((each) => (callsDevice(each) && holdsForwarders(each) ? each.file : []));
+}
+
+/** The client skips a file that is not plain JSON, as one with a comment is not. */
+function runsItsHooks(file: string): boolean {
+  const settings = tryParseJson(readSettingsText(file) ?? "");
+  return settings !== undefined && Object(settings).disableAllHooks !== true;
 }
