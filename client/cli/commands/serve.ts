@@ -134,14 +134,14 @@ async function createTenant(operator: Api, keyFile: string): Promise<string> {
 
 function firstSteps(): string[] {
   // The package's root is the folder above the built CLI.
-  const examples = fileURLToPath(new URL("../examples/policy", import.meta.url));
-  const nearby = relative(process.cwd(), examples);
-  const example = (name: string): string => quote(join(nearby.startsWith("..") ? examples : nearby, name));
+  const root = fileURLToPath(new URL("..", import.meta.url));
+  // The other terminal can be expected in this folder only if it is the checkout.
+  const example = quote(join(relative(process.cwd(), root) && root, "examples/policy/force-push.json"));
 
   return [
     "",
     "To see a first denial, run these in another terminal:",
     `  ${HOOKYARD} packs add starter`,
-    `  ${HOOKYARD} send ${example("force-push.json")}`,
+    `  ${HOOKYARD} send ${example}`,
   ];
 }

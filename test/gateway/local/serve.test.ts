@@ -41,7 +41,8 @@ describe("a first serve", () => {
   beforeAll(async () => {
     const home = scratchDir();
     const dataDir = join(home, "new", "data");
-    gateway = await startServe({ home, dataDir, env: { HOOKYARD_OPERATOR_TOKEN: undefined } });
+    // The other commands run in another folder, as they would in another terminal.
+    gateway = await startServe({ home, dataDir, cwd: "/", env: { HOOKYARD_OPERATOR_TOKEN: undefined } });
   });
   afterAll(() => gateway.stop());
 
