@@ -108,7 +108,7 @@ it.each(formatsOf("home"))("opens a team's data and a machine's home of format %
   await tenant.api.post(`${feed}/resume`);
   await expect.poll(() => receiver.requests.flatMap(eventsIn).map((event) => event.payload.n)).toEqual([0, 1, 2, 3]);
   expect(receiver.requests[0].json.length).toBeGreaterThan(1);
-  for (const id of team.spooledTraces) expect(await tenant.trace(id)).toMatchObject({ sender: "laptop" });
+  await expect.poll(() => tenant.api.list("/v1/traces?event=Notification&sender=laptop")).toHaveLength(4);
 
   // A newcomer can only get the published files from the gateway.
   await expect(joinTeam(gateway, team.spentInvite)).rejects.toThrow(/used/);
