@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { launchBrowser, openTab, signIn } from "../../browser/support/console.ts";
 import { denying, policyFolder, publisherOf } from "../../support/policy-folder.ts";
 import { scratchDir } from "../../support/scratch.ts";
+import { until } from "../../support/wait.ts";
 import { repeat } from "../load.ts";
 import type { Contender, Scenario } from "../scenario.ts";
 
@@ -68,13 +69,17 @@ export default {
 
     const read = (path: string): Contender => ({
       pids,
-      run: (durationMs) =>
-        repeat(durationMs, async () => {
+      async run(durationMs) {
+        // A machine has a change a moment before the gateway has read its report of that.
+        const allCovered = async () => (await tenant.api.get("/v1/coverage")).counts.covered === MACHINES;
+        await until(allCovered, "every machine to be covered");
+        return repeat(durationMs, async () => {
           const { data } = await tenant.api.get(path);
-          const covered = data.filter(({ coverage, lastEvent }) => coverage === "covered" && lastEvent);
-          if (covered.length !== 100)
-            throw new Error(`${path} starts with ${JSON.stringify(data[0])}. ${fleet.program.stderr}`);
-        }),
+          const other = data.find(({ coverage, lastEvent }) => coverage !== "covered" || !lastEvent);
+          if (other || data.length !== 100)
+            throw new Error(`${path} has ${data.length} rows, with ${JSON.stringify(other)}. ${fleet.program.stderr}`);
+        });
+      },
     });
 
     return {
