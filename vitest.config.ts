@@ -22,7 +22,7 @@ function built(name: string, testTimeout: number): TestProjectInlineConfiguratio
 export default defineConfig({
   test: {
     // Most tests wait on other processes, so even a small machine gains from running a few files at once.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts", ENGINE_TESTS], testTimeout: 180_000 } },
       {
