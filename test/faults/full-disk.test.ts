@@ -1,3 +1,4 @@
+import { statfsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { deny, denyIf } from "../support/answers.ts";
@@ -147,6 +148,8 @@ it("runs command and prompt guards on a full disk, and keeps the count of the ga
   // Long enough for idle objects to close their files.
   await sleep(15_000);
   disk.fill();
+  // No object can open its files until the launcher's next look at the disk, a tenth of a second at most.
+  await until(() => statfsSync(disk.outside).bavail > 0, "the launcher to free some of its reserve");
   for (const n of upTo(10)) await expectDenials(`session ${n}`);
 
   await gateway.restart();
