@@ -18,11 +18,21 @@ export function ownerSocketPath(tenantId: string, name: string): string {
 export function serveOwnerHooks(path: string, run: CallsOptions["run"]): () => void {
   const accepted = new Map<Socket, Calls>();
   const server = createServer((socket) => {
-    const send = exchangeFrames(socket, GatewayFrameSchema, (frame) => calls.receive(frame));
+    // A background command outlasts the installed device that called it, so its result may be what comes last.
+    const forgetIfDone = (): void => {
+      if (socket.destroyed && calls.size === 0) accepted.delete(socket);
+    };
+    const write = exchangeFrames(socket, GatewayFrameSchema, (frame) => calls.receive(frame));
+    const send = (frame: object): void => {
+      write(frame);
+      forgetIfDone();
+    };
     const calls = new Calls({ run, send, gatewayNowMs: Date.now });
     accepted.set(socket, calls);
-    // A background command outlasts the installed device that called it.
-    socket.on("close", () => calls.cancelAwaited());
+    socket.on("close", () => {
+      calls.cancelAwaited();
+      forgetIfDone();
+    });
   });
   // Where there can be no socket, the calls come through the gateway.
   listenOnSocket(server, path).catch(() => {});
