@@ -1,6 +1,5 @@
 import type { JSONPath } from "jsonc-parser";
-import { FORWARDER_MARK } from "../../shared/core/formats/claude-code/forwarder.ts";
-import { HEADER } from "../../shared/protocol/headers.ts";
+import { isInstalled } from "../../shared/core/formats/claude-code/forwarder.ts";
 import { readJsoncFile } from "../../shared/util/json/jsonc.ts";
 import { isObject } from "../../shared/util/json/raw.ts";
 import { hasCode, readFileIfPresent } from "../base/files.ts";
@@ -61,11 +60,6 @@ export function handlersIn({ hooks }: Settings): HandlerEntry[] {
       ),
     ),
   );
-}
-
-/** Whether `install` wrote this handler. One that somebody wrote by hand is theirs to keep. */
-export function isInstalled({ headers, command, args }: Handler): boolean {
-  return Object.hasOwn(Object(headers), HEADER.forwarders) || String([command, args]).includes(FORWARDER_MARK);
 }
 
 export function forwardersIn(settings: Settings): HandlerEntry[] {

@@ -69,7 +69,7 @@ export function loadOwnerHooks(sources: readonly SettingsSource[]): OwnerSetting
   return settings;
 }
 
-/** One warning for each message. An installed file has a forwarder on every event, and each is left out. */
+/** One warning for each message, since a file may repeat a handler on every event. */
 function folded(warnings: readonly Finding[]): Finding[] {
   const byMessage = new Map<string, { path: string; more: number }>();
   for (const { path, message } of warnings) {

@@ -52,6 +52,20 @@ it.concurrent("ends a pause for every agent when one is installed, as the tenant
   await run("uninstall");
 });
 
+it.concurrent("imports an agent's own hooks from beside its forwarders, with no warning", async ({ expect }) => {
+  const own = { hooks: { Stop: [{ hooks: [{ type: "command", command: "true" }] }] } };
+  const files = [".claude/settings.json", ".codex/hooks.json"];
+  const { tenant, home, read, install, run } = await userWith(Object.fromEntries(files.map((file) => [file, own])));
+  await install();
+
+  for (const file of files) {
+    expect(read(file)).toContain("hookyard-forwarder");
+    const { stdout } = await tenant.cli(["import", file, "--dry-run", "--json"], { home });
+    expect.soft(JSON.parse(stdout)).toMatchObject({ added: [{ name: "Stop: true" }], warnings: [] });
+  }
+  await run("uninstall");
+});
+
 describe.concurrent("install, with no name", () => {
   it("connects each agent that it finds to one device, and uninstall leaves neither a change nor a key", async () => {
     const { tenant, home, read, install, run } = await userWith(THREE_AGENTS);

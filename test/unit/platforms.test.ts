@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { optionsInLine } from "../../client/agents/claude-code/command-line.ts";
 import { additionsOf } from "../../client/agents/claude-code/forwarder-entries.ts";
-import { isInstalled } from "../../client/agents/hooks-file.ts";
 import { findProgram } from "../../client/base/find-program.ts";
 import { launchOf } from "../../client/device/launch.ts";
+import { isInstalled } from "../../shared/core/formats/claude-code/forwarder.ts";
 
 const command = (text: string, more = {}) => ({ type: "command" as const, command: text, ...more });
 

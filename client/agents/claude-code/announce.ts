@@ -1,10 +1,11 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
+import { isInstalled } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { HEADER } from "../../../shared/protocol/headers.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { THIS_SYSTEM } from "../../base/find-program.ts";
 import { asHeader } from "../../base/front-door.ts";
-import { BOM, handlersIn, isInstalled, loadSettings } from "../hooks-file.ts";
+import { BOM, handlersIn, loadSettings } from "../hooks-file.ts";
 import { addDirectory, readRecord, type SessionRecord, sessionFile, writeRecord } from "../session-records.ts";
 import { optionsInLine, optionsInWords, type SettingsOptions } from "./command-line.ts";
 import { installedPlugins, pluginHooksFile } from "./plugins.ts";

@@ -1,12 +1,13 @@
 import { duplicateKey } from "../../../shared/core/formats/claude-code/duplicate-key.ts";
 import { CLAUDE_CODE_EVENTS } from "../../../shared/core/formats/claude-code/events.ts";
+import { isInstalled } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { jsonPath } from "../../../shared/protocol/errors.ts";
 import { eventText } from "../../../shared/protocol/feed.ts";
 import { isAsync, usesPluginRoot } from "../../../shared/protocol/handler.ts";
 import type { HookDefinition } from "../../../shared/protocol/hook.ts";
 import { Lru } from "../../../shared/util/lru.ts";
 import { stampOf } from "../../base/file-watch.ts";
-import { handlersIn, isInstalled, loadSettings, type Settings } from "../hooks-file.ts";
+import { handlersIn, loadSettings, type Settings } from "../hooks-file.ts";
 import type { SessionRecord } from "../session-records.ts";
 import { identityOf, readHookFile } from "./hook-files.ts";
 import { deliveredPolicies } from "./managed-policy.ts";

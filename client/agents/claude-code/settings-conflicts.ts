@@ -1,6 +1,7 @@
+import { isInstalled } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { urlIsAllowed } from "../../../shared/core/network/url-patterns.ts";
 import type { Problem } from "../findings.ts";
-import { forwardersIn, handlersIn, isInstalled, loadSettings, type Settings } from "../hooks-file.ts";
+import { forwardersIn, handlersIn, loadSettings, type Settings } from "../hooks-file.ts";
 import { additionsOf, eventPath } from "./forwarder-entries.ts";
 import { callsDevice, type Installation } from "./installations.ts";
 import { isManaged } from "./settings.ts";

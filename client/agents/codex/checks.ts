@@ -1,7 +1,7 @@
+import { isInstalled } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { count } from "../../base/output.ts";
 import { type Finding, nativeHook, note, problem } from "../findings.ts";
-import { isInstalled } from "../hooks-file.ts";
 import { askCodex, type Listing } from "./app-server.ts";
 import { HOW_TO_TRUST, isOwnForwarder, isUntrusted, trust, whyUnloaded } from "./trust.ts";
 

@@ -1,12 +1,13 @@
 import { realpathSync } from "node:fs";
 import { sep } from "node:path";
+import { isInstalled } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { isJob } from "../../base/device-control/job.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
 import { findProgram } from "../../base/find-program.ts";
 import type { Problem } from "../findings.ts";
-import { forwardersIn, type HandlerEntry, isInstalled, loadSettings } from "../hooks-file.ts";
+import { forwardersIn, type HandlerEntry, loadSettings } from "../hooks-file.ts";
 import type { Approval } from "../wiring.ts";
 import type { ListedHook, Listing } from "./app-server.ts";
 import { configFile, hooksFile, REQUIREMENTS_FILE } from "./files.ts";

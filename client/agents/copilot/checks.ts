@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isInstalled } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { namesIn } from "../../base/files.ts";
 import { type Finding, nativeHook, problem } from "../findings.ts";
-import { isInstalled, loadSettings } from "../hooks-file.ts";
+import { loadSettings } from "../hooks-file.ts";
 import { POLICY_FILE } from "./files.ts";
 
 /** Copilot reads a trusted project's Claude Code settings as well as its own. */

@@ -1,6 +1,7 @@
 import { join, sep } from "node:path";
+import { isInstalled } from "../../../shared/core/formats/claude-code/forwarder.ts";
 import { type Finding, nativeHook, note, problem } from "../findings.ts";
-import { forwardersIn, handlersIn, isInstalled, loadSettings } from "../hooks-file.ts";
+import { forwardersIn, handlersIn, loadSettings } from "../hooks-file.ts";
 import { EXTENSION, extensionHooksFile, MANAGED_FOLDER, settingsFile } from "./files.ts";
 
 export async function examine(root: string, folder: string): Promise<Finding[]> {

@@ -293,8 +293,8 @@ describe.concurrent("the owner's settings", () => {
   });
 
   it("says nothing twice, and keeps its registration, when a change touches no hook", async (context) => {
-    const forwarders = ["a", "b", "c"].map((mark) => `node hookyard-forwarder.js ${mark}`);
-    const hooks = hooksOn("Stop", "true", ...forwarders);
+    const byHand = { type: "http", url: "http://127.0.0.1:8787/v1/events/claude-code/Stop" };
+    const hooks = hooksOn("Stop", "true", byHand, byHand, byHand, "node hookyard-forwarder.js Stop");
     const { device } = await deviceFor(context, { hooks });
 
     writeFileSync(device.settingsFile, JSON.stringify({ hooks: { ...hooks, Stopp: [] }, model: "other" }));

@@ -6,10 +6,16 @@ export const FORWARDER_MARK = "hookyard-forwarder";
 
 const EVENT_URL = /\/v1\/events\/claude-code\/\w+(\?|$)/;
 
-/** Whether a handler, parsed or straight from a settings file, only passes events on to Hookyard. */
-export function isForwarder(handler: unknown): boolean {
-  const { url, command, args } = Object(handler);
-  return typeof url === "string" ? EVENT_URL.test(url) : String([command, args]).includes(FORWARDER_MARK);
+/** Whether `install` wrote this handler. One that somebody wrote by hand is theirs to keep. */
+export function isInstalled(handler: unknown): boolean {
+  const { headers, command, args } = Object(handler);
+  return Object.hasOwn(Object(headers), HEADER.forwarders) || String([command, args]).includes(FORWARDER_MARK);
+}
+
+/** Whether a handler, straight from a settings file, posts its events to a gateway's own route. */
+export function postsToGateway(handler: unknown): boolean {
+  const { url } = Object(handler);
+  return typeof url === "string" && EVENT_URL.test(url);
 }
 
 /** For a repository's forwarders, which nothing rewrites. */

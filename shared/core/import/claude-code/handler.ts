@@ -6,7 +6,7 @@ import { MAX_HOOK_TIMEOUT_MS } from "../../../protocol/limits.ts";
 import { isObject } from "../../../util/json/raw.ts";
 import { clip } from "../../../util/text.ts";
 import type { ClaudeCodeRow } from "../../formats/claude-code/events.ts";
-import { isForwarder } from "../../formats/claude-code/forwarder.ts";
+import { isInstalled, postsToGateway } from "../../formats/claude-code/forwarder.ts";
 import { checkHook } from "../../policy/hooks.ts";
 import type { Entry } from "./entry.ts";
 import { probableMistakes } from "./mistakes.ts";
@@ -35,10 +35,12 @@ const MAX_STATUS_MESSAGE_CHARS = 500;
 const MAX_TIMEOUT_SECONDS = MAX_HOOK_TIMEOUT_MS / 1000;
 const SUSPECT_TIMEOUT_SECONDS = 1000;
 
-/** Returns nothing for a handler that has a fault, or that Claude Code would never run. */
+/** Returns nothing for a handler that has a fault, that Claude Code would never run, or that is a forwarder. */
 export function readHandler(written: unknown, place: Place, report: Report): Entry | undefined {
   const { row, path } = place;
-  if (isForwarder(written)) {
+  // Every connected agent's file has these, and there is nothing to mend.
+  if (isInstalled(written)) return undefined;
+  if (postsToGateway(written)) {
     report.warn(path, "Skipped. This handler forwards events to a gateway, and as a hook it would loop.");
     return undefined;
   }
