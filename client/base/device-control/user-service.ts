@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { digestOf } from "../../../shared/protocol/device-digest.ts";
 import { connections } from "../connections.ts";
-import { removeUserFile, writePrivateFile, writeUserFile } from "../files.ts";
+import { readFileIfPresent, removeUserFile, writePrivateFile, writeUserFile } from "../files.ts";
 import { nodeCommand } from "../node-command.ts";
 import { homePath } from "../profile.ts";
 import { quote } from "../quote.ts";
@@ -17,6 +17,7 @@ import { deviceEnvironment } from "./start.ts";
 const MANAGERS: Partial<Record<NodeJS.Platform, ServiceManager>> = { linux: systemd, darwin: launchd };
 /** The manual calls the service of a gateway `hookyard`, and one machine may have both. */
 const NAME = "hookyard-device";
+const SCRIPT = "hookyard-service.sh";
 const WATCH_SECONDS = 10;
 const CALL_TIMEOUT_MS = 20_000;
 const FALLBACK = "The device starts with each session instead.";
@@ -28,6 +29,15 @@ export function installService(hookyardCommand: string): { file?: string; warnin
 
   const name = serviceName();
   const file = manager.file(name);
+  // Users give this name to a service of their own for `hookyard device`, whose hooks would go offline.
+  if (readFileIfPresent(file)?.includes(SCRIPT) === false) {
+    return {
+      warnings: [
+        `${file} is a service of your own, and was left alone. ${FALLBACK} Rename it and join again to have both.`,
+      ],
+    };
+  }
+
   writePrivateFile(scriptPath(), script(hookyardCommand));
   writeUserFile(file, manager.text(name, scriptPath()), 0o644);
   const fault = call(manager, manager.start(name));
@@ -62,7 +72,7 @@ done
 }
 
 function scriptPath(): string {
-  return resolve(homePath("hookyard-service.sh"));
+  return resolve(homePath(SCRIPT));
 }
 
 /** Each of a user's Hookyard homes has its own. */

@@ -107,6 +107,20 @@ describe.concurrent("join", () => {
 });
 
 describe.concurrent.runIf(process.platform === "linux")("the service", () => {
+  it("leaves alone a user's own service of the same name", async ({ onTestFinished }) => {
+    const { tenant, token } = await team();
+    const unit = ".config/systemd/user/hookyard-device.service";
+    const text = "[Service]\nExecStart=/usr/local/bin/hookyard device\n";
+    const home = newHome({ [unit]: text });
+    const options = { home, env: standInManager().env };
+
+    const joined = await runCli(["join", tenant.url, token, "--yes"], options);
+    onTestFinished(() => devicesIn(home).forEach((device) => void device.stop()));
+    expect(joined).toMatchObject({ code: 0, stderr: expect.stringContaining("a service of your own") });
+    expect((await runCli(["uninstall"], options)).code).toBe(0);
+    expect(readFileSync(join(home, unit), "utf8")).toBe(text);
+  });
+
   it("starts the device as it would at login, and goes with uninstall", async ({ onTestFinished }) => {
     const { tenant, token } = await team();
     const manager = standInManager();
