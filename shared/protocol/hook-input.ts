@@ -15,7 +15,12 @@ import { MAX_HOOK_TIMEOUT_MS } from "./limits.ts";
 import { RuleHandlerSchema } from "./rule.ts";
 
 /** A settings file writes these inside the handler, so the API takes them there too and moves them up. */
-const LiftedSchema = HookDefinitionSchema.pick({ if: true, once: true, onFailure: true, statusMessage: true }).extend({
+export const LiftedSchema = HookDefinitionSchema.pick({
+  if: true,
+  once: true,
+  onFailure: true,
+  statusMessage: true,
+}).extend({
   timeout: z
     .number()
     .positive()

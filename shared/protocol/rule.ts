@@ -45,7 +45,7 @@ export const RuleHandlerSchema = z.strictObject({
     .optional()
     .describe(
       "The default is `deny`. An event that cannot `ask` is blocked. `redact` masks what `contains` and " +
-        "`detects` find, on PostToolUse, `post_tool_call` and `post_query`.",
+        "`detects` find, on PostToolUse, `on_user_message`, `post_tool_call` and `post_query`.",
     ),
   reason: z.string().min(1).max(2000).optional().describe("What the agent is told. Say what to do instead."),
 });
