@@ -51,7 +51,7 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, sourceOf) => {
       readdirSync(installed)
         .filter((file) => !/README|node_modules/.test(file))
         .sort(),
-    ).toEqual(["LICENSE", "dist", "docs", "examples", "package.json"]);
+    ).toEqual(["CHANGELOG.md", "LICENSE", "dist", "docs", "examples", "package.json"]);
     expect(existsSync(join(installed, "dist/THIRD-PARTY-NOTICES.txt"))).toBe(true);
     expect(existsSync(join(project, "node_modules/wrangler"))).toBe(false);
   });
