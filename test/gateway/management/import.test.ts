@@ -46,6 +46,17 @@ describe.concurrent("import", () => {
     expect((await importInto(tenant, fileOf(command("true")))).json.warnings).toEqual([]);
   });
 
+  it("says how to avoid that for a plugin that has only a signed http hook", async () => {
+    const tenant = await sharedGateway().tenant();
+    const cwd = scratchDir({
+      ".claude-plugin/plugin.json": { name: "audit" },
+      "hooks/hooks.json": fileOf({ type: "http", url: "https://audit.example/", secret: "s3cret" }),
+    });
+
+    const { stdout } = await tenant.cli(["import", "hooks/hooks.json"], { cwd });
+    expect(stdout).toMatch(/secret.*runs twice.*disable the plugin/);
+  });
+
   it("previews the changes, then makes them where the hooks stand", async () => {
     const tenant = await sharedGateway().tenant();
     await importInto(tenant, fileOf(command("one"), command("two"), command("three")));

@@ -85,7 +85,7 @@ export function applyImport(
   const doubled = doubleFinder(config.hooks.filter((hook) => !isFromSource(hook, source)));
   const warnings = [
     ...file.warnings,
-    ...pluginWarning(file),
+    ...pluginWarning(file, query),
     ...(earlier && after.length > 0 ? policyWeakenings(earlier, file.policy) : []),
     ...entries.flatMap((entry) => [
       ...warningsOf(entry, config),
@@ -185,11 +185,16 @@ function warningsOf({ path, written, stored, next }: Entry, config: TenantConfig
   ].map((message) => ({ path, message }));
 }
 
-/** A device cannot always tell which plugins a session has loaded, and skipping a hook on a guess could open a gate. */
-function pluginWarning({ hooks }: SettingsFile): Finding[] {
+/**
+ * A device cannot always tell which plugins a session has loaded, and skipping a hook on a guess could open a gate. Nor
+ * can the client's copy stand in for a feed or a signed hook, since it neither retries nor signs.
+ */
+function pluginWarning({ hooks, userConfig }: SettingsFile, query: ImportQuery): Finding[] {
+  const hasManifest = (query.userConfig ?? userConfig) !== undefined;
   const message =
-    "These are a plugin's hooks. Where Claude Code has that plugin too, a device skips their commands if it is sure of that. Any other runs twice: there and through Hookyard.";
-  return hooks.some(({ definition }) => usesPluginRoot(definition.handler)) ? [{ path: "hooks", message }] : [];
+    "These are a plugin's hooks. Where Claude Code has that plugin too, a device skips those that it is sure the client runs. A feed, an http hook with a secret or headers, and any in doubt runs twice: there and through Hookyard. To avoid that, disable the plugin in Claude Code.";
+  const isPlugins = hooks.some(({ definition }) => hasManifest || usesPluginRoot(definition.handler));
+  return isPlugins ? [{ path: "hooks", message }] : [];
 }
 
 /** Warns of a hook that the tenant has already, from elsewhere. Sources add together, so it would run twice. */
