@@ -62,6 +62,7 @@ export class DataDir {
 
   /** An empty folder that only this user can open, whose path leaves room for a socket's short name. */
   socketsDir(): string {
+    this.#removeSockets();
     const inside = join(this.path, "sockets");
     // A gateway that was killed leaves its sockets behind. Anything else of that name is the user's.
     if (holdsOnlySockets(inside)) rmSync(inside, { recursive: true });
@@ -72,8 +73,12 @@ export class DataDir {
   }
 
   release(): void {
-    if (this.#socketsDir) rmSync(this.#socketsDir, { recursive: true, force: true });
+    this.#removeSockets();
     this.lock.close();
+  }
+
+  #removeSockets(): void {
+    if (this.#socketsDir) rmSync(this.#socketsDir, { recursive: true, force: true });
   }
 
   #secret(name: string): string {

@@ -7,7 +7,7 @@ import { removeEmptyObjects } from "./empty-objects.ts";
 import { BUILT_WORKERS_DIR, moduleTypeOf, readManifest, type Vars, type WorkerManifest } from "./manifest.ts";
 import { type Outbound, openOutbound } from "./outbound.ts";
 import { reencryptTenants } from "./reencrypt.ts";
-import { keepReserve } from "./reserve.ts";
+import { keepReserve, type Reserve } from "./reserve.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
 import { type GatewaySecrets, newSecret, secretsOf } from "./secrets.ts";
 import { splitProcesses } from "./split-processes.ts";
@@ -61,9 +61,9 @@ async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
   for (const range of options.allowNetwork ?? []) checkRange(range);
   const outbound = await openOutbound();
   const data = await DataDir.open(options.dataDir);
-  let leaveReserve: (() => void) | undefined;
+  let reserve: Reserve | undefined;
   const release = (): void => {
-    leaveReserve?.();
+    reserve?.leave();
     outbound.close();
     data.release();
   };
@@ -71,7 +71,7 @@ async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
   try {
     if (options.rotateKey) data.replaceEncryptionKey();
     const keys = { encryptionKey: data.encryptionKey(), retiredKeys: data.retiredKeys() };
-    leaveReserve = keepReserve(data.objects, options.log);
+    reserve = keepReserve(data.objects, options.log);
     const operatorToken = options.operatorToken ?? data.operatorToken();
     mergeWriteAheadLogs(data.objects, options.log);
     removeEmptyObjects(data.objects);
@@ -81,14 +81,12 @@ async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
     const workers = workerOptions({ ...options, host, port, vars }, { ...keys, operatorToken }, outbound, data);
     const { oneProcess = process.platform === "win32" } = options;
     const plan = { workers, listeners: [{ worker: ROUTER, address: `${bracketed(host)}:${port}` }] };
-    const processes = oneProcess ? [plan] : splitProcesses(plan, data.socketsDir());
-    const runtime = await startRuntime({
-      ...options,
-      processes,
-      host: dialable(host),
-      objectsDir: data.objects,
-      drainPath,
-    });
+    const start = (): Promise<Runtime> => {
+      const processes = oneProcess ? [plan] : splitProcesses(plan, data.socketsDir());
+      return startRuntime({ ...options, processes, host: dialable(host), objectsDir: data.objects, drainPath });
+    };
+    // workerd ends if the disk fills just before it opens its files, and by now the reserve has made room.
+    const runtime = await start().catch((error) => (reserve?.isInUse() ? start() : Promise.reject(error)));
 
     let stopped: Promise<void> | undefined;
     const stop = (): Promise<void> => (stopped ??= runtime.stop().finally(release));

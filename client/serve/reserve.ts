@@ -15,8 +15,14 @@ const SHORT =
   "The disk is full. Verdicts go on, but feeds' events are refused and traces are lost until there is room.";
 const WHOLE = "The disk has room again.";
 
-/** Keeps the reserve in this folder until the returned function is called. */
-export function keepReserve(dir: string, log: (line: string) => void): () => void {
+export interface Reserve {
+  /** Checks the disk at once, and says whether some of the reserve has been freed. */
+  isInUse(): boolean;
+  leave(): void;
+}
+
+/** Keeps the reserve in this folder until it is left. */
+export function keepReserve(dir: string, log: (line: string) => void): Reserve {
   const file = join(dir, RESERVE_FILE);
   let state = WHOLE;
   const check = (): void => {
@@ -31,7 +37,13 @@ export function keepReserve(dir: string, log: (line: string) => void): () => voi
 
   check();
   const timer = setInterval(check, CHECK_EVERY_MS).unref();
-  return () => clearInterval(timer);
+  return {
+    isInUse(): boolean {
+      check();
+      return state === SHORT;
+    },
+    leave: () => clearInterval(timer),
+  };
 }
 
 /** Makes the file as large as the disk allows, and returns its size. */

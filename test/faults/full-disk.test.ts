@@ -1,4 +1,5 @@
-import { statfsSync } from "node:fs";
+import { chmodSync, statfsSync } from "node:fs";
+import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { deny, denyIf } from "../support/answers.ts";
@@ -8,6 +9,7 @@ import { isRunning, startServe } from "../support/gateway.ts";
 import { judgedTenant } from "../support/judged-tenant.ts";
 import { bash } from "../support/payloads.ts";
 import { reply, startReceiver } from "../support/receiver.ts";
+import { scratchDir } from "../support/scratch.ts";
 import { smallDisk } from "../support/small-disk.ts";
 import { until } from "../support/wait.ts";
 
@@ -122,6 +124,27 @@ it("judges the events of a tenant that had sent none since the gateway started",
   await disk.keepFull(USES_UP_RESERVE_MS);
   expect((await tenant.send("PreToolUse", bash("echo danger"))).json).toEqual(deny());
   expect((await tenant.send("PreToolUse", bash("ls"))).text).toBe("");
+});
+
+it("starts although the disk fills just as the runtime opens its files", async () => {
+  const disk = await smallDisk(64);
+  onTestFinished(disk.remove);
+  // That moment is too short to hit, so the first process fills the disk and ends as workerd then does.
+  const bin = scratchDir({
+    workerd: `#!/bin/sh
+if mkdir "$0.ran" 2>/dev/null; then cat /dev/zero >'${disk.dir}/filler' 2>/dev/null; exit 1; fi
+exec '${createRequire(import.meta.url)("workerd").default}' "$@"`,
+  });
+  chmodSync(`${bin}/workerd`, 0o755);
+  const place = { dataDir: `${disk.dir}/data`, under: disk.under };
+  const first = await startServe(place);
+  const { id, adminKey } = await first.tenant();
+  await first.stop();
+
+  const gateway = await startServe({ ...place, env: { MINIFLARE_WORKERD_PATH: `${bin}/workerd` } });
+  onTestFinished(gateway.stop);
+  expect(gateway.program.stderr).toContain("The disk is full.");
+  expect((await gateway.request("GET", "/v1/whoami", undefined, { key: adminKey })).json.tenant).toMatchObject({ id });
 });
 
 it("runs command and prompt guards on a full disk, and keeps the count of the gap over a restart", async () => {
