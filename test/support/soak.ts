@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect } from "vitest";
+import { byDeadline, TIMED_OUT } from "../../shared/util/deadline.ts";
 import { memoryMbOf, openFilesOf } from "./process.ts";
 
 export const DURATION_MS = Number(process.env.FAULTS_SECONDS ?? 600) * 1000;
@@ -22,6 +23,13 @@ export function dice(stream = 0) {
     /** The time between two faults, and the time that one lasts. */
     breathe: () => sleep(Math.min(DURATION_MS / 12, 15_000) * (0.5 + random())),
   };
+}
+
+/** Gives an end to a wait that has none, such as one for a process. `what` completes "Gave up waiting for ...". */
+export async function within<T>(what: string, work: Promise<T>, timeoutMs = 90_000) {
+  const result = await byDeadline(work, Date.now() + timeoutMs);
+  if (result === TIMED_OUT) throw new Error(`Gave up waiting for ${what}`);
+  return result;
 }
 
 /** Every step runs at least once, however slow the machine is. */

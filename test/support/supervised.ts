@@ -40,17 +40,23 @@ class SupervisedDevice {
 
   /** The device goes on, with nothing to start it again. */
   async killSupervisor() {
-    const pid = await until(() => this.pid, "the device to run");
-    process.kill(Number(describe(pid, "pgid")), "SIGKILL");
+    process.kill(await this.#group(), "SIGKILL");
   }
 
   /** The two are a process group of their own. */
   async killWithSupervisor() {
-    const pid = await until(() => this.pid, "the device to run");
-    process.kill(-Number(describe(pid, "pgid")), "SIGKILL");
+    process.kill(-(await this.#group()), "SIGKILL");
     await until(() => this.pid === undefined, "the device to end");
     // A process loses its name before it closes its sockets.
     await until(() => isClosed(this.connection.port), "the device's port to close");
+  }
+
+  /** Never 0, which a device that has just ended would give, and which `kill` takes for the test's own group. */
+  #group() {
+    return until(() => {
+      const { pid } = this;
+      return pid && Number(describe(pid, "pgid"));
+    }, "the device to run");
   }
 
   stop() {
