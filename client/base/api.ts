@@ -5,7 +5,8 @@ import { fillPath, type PathInput } from "../../shared/protocol/api-path.ts";
 import type { ErrorBody, Finding } from "../../shared/protocol/errors.ts";
 import type { Page } from "../../shared/protocol/page.ts";
 import { currentProfile, type Profile } from "./profile.ts";
-import { agentFor, proxyFor, USER_AGENT } from "./proxy.ts";
+import { proxyFor, USER_AGENT } from "./proxy.ts";
+import { keepConnection, takeConnection } from "./spare-connection.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const KEY_CHECK_TIMEOUT_MS = 10_000;
@@ -116,18 +117,21 @@ export class Api {
     };
 
     const { request } = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
-    const agent = agentFor(url);
+    const agent = takeConnection(url);
     const signal = AbortSignal.timeout(timeoutMs);
     try {
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
-        // A connection of its own: workerd closes idle ones unannounced, and a write is not safe to send again.
         request(url, { method, headers, signal, agent }, resolve).on("error", reject).end(payload);
       });
-      return { status: response.statusCode ?? 0, headers: response.headers, text: await text(response) };
+      const reply = { status: response.statusCode ?? 0, headers: response.headers, text: await text(response) };
+      if (reply.status < 300) keepConnection(url, agent);
+      return reply;
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
       const cause = signal.aborted ? `no answer in ${timeoutMs / 1000} s` : (code ?? message);
-      const advice = agent ? "Check the proxy, or list the gateway in NO_PROXY." : 'Is "hookyard serve" running?';
+      const advice = proxyFor(url)
+        ? "Check the proxy, or list the gateway in NO_PROXY."
+        : 'Is "hookyard serve" running?';
       throw new Error(`Cannot reach the gateway at ${this.#route} (${cause}). ${advice}`);
     }
   }

@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { deny } from "../../support/answers.ts";
 import { runCli, startCli } from "../../support/cli.ts";
 import { hooksOn } from "../../support/device.ts";
+import { startDistance } from "../../support/distance.ts";
 import { OPERATOR_TOKEN, sharedGateway, startServe, type TestTenant } from "../../support/gateway.ts";
 import { bash, payloadPath } from "../../support/payloads.ts";
 import { reply, startReceiver } from "../../support/receiver.ts";
@@ -23,6 +24,16 @@ async function output(tenant: TestTenant, ...args: string[]) {
 const json = async (tenant: TestTenant, ...args: string[]) => JSON.parse(await output(tenant, ...args, "--json"));
 
 describe.concurrent("the operator's commands", () => {
+  it("make their requests over one connection", async ({ onTestFinished }) => {
+    const tenant = await gateway.tenant();
+    await tenant.hook({ name: "guard", handler: { type: "rule", runs: "rm" } });
+    const line = await startDistance(tenant.url, { roundTripMs: 0 });
+    onTestFinished(line.close);
+
+    const { code } = await tenant.cli(["hooks", "disable", "guard"], { env: { HOOKYARD_URL: line.url } });
+    expect([code, line.connections]).toEqual([0, 1]);
+  });
+
   it("list traces and show why each hook did or did not act", async () => {
     const tenant = await gateway.tenant();
     const broken = (await startReceiver(reply.status(503))).handler;
