@@ -19,9 +19,16 @@ export function keyWith(...scopes: Scope[]): Access<TenantEnv> {
   return scoped(scopes, readCaller);
 }
 
-/** The same, from the cache that events use. It is for a route that a whole fleet calls at once. */
+/**
+ * The same, from the cache that events use. It is for a route that a whole fleet calls at once. The cache takes a lease,
+ * which the next write waits for, so a caller who is about to write sends `Cache-Control: no-cache`.
+ */
 export function cachedKeyWith(...scopes: Scope[]): Access<TenantEnv> {
-  return scoped(scopes, (request, env, ctx) => loadCaller(request, { env, ctx, deadlineAtMs: readDeadline() }));
+  return scoped(scopes, (request, env, ctx) =>
+    request.headers.get("cache-control") === "no-cache"
+      ? readCaller(request, env)
+      : loadCaller(request, { env, ctx, deadlineAtMs: readDeadline() }),
+  );
 }
 
 function scoped(

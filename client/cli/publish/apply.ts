@@ -10,7 +10,7 @@ import { signerOf } from "../../../shared/protocol/publisher.ts";
 import type { ConfigChange } from "../../../shared/protocol/version.ts";
 import { Api } from "../../base/api.ts";
 import { count, findingLine, printResult, warn } from "../../base/output.ts";
-import { downloadPublication } from "../../base/pieces.ts";
+import { BEFORE_A_WRITE, downloadPublication } from "../../base/pieces.ts";
 import { publisherKey } from "../../base/publisher-key.ts";
 import { trustedPublishers, trustPublisher } from "../../base/trusted-publishers.ts";
 import { backtestLines, runBacktest } from "../backtest.ts";
@@ -101,7 +101,7 @@ async function planFor(api: Api, name: string, folder: PolicyFolder): Promise<Pl
   const commands = [...new Set(hooks.flatMap(({ definition }) => commandOf(definition) ?? []))];
   // Rules and code are whole in their hooks.
   const content = { commands, files: commands.length > 0 ? folder.files : [] };
-  const before = result.replaces && (await downloadPublication(api, result.replaces.digest));
+  const before = result.replaces && (await downloadPublication(api, result.replaces.digest, BEFORE_A_WRITE));
   return { ...result, name, folder, content, before };
 }
 

@@ -3,7 +3,7 @@ import { BATCH_BYTES, digestOfPiece, MAX_PIECE_BYTES, type Publication } from ".
 import { signed, signerOf } from "../../../shared/protocol/publisher.ts";
 import type { NextPublication, Rollback } from "../../../shared/protocol/version.ts";
 import type { Api } from "../../base/api.ts";
-import { downloadPublication, TRANSFER_TIMEOUT_MS } from "../../base/pieces.ts";
+import { BEFORE_A_WRITE, downloadPublication, TRANSFER_TIMEOUT_MS } from "../../base/pieces.ts";
 import { publisherKey } from "../../base/publisher-key.ts";
 import type { Pieces } from "../../device/published/tree.ts";
 import { type Publishers, readPublishers } from "./publishers.ts";
@@ -29,7 +29,7 @@ export async function signForRollback(api: Api, needed: NonNullable<Rollback["ne
   const publishers = await readPublishers(api, publisherKey());
   const digests: string[] = [];
   for (const { digest, ...next } of needed) {
-    const old = await downloadPublication(api, digest);
+    const old = await downloadPublication(api, digest, BEFORE_A_WRITE);
     if (old.name !== next.name || !isTrusted(old, publishers)) {
       throw new Error(
         `That version of "${next.name}" is not signed by a publisher whom your key trusts, so it cannot come back. ` +
