@@ -69,6 +69,9 @@ export const app = new OpenAPIHono<PublicEnv>({
   .route("/", inboundRoutes)
   .route("/", mcpRoutes);
 
+/** It takes a tenth of a second to make, and no key to ask for. */
+let documentText: string | undefined;
+
 app.openapi(
   route(anyone, {
     method: "get",
@@ -76,7 +79,10 @@ app.openapi(
     hide: true,
     responses: { 200: { description: "Success" } },
   }),
-  (c) => c.json(openApiDocument(app.openAPIRegistry)),
+  (c) => {
+    documentText ??= JSON.stringify(openApiDocument(app.openAPIRegistry));
+    return c.body(documentText, 200, { "content-type": "application/json" });
+  },
 );
 
 app.notFound(({ req }) => {
