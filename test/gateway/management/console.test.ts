@@ -15,7 +15,7 @@ test.each(["/console", "/console/", "/console/activity/trc_1"])("%s is the page,
 });
 
 test("the page's files are served, and not sent twice", async () => {
-  const paths = (await gateway.request("GET", "/console/")).text.match(/\/console\/assets\/[\w.]+/g) ?? [];
+  const paths = (await gateway.request("GET", "/console/")).text.match(/\/console\/assets\/[^"]+/g) ?? [];
   expect(paths).toHaveLength(3);
 
   for (const path of paths) {
@@ -24,6 +24,9 @@ test("the page's files are served, and not sent twice", async () => {
       headers: { "if-none-match": `${headers.get("etag")}` },
     });
     expect([status, again.status]).toEqual([200, 304]);
+    const ofAnotherBuild = await gateway.request("GET", `${path}0`);
+    expect(headers.get("cache-control")).toContain("immutable");
+    expect(ofAnotherBuild.headers.get("cache-control")).toBe("no-cache");
   }
   expect((await gateway.request("GET", "/console/assets/other.js")).status).toBe(404);
 });
