@@ -8,7 +8,7 @@ import { useScratchRoot } from "../support/scratch.ts";
 import { Bench } from "./bench.ts";
 import { measure } from "./measure.ts";
 import { report } from "./report.ts";
-import type { Scenario } from "./scenario.ts";
+import type { Scenario, Survey } from "./scenario.ts";
 
 const NAMES = readdirSync(new URL("scenarios", import.meta.url))
   .filter((file) => file.endsWith(".ts"))
@@ -21,6 +21,8 @@ const program = new Command("npm run bench --")
   .parse();
 const { rounds, ms } = program.opts();
 
+// Each program that is running has a listener, which ends it at exit.
+process.setMaxListeners(50);
 process.on("exit", useScratchRoot());
 process.on("SIGINT", () => process.exit(130));
 await bundle();
@@ -29,9 +31,10 @@ print(`Node ${process.version}, ${availableParallelism()} cores, load ${loadavg(
 for (const name of program.args.length > 0 ? program.args : NAMES) {
   const bench = new Bench();
   try {
-    const scenario: Scenario = (await import(`./scenarios/${name}.ts`)).default;
+    const scenario: Scenario | Survey = (await import(`./scenarios/${name}.ts`)).default;
     print("", `${name}: ${scenario.title}`, "");
-    report(await measure(await scenario.setup(bench), rounds, ms), scenario.ratios);
+    if ("run" in scenario) await scenario.run(bench);
+    else report(await measure(await scenario.setup(bench), rounds, ms), scenario.ratios);
   } catch (error) {
     console.error(`${name} did not finish:`, error);
     process.exitCode = 1;

@@ -34,3 +34,9 @@ export interface Scenario {
   setup(bench: Bench): Promise<Record<string, Contender>>;
   ratios: Ratio[];
 }
+
+/** A scenario with too many rows to give each a turn in every round. It times and prints them itself. */
+export interface Survey {
+  title: string;
+  run(bench: Bench): Promise<void>;
+}

@@ -1,7 +1,9 @@
-// Answers each POST with its first argument. GET /N waits until N events have come, and answers with their count.
+// Answers each POST with its first argument, and the status in its second.
+// GET /N waits until N events have come, and answers with their count.
 import { createServer } from "node:http";
 
 const answer = Buffer.from(process.argv[2] ?? "");
+const status = Number(process.argv[3] ?? 200);
 const headers = { "content-type": "application/json", "content-length": answer.length };
 let count = 0;
 let waiting = [];
@@ -17,7 +19,7 @@ const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
       waiting.push({ atLeast: Number(request.url.slice(1)), response });
     } else {
       count += Number(request.headers["hookyard-batch-events"] ?? 1);
-      response.writeHead(200, headers).end(answer);
+      response.writeHead(status, headers).end(answer);
     }
     if (waiting.length > 0) release();
   });

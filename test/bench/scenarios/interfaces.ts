@@ -1,72 +1,63 @@
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { Program } from "../../support/cli.ts";
-import { startServe } from "../../support/gateway.ts";
-import { payloadPath } from "../../support/payloads.ts";
-import { repeat } from "../load.ts";
-import type { Contender, Scenario } from "../scenario.ts";
+import { print, printTable } from "../../../client/base/output.ts";
+import { startDistance } from "../../support/distance.ts";
+import { commands } from "../interfaces/commands.ts";
+import { pages } from "../interfaces/pages.ts";
+import { routes } from "../interfaces/routes.ts";
+import { LARGE, SMALL, stock } from "../interfaces/stock.ts";
+import { quantile } from "../measure.ts";
+import type { Survey } from "../scenario.ts";
 
-const timed = (work: () => unknown): Contender => ({ run: (durationMs) => repeat(durationMs, work) });
+const FAR = "large, 30 ms away";
+/** The first turn also warms up. At a distance a row's time is mostly waiting, which varies little. */
+const TURNS = ["small", "large", "small", "large"];
 
-/** The MCP client gives every request one signal, and Node warns of the listeners that thousands of them leave on it. */
-const unsignalled = (url, init) => fetch(url, { ...init, signal: undefined });
+/** By row, the least time in each place. */
+type Times = Map<string, Record<string, number>>;
 
 export default {
-  title: "Management through each interface, with 10 hooks and with 1,000",
+  title: "Every route, command and console page: its least time in ms, on a small tenant and on a large one",
 
-  async setup(bench) {
+  async run(bench) {
     const gateway = await bench.gateway();
-    const { handler } = await bench.receiver();
-    const contenders: Record<string, Contender> = {};
-
-    for (const count of [10, 1000]) {
-      const tenant = await gateway.tenant();
-      let edits = 0;
-      const importFile = () => {
-        const group = (_, index) => ({ matcher: `Tool${index}`, hooks: [{ ...handler, timeout: 1 + (edits % 2) }] });
-        edits++;
-        return tenant.api.post("/v1/hooks/import?source=bench", {
-          hooks: { PostToolUse: Array.from({ length: count }, group) },
-        });
-      };
-      await importFile();
-      const [{ id }] = await tenant.api.list("/v1/hooks");
-
-      const mcp = new Client({ name: "bench", version: "1" });
-      const requestInit = { headers: { authorization: `Bearer ${tenant.adminKey}` } };
-      await mcp.connect(
-        new StreamableHTTPClientTransport(new URL("/mcp", gateway.url), { requestInit, fetch: unsignalled }),
-      );
-      bench.defer(() => mcp.close());
-
-      const cli = async (...args: string[]) => {
-        const { code, stderr } = await tenant.cli(args);
-        if (code !== 0) throw new Error(stderr);
-      };
-      Object.assign(contenders, {
-        [`REST list, ${count}`]: timed(() => tenant.api.get("/v1/hooks")),
-        [`REST change one, ${count}`]: timed(() =>
-          tenant.api.patch(`/v1/hooks/${id}`, { statusMessage: `${edits++}` }),
-        ),
-        [`REST import all, ${count}`]: timed(importFile),
-        [`MCP config.get, ${count}`]: timed(async () => {
-          if ((await mcp.callTool({ name: "config.get", arguments: { section: "hooks" } })).isError)
-            throw new Error("Refused");
-        }),
-        [`CLI hooks, ${count}`]: timed(() => cli("hooks")),
-        [`CLI explain, ${count}`]: timed(() => cli("explain", payloadPath("PostToolUse"))),
-      });
-    }
-
-    // Its own tenant, since a write waits for the lease that an event takes.
-    const sender = await gateway.tenant();
-    return {
-      ...contenders,
-      "CLI send": timed(() => sender.cli(["send", payloadPath("PreToolUse")])),
-      "bare node": timed(() => new Program(["-e", ""]).ended),
-      "console page": timed(async () => (await fetch(`${gateway.url}/console/`)).text()),
-      "serve, start and stop": timed(async () => (await startServe()).stop()),
+    const [small, large] = [await stock(bench, gateway, SMALL), await stock(bench, gateway, LARGE)];
+    const distance = await startDistance(gateway.url);
+    bench.defer(distance.close);
+    const places = {
+      small: { ...small, url: gateway.url },
+      large: { ...large, url: gateway.url },
+      [FAR]: { ...large, url: distance.url },
     };
-  },
 
-  ratios: [{ metric: "p50Ms", of: "CLI send", to: "bare node" }],
-} satisfies Scenario;
+    for (const [name, { floor, isTimedFromAfar, tour, everything }] of Object.entries({ routes, commands, pages })) {
+      const times: Times = new Map();
+      for (const place of isTimedFromAfar ? [...TURNS, FAR] : TURNS) {
+        const record = (row: string, ms: number) =>
+          times.set(row, { ...times.get(row), [place]: Math.min(ms, times.get(row)?.[place] ?? ms) });
+        await tour({ ...places[place], bench, record });
+      }
+      printTimes(name, floor, times);
+
+      const toured = new Set([...times.keys()].map((row) => row.replace(/,.*/, "")));
+      const missing = new Set((await everything(small)).filter((each) => !toured.has(each)));
+      if (missing.size > 0) throw new Error(`These ${name} have no row: ${[...missing].join(", ")}`);
+    }
+  },
+} satisfies Survey;
+
+/** The floor, the median, and then every row from the slowest down. */
+function printTimes(name: string, floor: string, times: Times) {
+  const places = Object.keys(times.get(floor));
+  const median = (place: string) =>
+    quantile(
+      Array.from(times.values(), (row) => row[place]),
+      0.5,
+    );
+  const rows = [
+    [`The floor: ${floor}`, times.get(floor)],
+    [`The median of ${times.size}`, Object.fromEntries(places.map((place) => [place, median(place)]))],
+    ...[...times].sort(([, a], [, b]) => b.large - a.large),
+  ];
+  const columns = places.map((place) => [place, ([, ms]) => ms[place].toFixed(ms[place] < 10 ? 1 : 0)]);
+  printTable(rows, { [name]: ([row]) => row, ...Object.fromEntries(columns) });
+  print("");
+}
