@@ -13,7 +13,7 @@ const SEPARATOR = "\n\n";
 export interface HeldRow extends Omit<HeldResult, "text"> {
   id: string;
   text?: string | undefined;
-  /** The answer that it was put in. Its text is kept until the next turn, in case that answer was lost. */
+  /** The answer that it was put in. Its text is kept until a later answer takes results, in case this one was lost. */
   answerId?: string | undefined;
 }
 
@@ -47,19 +47,22 @@ export function takeWakes(table: HeldTable): string {
 /** Takes the oldest results that fit, and leaves the rest for the next time. */
 export function takeHeld(table: HeldTable, maxChars: number, answerId: string): HeldResult[] {
   const taken: HeldResult[] = [];
+  const told: HeldRow[] = [];
   let room = maxChars;
 
   for (const row of table.all()) {
     const { text, wakes, summary } = row;
     if (text === undefined) continue;
     if (row.answerId !== undefined && row.answerId !== answerId) {
-      table.put({ ...row, text: undefined, summary: undefined });
+      told.push(row);
     } else if (text.length <= room) {
       room -= text.length + SEPARATOR.length;
       taken.push({ text, wakes, summary });
       table.put({ ...row, answerId });
     }
   }
+  // Word that an answer was lost can come after the next turn has begun.
+  if (taken.length > 0) for (const row of told) table.put({ ...row, text: undefined, summary: undefined });
   return taken;
 }
 
