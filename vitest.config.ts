@@ -3,6 +3,9 @@ import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config
 
 const ENGINE_TESTS = "test/contract/engine.test.ts";
 
+/** Loading the source anew for each file would take a fifth of the run. */
+const SHARED_PROCESSES = { isolate: false, setupFiles: "test/support/after-each-file.ts" };
+
 /** A project whose tests run against the built product. */
 function built(name: string, testTimeout: number): TestProjectInlineConfiguration {
   return {
@@ -11,7 +14,7 @@ function built(name: string, testTimeout: number): TestProjectInlineConfiguratio
       include: [`test/${name}/**/*.test.ts`],
       exclude: [ENGINE_TESTS, "**/node_modules/**"],
       globalSetup: "test/support/global-setup.ts",
-      setupFiles: "test/support/stop-devices.ts",
+      ...SHARED_PROCESSES,
       testTimeout,
       hookTimeout: 240_000,
       expect: { poll: { timeout: 60_000, interval: 50 } },
@@ -22,9 +25,16 @@ function built(name: string, testTimeout: number): TestProjectInlineConfiguratio
 export default defineConfig({
   test: {
     // Most tests wait on other processes, so even a small machine gains from running a few files at once.
-    maxWorkers: 4,
+    maxWorkers: 6,
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts", ENGINE_TESTS], testTimeout: 180_000 } },
+      {
+        test: {
+          name: "unit",
+          include: ["test/unit/**/*.test.ts", ENGINE_TESTS],
+          testTimeout: 180_000,
+          ...SHARED_PROCESSES,
+        },
+      },
       {
         plugins: [
           cloudflareTest({

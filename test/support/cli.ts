@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import { leftovers } from "./leftovers.ts";
 import { scratchDir } from "./scratch.ts";
 import { until } from "./wait.ts";
 
@@ -44,9 +45,11 @@ export class Program {
 
     const kill = () => this.child.kill("SIGKILL");
     process.once("exit", kill);
+    leftovers.add(kill);
     this.ended = new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
       this.child.once("close", (code) => {
         process.off("exit", kill);
+        leftovers.delete(kill);
         this.#closed = true;
         resolve({ code, stdout: this.stdout, stderr: this.stderr });
       });

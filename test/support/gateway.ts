@@ -3,6 +3,7 @@ import type { LocalGatewayOptions } from "../../client/serve/gateway.ts";
 import type { NewTenant, Quotas } from "../../shared/protocol/tenant.ts";
 import { LooseApi } from "./api.ts";
 import { type CliOptions, startCli } from "./cli.ts";
+import { leftovers } from "./leftovers.ts";
 import { reservePort } from "./ports.ts";
 import { scratchDir } from "./scratch.ts";
 import { type CallOptions, call, TestTenant } from "./tenant.ts";
@@ -50,6 +51,7 @@ export async function startGateway(options: Partial<LocalGatewayOptions> = {}) {
     ...options,
     dataDir,
   });
+  leftovers.add(stop);
   return Object.assign(new TestGateway(url), { dataDir, stop });
 }
 

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { leftovers } from "./leftovers.ts";
 import { reservePort } from "./ports.ts";
 import { until } from "./wait.ts";
 
@@ -92,6 +93,8 @@ export async function startReceiver(script?: Script) {
   server.on("connection", (socket) => socket.unref());
   const port = await reservePort();
   await once(server.listen(port, "127.0.0.1").unref(), "listening");
+  const hangUp = () => server.close().closeAllConnections();
+  leftovers.add(hangUp);
 
   const url = `http://127.0.0.1:${port}`;
   return {
@@ -112,7 +115,8 @@ export async function startReceiver(script?: Script) {
       return requests as [Received, ...Received[]];
     },
     async close() {
-      server.close().closeAllConnections();
+      leftovers.delete(hangUp);
+      hangUp();
       await once(server, "close");
     },
   };

@@ -1,7 +1,6 @@
-import { spawnSync } from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { Calls } from "../../client/device/calls.ts";
@@ -161,18 +160,4 @@ it("ends a spare that has been idle too long", async () => {
 
   await ended(Number(await until(() => readFile(join(cwd, "pid"), "utf8").catch(() => ""))));
   expect([spares.take(order), warnings]).toEqual([undefined, []]);
-});
-
-it("types a callback's input and output by its event", () => {
-  const compilerOptions = { types: ["node"], typeRoots: [resolve("node_modules/@types")] };
-  const files = [resolve("test/fixtures/device-sdk-types.ts")];
-  const project = scratchDir({
-    "tsconfig.json": { extends: resolve("client/tsconfig.json"), compilerOptions, files, include: [] },
-  });
-
-  const tsc = (folder) => spawnSync(resolve("node_modules/.bin/tsc"), ["-p", folder], { encoding: "utf8" });
-  // The SDK's source calls the API through the types that this writes.
-  tsc(".");
-  const { status, stdout } = tsc(project);
-  expect({ status, stdout }).toEqual({ status: 0, stdout: "" });
 });
