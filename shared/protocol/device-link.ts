@@ -88,8 +88,8 @@ export const MessageReceiptSchema = z.object({ id: z.string().optional() });
 /** What turns one revision of a policy into the next. The owner's hooks stay as they are. */
 const PolicyChangeSchema = z.object({
   fromRevision: z.int(),
-  /** As `Array.prototype.splice` takes it. */
-  hooks: z.object({ start: z.int(), deleteCount: z.int(), items: DevicePolicySchema.shape.hooks }),
+  /** As `Array.prototype.splice` takes it. A number stands for the hook that was at that index, unchanged. */
+  hooks: z.object({ start: z.int(), deleteCount: z.int(), items: z.array(z.union([StoredHookSchema, z.int()])) }),
   /** The other members that differ. */
   members: DevicePolicySchema.omit({ hooks: true, ownerHooks: true, ownerRevision: true }).partial(),
 });

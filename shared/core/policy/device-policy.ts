@@ -47,19 +47,25 @@ export function changeBetween(before: DevicePolicy, after: DevicePolicy): Policy
   let kept = 0;
   while (start + kept < shorter && old.at(-1 - kept) === now.at(-1 - kept)) kept++;
 
+  const oldIndexes = new Map(old.map((text, index) => [text, index]));
+  const items = after.hooks
+    .slice(start, now.length - kept)
+    .map((hook, offset) => oldIndexes.get(now[start + offset] as string) ?? hook);
   const members = Object.entries(after).filter(
     ([name, value]) => name !== "hooks" && JSON.stringify(value) !== JSON.stringify(before[name as keyof DevicePolicy]),
   );
   return {
     fromRevision: before.revision,
-    hooks: { start, deleteCount: old.length - start - kept, items: after.hooks.slice(start, now.length - kept) },
+    hooks: { start, deleteCount: old.length - start - kept, items },
     members: Object.fromEntries(members),
   };
 }
 
-/** Nothing if the change starts from another revision. */
+/** Nothing if the change starts from another revision, or names a hook that the policy lacks. */
 export function withChange(policy: DevicePolicy, change: PolicyChange): DevicePolicy | undefined {
   if (change.fromRevision !== policy.revision) return undefined;
-  const { start, deleteCount, items } = change.hooks;
+  const { start, deleteCount } = change.hooks;
+  const items = change.hooks.items.map((item) => (typeof item === "number" ? policy.hooks[item] : item));
+  if (!items.every((hook) => hook !== undefined)) return undefined;
   return Object.assign({ ...policy, hooks: policy.hooks.toSpliced(start, deleteCount, ...items) }, change.members);
 }

@@ -66,7 +66,7 @@ async function connect({ ingestKey, deviceKey }) {
     const { version, hooks } = change
       ? { version: change.members.version, hooks: change.hooks.items }
       : await call(LINK_PATH.policy, withBoth);
-    for (const digest of new Set(hooks.flatMap(({ origin }) => origin.publication ?? []))) {
+    for (const digest of new Set(hooks.flatMap(({ origin }) => origin?.publication ?? []))) {
       await obtain([digest]);
       await obtain(piecesIn(JSON.parse(Buffer.from(pieces.get(digest), "base64").toString())));
     }

@@ -3,6 +3,8 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import WebSocket from "ws";
+import { withChange } from "../../../shared/core/policy/device-policy.ts";
+import { PolicyNoticeSchema } from "../../../shared/protocol/device-link.ts";
 import { HEADER } from "../../../shared/protocol/headers.ts";
 import { SIGNING_SECRET } from "../../support/deliveries.ts";
 import { hooksOn } from "../../support/device.ts";
@@ -46,6 +48,25 @@ describe.concurrent("a device's policy", () => {
     expect(order).toEqual(["device", "write"]);
     await tenant.hook(rule("second"));
     socket.terminate();
+  });
+
+  it("follows a new order from a notice that repeats none of the hooks", async () => {
+    const tenant = await sharedGateway().tenant();
+    const ids: string[] = [];
+    for (const program of ["a", "b", "c", "d", "e"]) ids.push((await tenant.hook(rule(program))).id);
+    const link = await rawLink(tenant);
+    const before = (await link.policy()).json;
+    const socket = new WebSocket(`${tenant.url}/v1/link/socket`, { headers: link.headers });
+    await once(socket, "open");
+
+    const reordered = tenant.api.post("/v1/hooks/reorder", { ids: [ids[3], ids[1], ids[2]] });
+    const text = String((await once(socket, "message"))[0]);
+    socket.close();
+    await reordered;
+    const { change } = PolicyNoticeSchema.parse(JSON.parse(text));
+    expect(text).not.toContain("reason");
+    expect(withChange(before, change)).toEqual((await link.policy()).json);
+    expect(withChange({ ...before, hooks: before.hooks.slice(0, 3) }, change)).toBeUndefined();
   });
 
   it("is enforced while the device is cut off and after a restart, and catches up afterwards", async (context) => {
