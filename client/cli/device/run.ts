@@ -54,6 +54,7 @@ async function runUntilStopped({ settings, lease, partial, projectTools, ...opti
       print(`Device ${name} is connected to ${url} with ${count(registration.hooks.length, "hook")}.`);
       if (!current) {
         print(...registration.hooks.map((hook) => `  ${hook.name}  (${hook.file})`), `Remote sessions run in ${root}.`);
+        print('This runs until you stop it. To see the tenant\'s machines, use "hookyard device list".');
         // Only advice, and the hooks themselves say the same when they are called.
         void tellOfApprovals({ url, key }).catch(() => {});
       }
@@ -65,11 +66,18 @@ async function runUntilStopped({ settings, lease, partial, projectTools, ...opti
   const reason = await device.ended;
   if (reason?.reason === "released") print(reason.message);
   else if (reason) throw reason;
-  else if (current?.registration.hooks.some(({ onFailure }) => onFailure === "block")) {
-    print(
-      `Stopped. Hooks that fail closed block until it is back, or until "hookyard device release ${current.name}".`,
-    );
-  }
+  else if (current) print(...stoppedLines(current.name, current.registration));
+}
+
+/** The lease outlives the process, so its hooks go on matching events. */
+function stoppedLines(name: string, { hooks }: Registration): string[] {
+  if (hooks.length === 0) return [];
+  const failsClosed = hooks.some(({ onFailure }) => onFailure === "block");
+  return [
+    "Stopped. Until its lease ends, an event that its hooks match waits a few seconds for it, and then they fail.",
+    ...(failsClosed ? ["Hooks that fail closed block until it is back."] : []),
+    `If it is not coming back, run: hookyard device release ${name}`,
+  ];
 }
 
 /** A device may well start before its network or its gateway does. */

@@ -28,6 +28,17 @@ const callbacks = (count: number) =>
   Array.from({ length: count }, (_, id) => ({ id: `${id}`, name: "f", event: "Stop", handler: { type: "callback" } }));
 
 describe.concurrent("registering", () => {
+  it("says on stopping how to drop the hooks that it leaves behind", async () => {
+    const tenant = await sharedGateway().tenant();
+    const device = await prepareDevice(tenant, { hooks: hooksOn("Stop", "true") });
+    const program = device.launch();
+    await program.waitFor(/is connected/);
+
+    const { stdout } = await program.stop("SIGINT");
+    await tenant.cli(/run: hookyard (.*)/.exec(stdout)[1].split(" "));
+    expect((await device.run("Stop")).hooks).toEqual([]);
+  });
+
   it("registers and fires 128 hooks", async (context) => {
     const commands = Array.from({ length: 128 }, (_, index) => `echo ${index} >> ran.txt`);
     const { device } = await deviceFor(context, { hooks: hooksOn("Stop", ...commands) });
