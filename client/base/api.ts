@@ -5,7 +5,7 @@ import { fillPath, type PathInput } from "../../shared/protocol/api-path.ts";
 import type { ErrorBody, Finding } from "../../shared/protocol/errors.ts";
 import type { Page } from "../../shared/protocol/page.ts";
 import { currentProfile, type Profile } from "./profile.ts";
-import { proxyFor, USER_AGENT } from "./proxy.ts";
+import { isOnThisMachine, proxyFor, USER_AGENT } from "./proxy.ts";
 import { keepConnection, takeConnection } from "./spare-connection.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -129,10 +129,7 @@ export class Api {
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
       const cause = signal.aborted ? `no answer in ${timeoutMs / 1000} s` : (code ?? message);
-      const advice = proxyFor(url)
-        ? "Check the proxy, or list the gateway in NO_PROXY."
-        : 'Is "hookyard serve" running?';
-      throw new Error(`Cannot reach the gateway at ${this.#route} (${cause}). ${advice}`);
+      throw new Error(`Cannot reach the gateway at ${this.#route} (${cause}). ${adviceOnReaching(url)}`);
     }
   }
 
@@ -176,4 +173,9 @@ function errorIn(body: string): ErrorBody["error"] | undefined {
   } catch {
     return undefined;
   }
+}
+
+function adviceOnReaching(url: URL): string {
+  if (proxyFor(url)) return "Check the proxy, or list the gateway in NO_PROXY.";
+  return isOnThisMachine(url) ? 'Is "hookyard serve" running?' : "Check your network, or ask whoever runs the gateway.";
 }

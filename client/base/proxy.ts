@@ -9,13 +9,17 @@ export const USER_AGENT = "Hookyard";
 const LOOPBACK = /^(127(\.\d+){3}|\[::1\]|\[::ffff:7f..:\w+\]|0\.0\.0\.0|(.+\.)?localhost\.?)$/;
 const NO_PROXY_ENTRY = /^(?:\*?\.)?(?<host>\[.*\]|[^:]*|.*:.*:.*)(?::(?<port>\d+))?$/;
 
+export function isOnThisMachine({ hostname }: URL): boolean {
+  return LOOPBACK.test(hostname);
+}
+
 /** The proxy that the environment names for a URL, by curl's rules, except that loopback never has one. */
 export function proxyFor(target: string | URL, env: Variables = globalThis.process?.env ?? {}): URL | undefined {
   const url = new URL(target);
   const isSecure = url.protocol === "https:" || url.protocol === "wss:";
   const name = isSecure ? "HTTPS_PROXY" : "HTTP_PROXY";
   const value = variable(env, name);
-  if (!value || LOOPBACK.test(url.hostname)) return undefined;
+  if (!value || isOnThisMachine(url)) return undefined;
 
   const exempt = variable(env, "NO_PROXY")
     .toLowerCase()

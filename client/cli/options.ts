@@ -1,8 +1,14 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { AGENT_NAMES } from "../../shared/protocol/agent-names.ts";
+import { VERDICT_LABELS } from "../../shared/protocol/labels.ts";
 import { ageInMs } from "../../shared/util/age.ts";
 import { JSON_OPTION } from "../base/output.ts";
 import { integerBetween } from "./input.ts";
+
+interface Named {
+  id: string;
+  name?: string | undefined;
+}
 
 /** A subcommand with `--json`. The one named `list` runs when none is named. */
 export function subcommand(parent: Command, name: string, description: string): Command {
@@ -31,9 +37,19 @@ export function agentOption(): Option {
   return new Option("--agent <agent>", "only this agent's events").choices(AGENT_NAMES);
 }
 
+/** Also takes the words that people have just read: a table's label, and the "deny" that `send` prints. */
+function verdictOption(): Option {
+  const verdicts = Object.keys(VERDICT_LABELS);
+  return new Option("--verdict <verdict>", "only this verdict").choices(verdicts).argParser((typed) => {
+    const word = typed.toLowerCase().replace(/^deny$/, "block");
+    const found = Object.entries(VERDICT_LABELS).find(([name, { text }]) => [name, text.toLowerCase()].includes(word));
+    if (found) return found[0];
+    throw new InvalidArgumentError(`Allowed choices are ${verdicts.join(", ")}.`);
+  });
+}
+
 /** Each option has the name of the query parameter that it becomes. */
 export function withTraceFilters(command: Command): Command {
-  const verdicts = ["block", "ask", "defer", "allow", "none", "error"];
   return command
     .option("--session <id>", "only this session")
     .option("--session-prefix <text>", "only sessions whose id starts so")
@@ -41,7 +57,7 @@ export function withTraceFilters(command: Command): Command {
     .addOption(agentOption())
     .option("--event <name>", "only this event")
     .option("--hook <hook>", "only events on which this hook ran, by name or id")
-    .addOption(new Option("--verdict <verdict>", "only this verdict").choices(verdicts))
+    .addOption(verdictOption())
     .addOption(
       new Option(
         "--flag <flag>",
@@ -97,8 +113,17 @@ function jsonOrText(text: string): unknown {
   }
 }
 
+/** Names need not be unique, so a command that is run twice makes two items, and `pick` then takes only their ids. */
+export function namesakeWarnings(earlier: readonly Named[], { id, name }: Named, noun: string): string[] {
+  if (!earlier.some((other) => other.name === name && other.id !== id)) return [];
+  return [
+    `Warning: there was a ${noun} named "${name}" already, and now there is another.`,
+    `To undo this, run: hookyard ${noun}s delete ${id}`,
+  ];
+}
+
 /** The item with that id or, if only one has it, that name. */
-export function pick<T extends { id: string; name?: string | undefined }>(items: T[], wanted: string, noun: string): T {
+export function pick<T extends Named>(items: T[], wanted: string, noun: string): T {
   const named = items.filter(({ name }) => name === wanted);
   const item = items.find(({ id }) => id === wanted) ?? (named.length === 1 ? named[0] : undefined);
   if (item) return item;

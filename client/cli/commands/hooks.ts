@@ -8,7 +8,7 @@ import { approvalLines } from "../approvals.ts";
 import { withBundledSource, withBundledSources } from "../code/source-files.ts";
 import { healthLines, originText, shorten } from "../format.ts";
 import { readInput } from "../input.ts";
-import { patchOf, pick, subcommand } from "../options.ts";
+import { namesakeWarnings, patchOf, pick, subcommand } from "../options.ts";
 
 const COLUMNS: Columns<HookView> = {
   id: ({ id }) => id,
@@ -97,11 +97,14 @@ async function add(
     file === undefined
       ? JSON.stringify(await withBundledSource(hookFieldsOf(fields)))
       : await withBundledSources(await readInput(file), file);
-  report(
-    "Added",
-    await new Api().post("/v1/hooks", { body, headers: idempotencyKey ? { "idempotency-key": idempotencyKey } : {} }),
-    options,
-  );
+  const api = new Api();
+  const earlier = options.json ? [] : await api.list("/v1/hooks");
+  const hook = await api.post("/v1/hooks", {
+    body,
+    headers: idempotencyKey ? { "idempotency-key": idempotencyKey } : {},
+  });
+  report("Added", hook, options);
+  warn(...namesakeWarnings(earlier, hook, "hook"));
 }
 
 /** A list of events, agents or verdicts can be written with commas, which spares the quotes of JSON. */

@@ -5,7 +5,7 @@ import { readFileIfPresent } from "../../base/files.ts";
 import { type Columns, type OutputOptions, printResult, printTable, warn } from "../../base/output.ts";
 import { gatewayUrl, homePath, readSavedProfile } from "../../base/profile.ts";
 import { localTime } from "../format.ts";
-import { patchOf, pick, subcommand } from "../options.ts";
+import { namesakeWarnings, patchOf, pick, subcommand } from "../options.ts";
 import { printNewKey } from "./keys.ts";
 
 const COLUMNS: Columns<Tenant> = {
@@ -50,9 +50,12 @@ async function list(options: OutputOptions): Promise<void> {
 }
 
 async function create(name: string, options: OutputOptions): Promise<void> {
-  const tenant = await operatorApi().post("/v1/tenants", { json: { name } });
+  const api = operatorApi();
+  const earlier = options.json ? [] : await api.list("/v1/tenants");
+  const tenant = await api.post("/v1/tenants", { json: { name } });
   if (!options.json) warn(`Created the tenant ${tenant.id}. Its admin key is not shown again.`);
   printResult(tenant, options, tenant.adminKey);
+  warn(...namesakeWarnings(earlier, tenant, "tenant"));
 }
 
 async function change(wanted: string, fields: string[], options: OutputOptions): Promise<void> {

@@ -32,6 +32,19 @@ it("reaches a first denial with the example policy", async () => {
   expect((await tenant.send("PreToolUse", bash("git push origin main"))).text).toBe("");
 });
 
+it("warns when a hook is added twice, with a command that undoes it", async () => {
+  const tenant = await gateway.tenant();
+  const add = ["hooks", "add", "name=twin", "event=PreToolUse", "handler.type=rule", "handler.runs=ls"];
+  const once = [...add, "--idempotency-key", "k"];
+  expect([(await tenant.cli(once)).stderr, (await tenant.cli(once)).stderr]).toEqual(["", ""]);
+  const before = await tenant.api.list("/v1/hooks");
+
+  const { code, stderr } = await tenant.cli(add);
+  expect([code, stderr]).toEqual([0, expect.stringContaining('a hook named "twin" already')]);
+  await tenant.cli(/run: hookyard (.*)/.exec(stderr)[1].split(" "));
+  expect(await tenant.api.list("/v1/hooks")).toEqual(before);
+});
+
 describe("import", () => {
   const http = (path: string) => ({ type: "http", url: `https://policy.example.com/${path}` });
 
@@ -135,7 +148,7 @@ describe("every command", () => {
 
     expect(await runCli(send)).toEqual(failure(/^error: No gateway is set up.*\n$/));
     expect(await sendTo("localhost:8787")).toEqual(failure(/^error: .* is not a gateway's URL.*\n$/));
-    expect(await sendTo(stopped.url)).toEqual(failure(/^error: Cannot reach .*ECONNREFUSED.*\n$/));
+    expect(await sendTo(stopped.url)).toEqual(failure(/^error: Cannot reach .*ECONNREFUSED.*hookyard serve.*\n$/));
     expect(await sendTo(other.url)).toEqual(failure(/^error: .* answered 404, but not as a Hookyard gateway.*\n$/));
     expect(await sendTo(gateway.url)).toEqual(failure(/^error: .*key.*\n$/));
   });

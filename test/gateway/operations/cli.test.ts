@@ -50,7 +50,9 @@ describe.concurrent("the operator's commands", () => {
       expect.stringMatching(`^${read.id} .* No opinion \\(Failed, let through\\) .* Read: `),
       expect.stringMatching(`^${push.id} .* Blocked .* Bash: git push --force$`),
     ]);
-    expect(await json(tenant, "traces", "--verdict", "block", "--since", "1h")).toMatchObject([{ id: push.id }]);
+    for (const word of ["block", "Blocked", "deny"]) {
+      expect(await json(tenant, "traces", "--verdict", word, "--since", "1h")).toMatchObject([{ id: push.id }]);
+    }
 
     const shown = await output(tenant, "traces", push.id);
     expect(shown).toMatch(/guard: Blocked .*\n +No force pushes\./);
@@ -255,6 +257,8 @@ describe.concurrent("the operator's commands", () => {
     await tenants("set", id, "quotas.eventsPerSecond=5");
     expect((await tenants()).stdout).toMatch(new RegExp(`${id} +acme .* eventsPerSecond=5\n`));
     expect(await statusFor((await tenants("key", id)).stdout.trim())).toBe(200);
+
+    expect((await tenants("create", "acme")).stderr).toContain('a tenant named "acme" already');
 
     expect((await tenants("delete", id)).code).toBe(1);
     expect(await statusFor(adminKey)).toBe(200);
