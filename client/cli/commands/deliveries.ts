@@ -11,7 +11,7 @@ import {
 import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
 import { Api } from "../../base/api.ts";
 import { count, type OutputOptions, printResult, printTable, tableLines, warn } from "../../base/output.ts";
-import { healthLines, labelsText } from "../format.ts";
+import { healthLines, labelsText, localTime } from "../format.ts";
 import { integerBetween } from "../input.ts";
 import { agentOption, moment, pick, subcommand } from "../options.ts";
 
@@ -73,7 +73,7 @@ async function list({ json, hook, ...filters }: ListOptions): Promise<void> {
     data,
     {
       id: ({ id }) => id,
-      accepted: ({ acceptedAt }) => acceptedAt,
+      accepted: ({ acceptedAt }) => localTime(acceptedAt),
       hook: ({ hookName }) => hookName,
       event: ({ event }) => event,
       agent: ({ agent }) => agent,
@@ -90,9 +90,9 @@ async function list({ json, hook, ...filters }: ListOptions): Promise<void> {
 async function show(id: string, options: OutputOptions): Promise<void> {
   const delivery = await new Api().get("/v1/deliveries/:id", { param: { id } });
   const { attempts, nextAttemptAt, hold, result } = delivery;
-  const next = nextAttemptAt ? `, next attempt at ${nextAttemptAt}` : "";
+  const next = nextAttemptAt ? `, next attempt at ${localTime(nextAttemptAt)}` : "";
   const columns = {
-    at: ({ at }: Attempt) => at,
+    at: ({ at }: Attempt) => localTime(at),
     ms: ({ durationMs }: Attempt) => durationMs,
     result: resultOf,
     response: ({ response }: Attempt) => response,
@@ -103,7 +103,7 @@ async function show(id: string, options: OutputOptions): Promise<void> {
     options,
     `Status:   ${labelsText(deliveryLabels(delivery))}${hold ? `. ${holdReason(hold)}` : next}`,
     `Hook:     ${delivery.hookName} (${delivery.hookId})`,
-    `Event:    ${delivery.event} from ${delivery.agent}, ${count(delivery.payloadBytes, "byte")}, accepted at ${delivery.acceptedAt}`,
+    `Event:    ${delivery.event} from ${delivery.agent}, ${count(delivery.payloadBytes, "byte")}, accepted at ${localTime(delivery.acceptedAt)}`,
     `Session:  ${delivery.sessionId} of ${delivery.sender}, sequence ${delivery.sequence}`,
     `Trace:    ${delivery.traceId}`,
     ...(result ? [`Command:  ${result.message ?? `exited with ${result.exitCode}`} ${result.stderr ?? ""}`] : []),
@@ -126,8 +126,9 @@ async function status(options: OutputOptions): Promise<void> {
     delivered: (hook) => hook.succeeded,
     dead: (hook) => hook.dead,
     health: ({ health }) => HEALTH_LABELS[health.state],
-    "paused since": ({ paused }) => paused?.at,
-    "rests until": ({ hold, backoffUntil }) => (hold === "backoff" ? backoffUntil : undefined),
+    "paused since": ({ paused }) => paused && localTime(paused.at),
+    "rests until": ({ hold, backoffUntil }) =>
+      hold === "backoff" && backoffUntil ? localTime(backoffUntil) : undefined,
   });
 
   printResult(
@@ -136,7 +137,9 @@ async function status(options: OutputOptions): Promise<void> {
     `${pending} pending (${count(pendingBytes, "byte")}), ${dead} dead, ${refused} refused`,
     ...(hooks.length > 0 ? ["", ...table] : []),
     ...hooks.flatMap(({ hookName, health }) => healthLines(health).map((line) => `"${hookName}": ${line}`)),
-    ...gaps.map(({ from, to, events }) => `Gap: ${count(events, "event")} refused from ${from} to ${to}`),
+    ...gaps.map(
+      ({ from, to, events }) => `Gap: ${count(events, "event")} refused from ${localTime(from)} to ${localTime(to)}`,
+    ),
   );
 }
 

@@ -75,10 +75,12 @@ describe.concurrent("the deliveries API", () => {
     const tenant = await gateway.tenant();
     const audit = await feed(tenant, reply.status(400, "no\u001b[2J"), { name: "audit", retryScheduleMs: [] });
     await notify(tenant, 1);
-    const { id } = await deliveryWith(tenant, "status=dead");
+    const { id, acceptedAt } = await deliveryWith(tenant, "status=dead");
     const cli = async (...args: string[]) => (await tenant.cli(["deliveries", ...args])).stdout;
 
     expect(await cli("--status", "dead", "--since", "1h")).toMatch(new RegExp(`${id}.*audit.*Dead.*answered 400`));
+    const inTokyo = await tenant.cli(["deliveries"], { env: { TZ: "Asia/Tokyo" } });
+    expect(inTokyo.stdout).toContain(new Date(acceptedAt).toLocaleString("sv", { timeZone: "Asia/Tokyo" }));
     expect(await cli("show", id)).toContain("no\\u001b[2J");
     await cli("pause", audit.hook.id);
     expect(await cli("recover", "--since", "1h")).toBe(
