@@ -41,6 +41,8 @@ export const CONNECTION_FILES = {
   folders: "folders.json",
   versions: "approved-versions.json",
   link: "link",
+  /** A file for each invite that `join` has used here. */
+  invites: "invites",
 } as const;
 
 export function connectionId({ url, tenantId }: ConnectionRef): string {

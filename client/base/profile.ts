@@ -34,7 +34,7 @@ export function currentProfile(): Profile {
   if (url && url !== saved?.url) throw new Error(`No key is saved for ${url}. Set HOOKYARD_KEY too.`);
   if (!saved) {
     throw new Error(
-      'No gateway is set up. Run "hookyard serve" or "hookyard login", or set HOOKYARD_URL and HOOKYARD_KEY.',
+      'No gateway is set up. Start one with "hookyard serve", use your team\'s with "hookyard join" or "hookyard login", or set HOOKYARD_URL and HOOKYARD_KEY.',
     );
   }
   return { url: saved.url, key: key || saved.key };

@@ -39,6 +39,11 @@ const COMMANDS_BY_JOB = {
 };
 
 const HELP = `
+To begin, leave "hookyard serve" running, and in another terminal run:
+  hookyard packs add starter
+  hookyard install
+With an invite from your team, run only the "hookyard join" line that you got.
+
 Environment:
   HOOKYARD_URL, HOOKYARD_KEY  the gateway and the key, in place of what serve or
                               login saved; a saved key goes only to its own URL

@@ -1,10 +1,12 @@
 import { gatewayUrl, type Profile } from "../base/profile.ts";
+import { splitInviteToken } from "./team/invite-token.ts";
 
 /** A key is never an argument, since the shell's history and the process list would keep it. */
 export async function askForKey(address: string): Promise<Profile> {
   const url = gatewayUrl(address);
   const key = (process.env.HOOKYARD_KEY || (await askUnseen(`Key for ${url} (not shown): `))).trim();
   if (!/^[!-~]+$/.test(key)) throw new Error("That is not a key. Paste one line, or set HOOKYARD_KEY.");
+  if (splitInviteToken(key).publisher) throw new Error(`That is an invite. Run: hookyard join ${url} TOKEN`);
   return { url, key };
 }
 

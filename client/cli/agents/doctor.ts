@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { AGENT_TITLES } from "../../../shared/protocol/agent-names.ts";
 import { messageOf } from "../../../shared/protocol/errors.ts";
 import { HEALTH_LABELS } from "../../../shared/protocol/health-labels.ts";
@@ -10,7 +11,7 @@ import { isPresent } from "../../agents/presence.ts";
 import { isManaged } from "../../agents/script/managed.ts";
 import { examineManaged } from "../../agents/script/managed-setup.ts";
 import { Api, ApiError } from "../../base/api.ts";
-import { connections } from "../../base/connections.ts";
+import { connectionPath, connections } from "../../base/connections.ts";
 import { count, type OutputOptions, printResult } from "../../base/output.ts";
 import { currentProfile, type Profile } from "../../base/profile.ts";
 import { wouldGainFromWarm } from "../../device/programs.ts";
@@ -64,11 +65,14 @@ function examineUnconnected(agents: readonly Agent[]): Finding[] {
 
 /** For routes that share a key, and therefore a gateway and a device. */
 async function examineRoutes(routes: Route[], root: string): Promise<Finding[]> {
-  const { profile, connection, keyFix } = routes[0] as Route;
+  const { profile, connection, keyFix: reinstall } = routes[0] as Route;
+  // Installing again takes an admin key, which someone who came by invite does not have.
+  const hasJoined = connection && existsSync(connectionPath(connection, "invites"));
+  const keyFix = hasJoined ? 'Join again with a new invite, or leave with "hookyard uninstall --discard".' : reinstall;
   const { findings, me } = await examineGateway(profile, keyFix);
   return [
     ...findings,
-    ...(connection ? await examineInstalledDevice(connection, keyFix) : []),
+    ...(connection ? await examineInstalledDevice(connection, { reinstall, keyFix }) : []),
     ...(await Promise.all(routes.map(({ examine }) => examine(me !== undefined)))).flat(),
     ...(me ? [...(await examineHooks(profile)), ...(await examineDevice(profile, me, root))] : []),
   ];
@@ -100,7 +104,7 @@ async function examineGateway(profile: Profile, keyFix: string): Promise<{ findi
     const finding =
       error instanceof ApiError && error.status === 401
         ? problem(`${profile.url} refuses the key. ${error.message}`, keyFix)
-        : problem(messageOf(error), 'Start the gateway. If its hooks block you meanwhile, run "hookyard pause".');
+        : problem(messageOf(error), 'If its hooks block you until it is back, run "hookyard pause".');
     return { findings: [finding] };
   }
 }

@@ -8,7 +8,10 @@ import { programsBeside } from "../../base/node-command.ts";
 import { count } from "../../base/output.ts";
 
 /** Starts the device as a session would, and reports on its link, policy and spool. */
-export async function examineInstalledDevice(ref: Connection, reinstall: string): Promise<Finding[]> {
+export async function examineInstalledDevice(
+  ref: Connection,
+  { reinstall, keyFix }: { reinstall: string; keyFix: string },
+): Promise<Finding[]> {
   const programs = programsBeside(process.argv[1] as string);
   try {
     const { connection, status } = await awaitLink(await ensureDevice(ref, programs));
@@ -17,7 +20,7 @@ export async function examineInstalledDevice(ref: Connection, reinstall: string)
     );
     if (connection.deviceKey !== undefined) {
       const log = `See ${connectionPath(connection, "log")}.`;
-      return [running, examineLink(status, { reinstall, log }), examinePolicy(status, log), examineSpool(status, log)];
+      return [running, examineLink(status, { keyFix, log }), examinePolicy(status, log), examineSpool(status, log)];
     }
     const fix = "Install with an admin key, or with HOOKYARD_DEVICE_KEY beside the ingest key.";
     return [running, note("It has no device key, so no hook runs while the gateway is out of reach.", fix)];
@@ -26,10 +29,10 @@ export async function examineInstalledDevice(ref: Connection, reinstall: string)
   }
 }
 
-function examineLink({ link }: DeviceStatus, fixes: { reinstall: string; log: string }): Finding {
+function examineLink({ link }: DeviceStatus, fixes: { keyFix: string; log: string }): Finding {
   if (link === "connected") return ok("Its link to the gateway is up.");
   if (link === "revoked")
-    return problem("Its key was revoked, so it gets no new policy and sends nothing.", fixes.reinstall);
+    return problem("Its key was revoked, so it gets no new policy and sends nothing.", fixes.keyFix);
   return problem(`Its link to the gateway is ${link}, so the hooks that run there fail.`, fixes.log);
 }
 

@@ -17,7 +17,7 @@ export async function pause(output: OutputOptions): Promise<void> {
     paused.length > 0
       ? "Paused: this machine's forwarders are off, in running sessions too. The tenant is told."
       : "Paused, though no forwarders are installed for this machine.",
-    'Those in a repository no longer block you in an outage. Undo with "hookyard resume".',
+    'Forwarders from "install --cloud" no longer block you in an outage. Undo with "hookyard resume".',
   ];
   printResult(
     { paused: paused.map(({ name }) => name), managed: managed.map(({ name }) => name) },

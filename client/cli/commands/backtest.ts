@@ -50,7 +50,8 @@ async function backtest(words: string[], { since, ...options }: OutputOptions & 
 }
 
 async function tryOnce(words: string[], { json, payload: file, ...where }: TryOptions): Promise<void> {
-  if ((file === undefined) === (where.trace === undefined)) throw new Error("Give either --payload or --trace.");
+  if ((file === undefined) === (where.trace === undefined))
+    throw new Error("Give the event with either --payload FILE or --trace ID.");
   const api = new Api();
   const { hook } = await draftOf(api, words);
   const payload = file && String(await readInput(file));

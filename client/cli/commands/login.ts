@@ -14,6 +14,6 @@ export async function login(address = process.env.HOOKYARD_URL): Promise<void> {
   saveProfile({ url, key });
   print(
     `Logged in to ${url} with a key of the scope ${me.key.scope}, for the tenant "${me.tenant.name}".`,
-    `Saved in ${profilePath()}. Next: hookyard ${NEXT_COMMANDS[me.key.scope] ?? "install claude-code"}`,
+    `Saved in ${profilePath()}. Next: hookyard ${NEXT_COMMANDS[me.key.scope] ?? "install"}`,
   );
 }

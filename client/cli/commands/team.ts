@@ -42,6 +42,7 @@ export function register(program: Command): void {
     .argument("<command...>", "the program and its arguments, after --")
     .option("--url <url>", "the gateway (default: HOOKYARD_URL)")
     .option("--json", "end with a line of JSON on standard error")
+    .showHelpAfterError('Put -- before the command, as in: hookyard run -- claude -p "Fix the test"')
     .action(async (command, options) => (await import("../team/run.ts")).run(command, options));
 }
 

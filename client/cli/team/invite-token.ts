@@ -21,8 +21,13 @@ export function inviteToken(secret: string, publisher: string): string {
   return `${secret}_${publisher}`;
 }
 
-export function readInvite(address: string, token: string): HeldInvite {
+export function splitInviteToken(token: string): Pick<HeldInvite, "secret" | "publisher"> {
   const [, secret = "", publisher] = /^(.*?)(?:_([0-9a-f]{64}))?$/.exec(token.trim()) ?? [];
+  return { secret, publisher };
+}
+
+export function readInvite(address: string, token: string): HeldInvite {
+  const { secret, publisher } = splitInviteToken(token);
   const tenantId = tenantIdIn(secret);
   if (!tenantId) throw new Error('That is not a whole invite. Copy all of the token that "hookyard invite" printed.');
   return { url: gatewayUrl(address), secret, tenantId, publisher };

@@ -9,7 +9,7 @@ import { connectAgents } from "../../agents/connect.ts";
 import { AGENTS } from "../../agents/index.ts";
 import { isPresent } from "../../agents/presence.ts";
 import { Api } from "../../base/api.ts";
-import { connectionFolder, connectionId, readConnection } from "../../base/connections.ts";
+import { connectionId, connectionPath, readConnection } from "../../base/connections.ts";
 import { awaitFolders, type Sender, setUpDevice } from "../../base/device-control/set-up.ts";
 import { installService } from "../../base/device-control/user-service.ts";
 import { readFileIfPresent, writePrivateFile } from "../../base/files.ts";
@@ -28,6 +28,7 @@ interface JoinOptions extends OutputOptions {
 }
 
 export async function joinTeam(address: string, token: string | undefined, options: JoinOptions): Promise<void> {
+  if (address.startsWith("hy_")) throw new Error("The gateway's URL comes first: hookyard join URL TOKEN");
   const given = token ?? process.env.HOOKYARD_INVITE;
   if (!given) throw new Error("Give the invite's token after the URL, or set HOOKYARD_INVITE.");
   const invite = readInvite(address, given);
@@ -35,7 +36,7 @@ export async function joinTeam(address: string, token: string | undefined, optio
   const id = digestOf(invite.secret);
   // Kept until the end, so that after a failure the same command gets the same device, even from a spent invite.
   const attemptFile = homePath("joining", id);
-  const usedFile = join(connectionFolder(invite), "invites", id);
+  const usedFile = join(connectionPath(invite, "invites"), id);
   const [unfinished, wasUsedHere] = [readFileIfPresent(attemptFile), existsSync(usedFile)];
   const member = await existingMember(invite);
   const { tenant, invite: offer } = await apiOf(invite).get("/v1/join");

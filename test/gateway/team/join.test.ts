@@ -85,6 +85,7 @@ describe.concurrent("join", () => {
     await tenant.api.delete("/v1/devices/dev");
     await expect(joinTeam(tenant, token, { home })).rejects.toThrow("used up");
     expect(await isGuarded(home)).toBe(true);
+    expect((await runCli(["doctor"], { home })).stdout).toMatch(/refuses the key.*\n +Join again with a new invite/);
 
     await joinTeam(tenant, await invite(tenant), { home });
     expect((await deviceIn(home).status()).link).toBe("connected");
@@ -103,6 +104,13 @@ describe.concurrent("join", () => {
     const { tenant, token } = await team();
     await expect(joinTeam(tenant, token.slice(0, -3))).rejects.toThrow("not a whole invite");
     await expect(joinTeam(tenant, tenant.adminKey)).rejects.toThrow("This is a key");
+
+    const [swapped, login] = await Promise.all([
+      runCli(["join", token, tenant.url]),
+      runCli(["login", tenant.url], { stdin: token }),
+    ]);
+    expect(swapped.stderr).toBe("error: The gateway's URL comes first: hookyard join URL TOKEN\n");
+    expect(login.stderr).toBe(`error: That is an invite. Run: hookyard join ${tenant.url} TOKEN\n`);
   });
 });
 

@@ -65,6 +65,8 @@ function proposalFor(hook: StoredHook | undefined, trace: Trace, event: PastEven
 
   const proposal = proposeExceptions(hook.handler, sceneOf(payload, rowOf(trace), facts), scope);
   if ("problem" in proposal || proposal.except.length > 0) return proposal;
-  const reason = event.isMasked ? "What it objected to may have been masked." : "It has changed since.";
+  const reason = event.isMasked
+    ? "What it objected to may have been masked."
+    : "It has changed since, or has this exception already.";
   return { problem: `It does not object to the event as it is stored. ${reason}` };
 }
