@@ -46,7 +46,11 @@ it("protect-my-machine.md", async () => {
 it("write-a-hook.md", async () => {
   const home = await machine();
   expect(await runCli(["install", "claude-code"], { home })).toMatchObject({ code: 0 });
-  const replace = { ...sendAndWait("publish.json"), "hookyard device trust": "echo y | hookyard device trust" };
+  const replace = {
+    ...sendAndWait("publish.json"),
+    "hookyard device trust": "echo y | hookyard device trust",
+    VERSION: "3",
+  };
   await followGuide("docs/guides/write-a-hook.md", { home, replace });
 });
 
