@@ -115,13 +115,15 @@ describe.concurrent("install", () => {
     const { tenant, home, read } = await userWith();
     const at = (path: string) => join(home, path);
     const link = (version: string) => {
-      for (const [name, path] of Object.entries({ node: "node", hookyard: "dist/cli.js" })) {
+      for (const [name, path] of Object.entries({ node: "bin/node", hookyard: "dist/cli.js" })) {
         rmSync(at(`bin/${name}`), { force: true });
         symlinkSync(at(`${version}/${path}`), at(`bin/${name}`));
       }
     };
     cpSync(dirname(CLI), at("v1/dist"), { recursive: true });
-    cpSync(process.execPath, at("v1/node"));
+    cpSync(process.execPath, at("v1/bin/node"));
+    // Some builds of Node load their libraries from beside that folder.
+    symlinkSync(resolve(process.execPath, "../../lib"), at("v1/lib"));
     writeFileSync(at("v1/package.json"), '{"type": "module"}');
     symlinkSync(resolve("node_modules"), at("v1/node_modules"));
     mkdirSync(at("bin"));

@@ -179,7 +179,8 @@ describe.concurrent("slots", () => {
       await settlesAt(24);
       for (const leave of callers) leave();
     }
-    await settlesAt(0);
+    // A waiting hook can take a freed slot just before its own end is noticed.
+    await until(() => model.open === 0 && sleep(300).then(() => model.open === 0), "every request to stay closed");
     expect(model.requests.length).toBeGreaterThanOrEqual(24);
 
     const answers = times(3, () => send());
