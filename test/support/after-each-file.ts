@@ -1,5 +1,5 @@
 import { afterAll, vi } from "vitest";
-import { leftovers } from "./leftovers.ts";
+import { stopLeftovers } from "./leftovers.ts";
 import { scratchDirs } from "./scratch.ts";
 import { devicesIn } from "./supervised.ts";
 
@@ -9,8 +9,7 @@ const env = { ...process.env };
 afterAll(async () => {
   // `install` leaves a device running, which would otherwise last until the run's folders are removed.
   for (const device of scratchDirs.splice(0).flatMap(devicesIn)) device.stop();
-  await Promise.all([...leftovers].map((stop) => stop()));
-  leftovers.clear();
+  await stopLeftovers();
 
   vi.unstubAllEnvs().unstubAllGlobals().useRealTimers();
   for (const name of Object.keys(process.env)) if (!(name in env)) delete process.env[name];

@@ -44,11 +44,9 @@ export class Program {
     this.child.stdin.on("error", () => {}).end(stdin);
 
     const kill = () => this.child.kill("SIGKILL");
-    process.once("exit", kill);
     leftovers.add(kill);
     this.ended = new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
       this.child.once("close", (code) => {
-        process.off("exit", kill);
         leftovers.delete(kill);
         this.#closed = true;
         resolve({ code, stdout: this.stdout, stderr: this.stderr });

@@ -6,6 +6,7 @@ import type { AddressInfo } from "node:net";
 import { dirname } from "node:path";
 import { json, text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
+import { leftovers } from "../leftovers.ts";
 
 // What the drivers of the real clients share. Run them under test/agents/loopback-only.sh.
 
@@ -108,7 +109,7 @@ export function startClient(command: string[], { cwd, under = [] }: RunOptions, 
 export async function finish(child: ChildProcess, model: ScriptedApi) {
   const kill = () => process.kill(-(child.pid as number), "SIGKILL");
   const timer = setTimeout(kill, RUN_TIMEOUT_MS);
-  process.once("exit", kill);
+  leftovers.add(kill);
   try {
     const [[exitCode], stdout, stderr] = await Promise.all([
       once(child, "close"),
@@ -121,7 +122,7 @@ export async function finish(child: ChildProcess, model: ScriptedApi) {
     return { exitCode: exitCode as number | null, stdout, stderr, requests, modelSaw };
   } finally {
     clearTimeout(timer);
-    process.off("exit", kill);
+    leftovers.delete(kill);
     model.close();
   }
 }
