@@ -87,21 +87,19 @@ async function sendSessions(tenant: TestTenant, count: number, machines: { inges
   const recorded = PAYLOAD_NAMES.filter((name) => !/^(Worktree|SessionEnd)/.test(name)).map((name) => payload(name));
   const [call, message] = [payload("PreToolUse"), { source: "email", from: "a@example.com", body: "Where is it?" }];
 
-  for (const session of range(count)) {
+  const posts = range(count * EVENTS_A_SESSION).map((n) => {
+    const session = Math.floor(n / EVENTS_A_SESSION);
+    const turn = Math.floor(n / 2);
+    const event =
+      n % 2 ? recorded[turn % recorded.length] : { ...call, tool_input: { command: lines[turn % lines.length] } };
     const sender = { adminKey: machines[session % machines.length].ingestKey };
-    const posts = range(EVENTS_A_SESSION).map((step) => {
-      const command = lines[(session * 37 + step) % lines.length];
-      const event =
-        step % 2 ? recorded[(session + Math.floor(step / 2)) % recorded.length] : { ...call, tool_input: { command } };
-      return eventPost(sender, { ...event, session_id: `session-${session}` });
-    });
-    // With no time to run, each connection sends one.
-    const load = httpLoad({ url: tenant.url, posts, connections: EVENTS_A_SESSION / 4 });
-    for (const _ of range(4)) await load.run(0);
-  }
+    return eventPost(sender, { ...event, session_id: `session-${session}` });
+  });
+  const load = httpLoad({ url: tenant.url, posts, connections: 16 });
+  for (let sent = 0; sent < posts.length; ) sent += (await load.run(100)).events;
   for (const n of range(count + MESSAGES_TO_DELETE))
     await tenant.send("on_inbound_message", { ...message, subject: `Order ${n}` });
-  const traced = async () => (await tenant.api.get("/v1/stats")).total.count >= count * EVENTS_A_SESSION;
+  const traced = async () => (await tenant.api.get("/v1/stats")).total.count >= posts.length;
   await until(traced, "every event's trace");
 }
 
