@@ -45,6 +45,7 @@ export default defineConfig({
       },
       built("contract", 180_000),
       built("gateway", 180_000),
+      built("guides", 180_000),
       built("agents", 300_000),
       built("browser", 240_000),
       built("package", 600_000),

@@ -1,5 +1,5 @@
 import { gatewayUrl, type Profile } from "../base/profile.ts";
-import { splitInviteToken } from "./team/invite-token.ts";
+import { splitInviteToken } from "./invite-token.ts";
 
 /** A key is never an argument, since the shell's history and the process list would keep it. */
 export async function askForKey(address: string): Promise<Profile> {

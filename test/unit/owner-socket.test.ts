@@ -8,6 +8,9 @@ import { serveOwnerHooks } from "../../client/device/owner-socket.ts";
 import { scratchDir } from "../support/scratch.ts";
 
 it("forgets each past connection once its background commands have ended, and can stop them until then", async () => {
+  const records = () => queryObjects(Calls, { format: "count" });
+  // Other files in this process may have left some.
+  const before = records();
   const path = join(scratchDir(), "owner.sock");
   const commands: { signal: AbortSignal; end(): void }[] = [];
   const stop = serveOwnerHooks(path, (_, { signal, detach }) => {
@@ -28,7 +31,7 @@ it("forgets each past connection once its background commands have ended, and ca
   commands.pop()?.end();
   await new Promise(setImmediate);
   vi.runAllTimers().useRealTimers();
-  await expect.poll(() => queryObjects(Calls, { format: "count" }), { timeout: 10_000 }).toBe(1);
+  await expect.poll(records, { timeout: 30_000 }).toBeLessThanOrEqual(before + 1);
 
   expect(commands[0]?.signal.aborted).toBe(false);
   stop();

@@ -4,9 +4,9 @@ import { Api } from "../../base/api.ts";
 import { type Columns, count, type OutputOptions, printResult, printTable, warn } from "../../base/output.ts";
 import { quote } from "../../base/quote.ts";
 import { localTime } from "../format.ts";
+import { inviteToken } from "../invite-token.ts";
 import { pick } from "../options.ts";
 import { publisherForInvite } from "../publish/publishers.ts";
-import { inviteToken } from "./invite-token.ts";
 
 const COLUMNS: Columns<Invite> = {
   id: ({ id }) => id,

@@ -19,8 +19,8 @@ import { homePath } from "../../base/profile.ts";
 import { trustedPublishers, trustPublisher } from "../../base/trusted-publishers.ts";
 import { keepMachineLogin } from "../agents/admin-key.ts";
 import { disconnectUnused } from "../agents/install.ts";
+import { apiOf, type HeldInvite, readInvite, redeem } from "../invite-token.ts";
 import { confirm } from "../prompt.ts";
-import { apiOf, type HeldInvite, readInvite, redeem } from "./invite-token.ts";
 
 interface JoinOptions extends OutputOptions {
   yes?: boolean;

@@ -14,7 +14,7 @@ import { hasCode } from "../../base/files.ts";
 import { programsBeside } from "../../base/node-command.ts";
 import { type OutputOptions, warn } from "../../base/output.ts";
 import { trustPublisher } from "../../base/trusted-publishers.ts";
-import { type HeldInvite, readInvite, redeem } from "./invite-token.ts";
+import { type HeldInvite, readInvite, redeem } from "../invite-token.ts";
 
 const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR2"] as const;
 /** How long the gateway keeps the device of a job whose machine has vanished. */

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
-import { eventsIn, feed, notify, SENDING, upTo } from "../../support/deliveries.ts";
-import { startServe } from "../../support/gateway.ts";
-import { reply } from "../../support/receiver.ts";
-import { until } from "../../support/wait.ts";
+import { eventsIn, feed, notify, SENDING, upTo } from "../support/deliveries.ts";
+import { startServe } from "../support/gateway.ts";
+import { reply } from "../support/receiver.ts";
+import { until } from "../support/wait.ts";
 
 it.each(SENDING)(
   "%s, loses no accepted event over three kills under load, and resumes with no new request",

@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from "vitest";
-import { startServe } from "../../support/gateway.ts";
-import { followGuide } from "../../support/guides.ts";
-import { startReceiver } from "../../support/receiver.ts";
+import { startServe } from "../support/gateway.ts";
+import { followGuide } from "../support/guides.ts";
+import { startReceiver } from "../support/receiver.ts";
 
 it("feed-a-siem.md", async () => {
   const { home, stop } = await startServe();

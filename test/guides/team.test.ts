@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { sharedGateway } from "../../support/gateway.ts";
-import { followGuide } from "../../support/guides.ts";
-import { scratchDir } from "../../support/scratch.ts";
-import { devicesIn } from "../../support/supervised.ts";
-import { newHome, STAND_IN_AGENT, standInManager } from "../../support/team.ts";
+import { sharedGateway } from "../support/gateway.ts";
+import { followGuide } from "../support/guides.ts";
+import { scratchDir } from "../support/scratch.ts";
+import { devicesIn } from "../support/supervised.ts";
+import { newHome, STAND_IN_AGENT, standInManager } from "../support/team.ts";
 
 it("team.md", async () => {
   const tenant = await sharedGateway().tenant();

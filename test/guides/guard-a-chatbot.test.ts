@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
-import { writeDeclarations } from "../../../scripts/declarations.ts";
-import { sharedGateway } from "../../support/gateway.ts";
-import { followGuide } from "../../support/guides.ts";
-import { startModel, textOf } from "../../support/model.ts";
-import { agentSamples, CHATBOT_GUIDE, CLAUDE_SAMPLE, sampleProject } from "../../support/samples.ts";
-import { scratchDir } from "../../support/scratch.ts";
+import { writeDeclarations } from "../../scripts/declarations.ts";
+import { sharedGateway } from "../support/gateway.ts";
+import { followGuide } from "../support/guides.ts";
+import { startModel, textOf } from "../support/model.ts";
+import { agentSamples, CHATBOT_GUIDE, CLAUDE_SAMPLE, sampleProject } from "../support/samples.ts";
+import { scratchDir } from "../support/scratch.ts";
 
 const { [CLAUDE_SAMPLE]: _, ...samples } = agentSamples();
 const OTHER_CARD = "5555 5555 5555 4444";
@@ -35,7 +35,7 @@ beforeAll(async () => {
 
 it("compiles every sample of the agent pages under strict TypeScript, and keeps each framework's own types", async () => {
   writeDeclarations();
-  const types = readFileSync(new URL("../../fixtures/framework-types.ts", import.meta.url), "utf8");
+  const types = readFileSync(new URL("../fixtures/framework-types.ts", import.meta.url), "utf8");
   expect(Object.keys(samples)).toEqual(expect.arrayContaining(["ai-sdk.ts", "openai-agents.ts", "own-loop.ts"]));
   expect(await sampleProject({ ...samples, "types.ts": types }).compile()).toEqual({ code: 0, output: "" });
 });

@@ -1,13 +1,13 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { scripts } from "../../../package.json";
-import { CLI, runCli } from "../../support/cli.ts";
-import { isRunning, sharedGateway, startServe } from "../../support/gateway.ts";
-import { blocksOf, builtCheckout, followGuide } from "../../support/guides.ts";
-import { reservePort } from "../../support/ports.ts";
-import { scratchDir } from "../../support/scratch.ts";
-import { until } from "../../support/wait.ts";
+import { scripts } from "../../package.json";
+import { CLI, runCli } from "../support/cli.ts";
+import { isRunning, sharedGateway, startServe } from "../support/gateway.ts";
+import { blocksOf, builtCheckout, followGuide } from "../support/guides.ts";
+import { reservePort } from "../support/ports.ts";
+import { scratchDir } from "../support/scratch.ts";
+import { until } from "../support/wait.ts";
 
 const SETTINGS = '{ "theme": "dark" }\n';
 

@@ -1,10 +1,10 @@
 import { hostname } from "node:os";
-import type { JoinInput } from "../../../shared/protocol/invite.ts";
-import { tenantIdIn } from "../../../shared/protocol/key-format.ts";
-import { INVITE_LIMITS } from "../../../shared/protocol/limits.ts";
-import { Api } from "../../base/api.ts";
-import type { Sender } from "../../base/device-control/set-up.ts";
-import { gatewayUrl } from "../../base/profile.ts";
+import type { JoinInput } from "../../shared/protocol/invite.ts";
+import { tenantIdIn } from "../../shared/protocol/key-format.ts";
+import { INVITE_LIMITS } from "../../shared/protocol/limits.ts";
+import { Api } from "../base/api.ts";
+import type { Sender } from "../base/device-control/set-up.ts";
+import { gatewayUrl } from "../base/profile.ts";
 
 // An invite's token is the gateway's secret, and then a publisher's fingerprint. The admin's own command adds that
 // part, and the joining machine never sends it, so the gateway has no say in whose code runs.
