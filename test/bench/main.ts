@@ -21,8 +21,6 @@ const program = new Command("npm run bench --")
   .parse();
 const { rounds, ms } = program.opts();
 
-// Each program that is running has a listener, which ends it at exit.
-process.setMaxListeners(50);
 process.on("exit", useScratchRoot());
 process.on("SIGINT", () => process.exit(130));
 await bundle();

@@ -13,7 +13,7 @@ const OTHER_CARD = "5555 5555 5555 4444";
 /** Each framework's default provider, with a model that repeats the question and adds a card of its own. */
 const SCRIPTED_PROVIDERS = `
   import { setDefaultModelProvider, setTracingDisabled } from "@openai/agents";
-  import { aiSdkModel, openAiModel } from ${JSON.stringify(new URL("../../support/frameworks.ts", import.meta.url))};
+  import { aiSdkModel, openAiModel } from ${JSON.stringify(new URL("../support/frameworks.ts", import.meta.url))};
   const answer = ({ talk }) => ({ text: talk[0].replace("user: ", "") + " Or ${OTHER_CARD}?" });
   globalThis.AI_SDK_DEFAULT_PROVIDER = { languageModel: () => aiSdkModel(answer) };
   setDefaultModelProvider({ getModel: () => openAiModel(answer) });
