@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { type IncomingMessage, request } from "node:http";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
-import { call } from "./tenant.ts";
 
 export const GEMINI_HOOKS = ".gemini/extensions/hookyard/hooks/hooks.json";
 
@@ -21,11 +22,7 @@ export async function fire(home: Home, event: string, fields: object = {}, env: 
   const { dir, outside } = placeOf(home);
   const { type, url, headers, command } = forwarderIn(outside, event);
   const payload = JSON.stringify({ session_id: "s", cwd: dir, ...fields, hook_event_name: event });
-  if (type === "http") {
-    const { status, text } = await call(url, "POST", payload, { headers });
-    if (status !== 200) throw new Error(`The forwarder got ${status}: ${text}`);
-    return text;
-  }
+  if (type === "http") return post(url, headers, payload);
 
   return (await runIn(home, ["/bin/sh", "-c", command], payload, { CLAUDE_PID: `${process.pid}`, ...env })).stdout;
 }
@@ -37,6 +34,17 @@ export async function fireGemini(home: Home, event: string, fields: object, env:
   const payload = JSON.stringify({ session_id: "s", cwd: dir, ...fields, hook_event_name: event });
   const { stdout, stderr } = await runIn(home, ["/bin/bash", "-c", command], payload, { SHLVL: "1", ...env });
   return stdout || stderr;
+}
+
+/** Not `fetch`: on Node 20, a process's first one never ends if the server dies just as it connects. */
+async function post(url: string, headers: object, payload: string) {
+  const options = { method: "POST", agent: false, headers: { "content-type": "application/json", ...headers } };
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    request(url, options, resolve).on("error", reject).end(payload);
+  });
+  const answer = await text(response);
+  if (response.statusCode !== 200) throw new Error(`The forwarder got ${response.statusCode}: ${answer}`);
+  return answer;
 }
 
 function runIn(home: Home, words: string[], payload: string, env: object) {
