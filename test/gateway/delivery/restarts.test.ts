@@ -2,7 +2,7 @@ import { afterAll, it } from "vitest";
 import { alteredWorkers } from "../../support/altered-workers.ts";
 import { backlog, deliveries, feed, notify } from "../../support/deliveries.ts";
 import { startGateway } from "../../support/gateway.ts";
-import { bash } from "../../support/payloads.ts";
+import { bash, payload } from "../../support/payloads.ts";
 
 /** Plays the platform's faults. A session id such as `before 2` names one, and how often it strikes. */
 const FAULTS = `
@@ -52,4 +52,13 @@ it("an event that cannot be stored is not accepted, and counts as a gap", async 
   const gate = await tenant.send("PreToolUse", bash("ls", { session_id: "before 100" }));
   expect([gate.status, gate.headers.get("hookyard-delivery")]).toEqual([200, "refused"]);
   await expect.poll(() => backlog(tenant)).toMatchObject({ refused: 2, pending: 0 });
+});
+
+it("a refused event counts once when its outbox restarts between counting it and saying so", async ({ expect }) => {
+  const tenant = await gateway.tenant({ quotas: { pendingBytes: 10_000 } });
+  await feed(tenant);
+
+  const large = payload("Notification", { session_id: "after 2", message: "x".repeat(20_000) });
+  expect((await tenant.send("Notification", large)).status).toBe(429);
+  expect(await backlog(tenant)).toMatchObject({ refused: 1, gaps: [{ events: 1 }] });
 });

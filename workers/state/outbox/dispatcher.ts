@@ -71,7 +71,7 @@ export class Dispatcher implements LaneHost {
     readonly shard: number,
   ) {
     this.quota = new Quota(sql, ctx.storage.kv);
-    this.gaps = new Gaps(sql);
+    this.gaps = new Gaps(sql, ctx.storage.kv);
     this.erased = new ErasedSessions(ctx.storage.kv);
     this.alarm = new Alarm(ctx.storage);
     this.#siblings = new Siblings(env, tenantId, shard, this.quota);

@@ -6,18 +6,31 @@ import { claimKey, hasDelivery } from "./events.ts";
 
 const LISTED_GAPS = 100;
 const REMEMBERED_EVENTS = 10_000;
+/** Few, since they are written at every refusal, and so on a full disk. */
+const STORED_EVENTS = 100;
+const KEY = "counted";
 
 /** The spans of time in which events did not get into this outbox. */
 export class Gaps {
   /** By trace id. An event is submitted twice if some of its feeds are `afterVerdict`, and must count once. */
   readonly #counted = new Lru<string, true>(REMEMBERED_EVENTS);
+  /** The last of those, stored with the count. If a restart cuts off their answers, they are submitted again. */
+  #latest: string[];
 
-  constructor(private readonly sql: SqlStorage) {}
+  constructor(
+    private readonly sql: SqlStorage,
+    private readonly kv: SyncKvStorage,
+  ) {
+    this.#latest = kv.get<string[]>(KEY) ?? [];
+    for (const traceId of this.#latest) this.#counted.set(traceId, true);
+  }
 
   /** True only the first time that it is asked about an event. */
   markCounted(traceId: string): boolean {
     if (this.#counted.get(traceId)) return false;
-    this.#counted.set(traceId, true, 1);
+    this.#counted.set(traceId, true);
+    this.#latest = [...this.#latest, traceId].slice(-STORED_EVENTS);
+    this.kv.put(KEY, this.#latest);
     return true;
   }
 
