@@ -85,8 +85,8 @@ async function launch(options: LocalGatewayOptions): Promise<LocalGateway> {
       const processes = oneProcess ? [plan] : splitProcesses(plan, data.socketsDir());
       return startRuntime({ ...options, processes, host: dialable(host), objectsDir: data.objects, drainPath });
     };
-    // workerd ends if the disk fills just before it opens its files, and by now the reserve has made room.
-    const runtime = await start().catch((error) => (reserve?.isInUse() ? start() : Promise.reject(error)));
+    // workerd ends if the disk fills just before it opens its files.
+    const runtime = await reserve.retryIfFull(start);
 
     let stopped: Promise<void> | undefined;
     const stop = (): Promise<void> => (stopped ??= runtime.stop().finally(release));

@@ -10,14 +10,15 @@ import { RESERVE_BYTES, RESERVE_FILE } from "../../shared/protocol/disk-reserve.
 const KEPT_FREE_BYTES = 2 * 2 ** 20;
 const BLOCK_BYTES = 2 ** 18;
 const CHECK_EVERY_MS = 100;
+const MAX_TRIES = 3;
 
 const SHORT =
   "The disk is full. Verdicts go on, but feeds' events are refused and traces are lost until there is room.";
 const WHOLE = "The disk has room again.";
 
 export interface Reserve {
-  /** Checks the disk at once, and says whether some of the reserve has been freed. */
-  isInUse(): boolean;
+  /** Tries the work again if it fails and the disk was full meanwhile, since by then some room has been made. */
+  retryIfFull<Result>(work: () => Promise<Result>): Promise<Result>;
   leave(): void;
 }
 
@@ -25,6 +26,7 @@ export interface Reserve {
 export function keepReserve(dir: string, log: (line: string) => void): Reserve {
   const file = join(dir, RESERVE_FILE);
   let state = WHOLE;
+  let timesShort = 0;
   const check = (): void => {
     const before = state;
     try {
@@ -32,15 +34,23 @@ export function keepReserve(dir: string, log: (line: string) => void): Reserve {
     } catch (error) {
       state = `Could not keep ${file}, without which no feed's event or trace is stored: ${(error as Error).message}`;
     }
+    if (state === SHORT) timesShort++;
     if (state !== before) log(state);
   };
 
   check();
   const timer = setInterval(check, CHECK_EVERY_MS).unref();
   return {
-    isInUse(): boolean {
-      check();
-      return state === SHORT;
+    async retryIfFull<Result>(work: () => Promise<Result>): Promise<Result> {
+      for (let tries = 1; ; tries++) {
+        const timesBefore = timesShort;
+        try {
+          return await work();
+        } catch (error) {
+          check();
+          if (timesShort === timesBefore || tries === MAX_TRIES) throw error;
+        }
+      }
     },
     leave: () => clearInterval(timer),
   };

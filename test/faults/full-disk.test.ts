@@ -126,13 +126,16 @@ it("judges the events of a tenant that had sent none since the gateway started",
   expect((await tenant.send("PreToolUse", bash("ls"))).text).toBe("");
 });
 
-it("starts although the disk fills just as the runtime opens its files", async () => {
+it.for([
+  ["stays full", ":"],
+  ["soon has room again", 'until [ "$(stat -f -c %a filler)" -gt 0 ]; do sleep 0.1; done; rm filler'],
+])("starts although the disk fills just as the runtime opens its files, and %s", async ([, afterFilling]) => {
   const disk = await smallDisk(64);
   onTestFinished(disk.remove);
   // That moment is too short to hit, so the first process fills the disk and ends as workerd then does.
   const bin = scratchDir({
     workerd: `#!/bin/sh
-if mkdir "$0.ran" 2>/dev/null; then cat /dev/zero >'${disk.dir}/filler' 2>/dev/null; exit 1; fi
+if mkdir "$0.ran" 2>/dev/null; then cd '${disk.dir}'; cat /dev/zero >filler 2>/dev/null; ${afterFilling}; exit 1; fi
 exec '${createRequire(import.meta.url)("workerd").default}' "$@"`,
   });
   chmodSync(`${bin}/workerd`, 0o755);
