@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { blockOf } from "../support/answers.ts";
@@ -134,6 +135,14 @@ it("loses no denial and no accepted event of a team's machines, while everything
   const { gateway, tenant, revisions } = team;
   const machines = [await joinMachine(team, "roomy"), await joinMachine(team, "cramped")];
   const [, cramped] = machines;
+  // These are on the small disks, and so must be read before those are removed.
+  onTestFinished(({ task }) => {
+    if (task.result?.state !== "fail") return;
+    const logs = machines.map(({ name, device }) => [name, readFileSync(`${device.folder}/device.log`, "utf8")]);
+    for (const [name, log] of [["gateway", gateway.program.stderr], ...logs]) {
+      console.log(`The end of ${name}'s log:\n${log.slice(-3000)}`);
+    }
+  });
 
   let running = true;
   let streams = 0;
