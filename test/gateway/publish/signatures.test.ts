@@ -53,6 +53,7 @@ describe.concurrent("a dishonest gateway", () => {
   it("cannot alter a file, and the last good version outlasts a restart", async (context) => {
     const { gateway, device, first, apply, offer } = await setUp(context);
     const second = await apply("second");
+    gateway.asked.length = 0;
     gateway.pieces.set(digestOfPiece(Buffer.from(denying("second"))), Buffer.from(FORGED_SCRIPT));
     expect(await offer(second.digest)).toMatchObject({
       judged: "first",
@@ -62,9 +63,10 @@ describe.concurrent("a dishonest gateway", () => {
     });
     await device.restart();
     expect(await device.says()).toContain("first");
+    // The restart begins another download, which has to end before the file is mended.
+    expect(await offer(second.digest)).toMatchObject({ judged: "first", called: "first" });
 
     gateway.pieces.clear();
-    gateway.asked.length = 0;
     const mended = await offer(second.digest);
     expect(mended).toMatchObject({ judged: "second", called: "second", policyVersion: second.version });
     expect(mended.policyFault).toBeUndefined();
